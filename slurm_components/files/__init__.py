@@ -1,0 +1,1 @@
+"""Stack files: YAML in, models and the place of each value out."""

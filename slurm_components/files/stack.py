@@ -1,0 +1,121 @@
+"""Validates a stack's declarations, keeping what it can so that one run shows every mistake."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from slurm_components.files.declarations import Declaration, Declarations, gather
+from slurm_components.findings import Finding, KeyPath
+from slurm_components.model.base import Model, explain
+from slurm_components.model.cluster import ClusterArgs
+from slurm_components.model.operator import SlinkyOperatorArgs
+from slurm_components.model.site import SECTIONS, Site
+from slurm_components.model.values import switched
+from slurm_components.model.versions import SLINKY
+
+M = TypeVar("M", bound=Model)
+
+# Stand in for a required value that is missing or wrong, so that the other checks can run.
+_STAND_INS: dict[str, dict[str, Any]] = {
+    "cluster": {"operator_version": SLINKY[max(SLINKY)].tested},
+    "slinky_operator": {"version": SLINKY[max(SLINKY)].tested},
+    "partitions": {"node_sets": ["ALL"]},
+}
+
+
+@dataclass(frozen=True)
+class Stack:
+    """With findings, `site` is only the part that could be read, and must not be deployed."""
+
+    site: Site | None
+    operator: SlinkyOperatorArgs | None
+    declarations: Declarations
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.declarations.findings
+
+
+def _overlay(value: Any, overrides: Any) -> Any:
+    if isinstance(value, Mapping) and isinstance(overrides, Mapping):
+        return {**value, **{key: _overlay(value.get(key), item) for key, item in overrides.items()}}
+    return value if overrides is None else overrides
+
+
+def _without(value: Any, path: KeyPath) -> Any:
+    """A copy without what stands at `path`. A list or a short form on the way goes whole."""
+    if not path or not isinstance(value, Mapping):
+        return None
+    copy = dict(value)
+    if path[0] not in copy:
+        return copy
+    copy[path[0]] = _without(copy[path[0]], path[1:])
+    if copy[path[0]] is None or copy == value:
+        del copy[path[0]]
+    return copy
+
+
+def _validate(model: type[M], value: Any, path: KeyPath, entry: Declaration, stack: Declarations) -> M:
+    """Report the first attempt's errors, then drop whatever fails until the rest is valid."""
+    stand_ins: dict[str, Any] = {}
+    first = True
+    while True:
+        try:
+            return model.model_validate(_overlay(stand_ins, value), context={"folder": entry.file.parent})
+        except ValidationError as failure:
+            found = failure.errors()
+        for error in found:
+            where = tuple(key for key in error["loc"] if key != "[key]")
+            if first:
+                reworded = explain(error)
+                words = reworded.context or {}
+                stack.refuse(reworded.type, entry.place(where), (*path, *where), words["problem"], words["remedy"])
+            value = _without(value, where[:-1] if error["type"] == "missing-key" and where[:-1] else where)
+        stand_ins, first = _STAND_INS.get(str(path[0]), {}), False
+
+
+def _cluster(stack: Declarations) -> tuple[str, ClusterArgs] | None:
+    entry = stack.entries.get(("cluster",))
+    if entry is None:
+        if stack.complete:
+            remedy = "Add 'cluster:' with a name and an operator_version, or name the folder that has it."
+            stack.refuse("missing-key", str(stack.source), (), "no file declares the cluster", remedy)
+        return None
+    value, name = _overlay(entry.value, entry.overrides), "cluster"
+    if isinstance(value, Mapping):
+        value = dict(value)
+        if isinstance(given := value.pop("name", None), str):
+            name = str(given)
+        else:
+            remedy = "Add one, such as 'name: hpc'."
+            stack.refuse("missing-key", entry.place(), ("cluster", "name"), "the cluster has no name", remedy)
+    return name, _validate(ClusterArgs, value, ("cluster",), entry, stack)
+
+
+def _operator(stack: Declarations, cluster: ClusterArgs) -> SlinkyOperatorArgs | None:
+    entry = stack.entries.get(("slinky_operator",))
+    if entry is None:
+        return None
+    value = switched(_overlay(entry.value, entry.overrides))
+    if value is None:
+        return None
+    value = _overlay({"version": cluster.operator_version}, value)
+    return _validate(SlinkyOperatorArgs, value, ("slinky_operator",), entry, stack)
+
+
+def read_stack(source: Path, overrides: Mapping[str, Any] | None = None) -> Stack:
+    """Read a stack folder or one file. Mistakes become findings; nothing is raised."""
+    stack = gather(source, overrides)
+    cluster = _cluster(stack)
+    members: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS}
+    for path, entry in stack.entries.items():
+        if len(path) == 2:
+            section, name = map(str, path)
+            value = _overlay(entry.value, entry.overrides)
+            members[section][name] = _validate(SECTIONS[section].model, value, path, entry, stack)
+    if cluster is None:
+        return Stack(None, None, stack)
+    return Stack(Site(cluster[0], cluster[1], **members), _operator(stack, cluster[1]), stack)

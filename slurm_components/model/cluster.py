@@ -1,0 +1,156 @@
+"""What holds for a whole cluster."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from slurm_components.model.accounting import Accounting
+from slurm_components.model.base import Model
+from slurm_components.model.daemons import Controller, Metrics, RestApi
+from slurm_components.model.hooks import Hooks
+from slurm_components.model.images import Images
+from slurm_components.model.inputs import Input
+from slurm_components.model.kube import Manifest
+from slurm_components.model.login import Sssd
+from slurm_components.model.mounts import Mounts
+from slurm_components.model.secrets import SecretSource
+from slurm_components.model.text import Text
+from slurm_components.model.values import (
+    AbsolutePath,
+    DnsLabel,
+    FileName,
+    Names,
+    ObjectName,
+    Positive,
+    Settings,
+    Switch,
+    Word,
+)
+from slurm_components.model.versions import SLINKY, OperatorVersion, Release, SlurmVersion, series
+
+
+class ObjectNames(Model):
+    """Names of Kubernetes objects, for taking over existing ones. `<c>` is the cluster's name."""
+
+    controller: DnsLabel | None = None
+    """Left out: `<c>`."""
+    rest_api: DnsLabel | None = None
+    """Left out: `<c>`."""
+    accounting: DnsLabel | None = None
+    """Left out: `<c>`."""
+    slurm_key: ObjectName | None = None
+    """Left out: `<c>-auth-slurm`."""
+    jwt_key: ObjectName | None = None
+    """Left out: `<c>-auth-jwt`."""
+    config: ObjectName | None = None
+    """Left out: `<c>-config-files`."""
+    prefix: DnsLabel | None = None
+    """What stands for `<c>` in every name that is not given."""
+
+
+class PriorityClass(Model):
+    """The priority of the cluster's pods. A bare name is short for `{name: ...}`."""
+
+    name: Input[ObjectName]
+    """The PriorityClass."""
+    value: Annotated[int, Field(le=10**9)] | None = None
+    """Create it, with this value. Left out: it exists."""
+
+    short_form = "name"
+
+
+class ConfigMapKey(Model):
+    """One entry of an existing ConfigMap."""
+
+    config_map: Input[ObjectName]
+    """The ConfigMap."""
+    key: FileName
+    """The entry."""
+
+
+class Dcgm(Model):
+    """Tells NVIDIA's DCGM exporter which job has which GPU."""
+
+    directory: AbsolutePath = "/var/lib/dcgm-exporter/job-mapping"
+    """The exporter's `DCGM_HPC_JOB_MAPPING_DIR` on each machine."""
+
+
+class ClusterArgs(Model):
+    """A cluster: its versions, its daemons, and what all of its members share."""
+
+    operator: Literal["slinky"] = "slinky"
+    """The operator that runs it."""
+    operator_version: OperatorVersion
+    """The operator's version, such as `1.2.1`. It decides which fields are written."""
+    slurm_version: SlurmVersion | None = None
+    """Such as `26.05` or `26.05.3`. It chooses every image. Left out: what the operator's release ships."""
+    namespace: Input[DnsLabel] = "slurm"
+    """Where everything goes."""
+    create_namespace: bool = True
+    """Create the namespace. It is kept on `destroy`."""
+    cluster_name: Word | None = None
+    """Slurm's `ClusterName`, which cannot change later. Left out: the cluster's name."""
+    names: ObjectNames = ObjectNames.model_construct()
+    """Names of Kubernetes objects."""
+    images: Images = Images.model_construct()
+    """Registry mirror, digests and pull secrets."""
+    slurm_key: SecretSource | None = None
+    """The key that the daemons authenticate with. Left out: generated once."""
+    jwt_key: SecretSource | None = None
+    """The key that signs REST tokens. Left out: generated once."""
+    jwks: ConfigMapKey | None = None
+    """An identity provider's public keys, to accept its tokens too."""
+    controller: Controller = Controller.model_construct()
+    """slurmctld."""
+    rest_api: RestApi = RestApi.model_construct()
+    """slurmrestd."""
+    accounting: Switch[Accounting] = None
+    """slurmdbd. `true` gives it a small MariaDB. Left out: no accounting."""
+    slurm_conf: Settings = {}
+    """Further settings for slurm.conf. They replace the library's; lists that it relies on are merged."""
+    cgroup_conf: Settings = {}
+    """Further settings for the cgroup.conf of privileged workers."""
+    config_files: dict[FileName, Text] = {}
+    """Other files for `/etc/slurm`, such as `topology.yaml` or `job_submit.lua`: text, or `{file: path}`."""
+    external_config_files: dict[ObjectName, Names[FileName]] = {}
+    """ConfigMaps that something else writes, such as a topology controller, each with the files in it."""
+    sssd: Sssd | None = None
+    """The directory of users. Left out: the users in the images."""
+    mounts: Mounts = {}
+    """Directories and files for every worker and login pod."""
+    hooks: Hooks = Hooks.model_construct()
+    """Prologs, epilogs, and scripts at container start and after creation."""
+    pyxis: bool = False
+    """Run containers with `srun --container-image`. Makes login pods privileged."""
+    dcgm: Switch[Dcgm] = None
+    """`true` labels the DCGM exporter's GPU metrics with job ids."""
+    metrics: Switch[Metrics] = None
+    """`true` has slurmctld serve metrics."""
+    priority_class: PriorityClass | None = None
+    """The priority of every pod that names none of its own."""
+    extra_objects: list[Manifest] = []
+    """Further Kubernetes objects, written as they are. One without a namespace gets the cluster's."""
+    admission: Literal["policy", "policy-beta", "kyverno"] = "policy"
+    """What takes privilege from unprivileged workers: MutatingAdmissionPolicy v1 or v1beta1, or Kyverno."""
+    mig_strategy: Literal["mixed", "single"] = "mixed"
+    """The MIG strategy of NVIDIA's device plugin."""
+    wait: Literal["none", "controller", "workers", "job"] = "controller"
+    """What `up` waits for. Each includes those before it. Use `none` where no operator runs."""
+    wait_timeout: Positive = 600
+    """Seconds for each thing that `up` waits for."""
+    suppress: Names[str] = []
+    """Rules to silence for the cluster and all of its members."""
+
+    @property
+    def series(self) -> str:
+        """The operator's release, such as `1.2`."""
+        return series(self.operator_version)
+
+    @property
+    def release(self) -> Release:
+        return SLINKY[self.series]
+
+    @property
+    def version(self) -> str:
+        """The Slurm version in force."""
+        return self.slurm_version or self.release.slurm

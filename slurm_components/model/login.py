@@ -1,0 +1,55 @@
+"""Where users log in, and who they are."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
+
+from slurm_components.model.base import Model
+from slurm_components.model.hooks import Scripts
+from slurm_components.model.inputs import Input
+from slurm_components.model.mounts import Mounts
+from slurm_components.model.pod import Pod, Service
+from slurm_components.model.secrets import SecretSource
+from slurm_components.model.text import Text
+from slurm_components.model.values import Count, DnsLabel, Names, OneOrMore, matching
+
+PublicKey = Annotated[
+    str,
+    AfterValidator(str.strip),
+    matching(
+        r"([^\x00-\x1f]+ )?(ssh|ecdsa|sk)-[\w@.-]+ AAAA[\w+/=]+( [^\x00-\x1f]*)?",
+        "one line of a .pub file, such as 'ssh-ed25519 AAAA... name'",
+    ),
+]
+
+
+class Sssd(Model):
+    """The site's directory of users, for every login pod and worker."""
+
+    conf: SecretSource
+    """The whole sssd.conf. It is a secret, since it usually holds a password."""
+    ca: Text | None = None
+    """The directory's CA certificate. It appears at `/etc/sssd/certs/ca.crt`."""
+
+
+class LoginSetArgs(Pod):
+    """Pods that users reach over SSH to submit jobs."""
+
+    replicas: Input[Count] = 1
+    """How many pods."""
+    root_ssh_keys: OneOrMore[Input[PublicKey]] = []
+    """Public keys that may log in as root. Other users come from `cluster.sssd`."""
+    sshd_config: str | None = None
+    """Further lines for sshd_config."""
+    service: Service | None = None
+    """Left out: a LoadBalancer on port 22."""
+    update_strategy: Literal["rolling", "recreate"] = "rolling"
+    """Whether the new pods start before the old ones stop."""
+    mounts: Mounts = {}
+    """This set's own mounts, beside the cluster's."""
+    start_hooks: Scripts = {}
+    """Scripts run at container start, after the cluster's."""
+    object_name: DnsLabel | None = None
+    """The name of the LoginSet object, for taking over an existing one."""
+    suppress: Names[str] = []
+    """Rules to silence for this login set."""

@@ -1,0 +1,162 @@
+"""A set of like workers."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from slurm_components.model.base import Model, invalid
+from slurm_components.model.hooks import Scripts
+from slurm_components.model.inputs import Input
+from slurm_components.model.kube import ClaimSpec
+from slurm_components.model.mounts import Mounts
+from slurm_components.model.pod import Pod
+from slurm_components.model.values import (
+    AbsolutePath,
+    Count,
+    CountOrPercent,
+    DnsLabel,
+    Duration,
+    LabelKey,
+    Names,
+    ObjectName,
+    Positive,
+    Setting,
+    SettingKey,
+    Word,
+    matching,
+)
+from slurm_components.model.versions import SlurmVersion
+
+Profile = Literal["privileged", "unprivileged"]
+
+# Upstream's image hands slurmd's arguments to a shell, so these take no quoting at all.
+_PLAIN = matching(r"[\w.,:=/@+-]+", "letters, digits and any of _ . , : = / @ + -")
+
+
+class Gpus(Model):
+    """The GPUs of each worker. `gpus: 8` is short for `{count: 8}`."""
+
+    count: Annotated[int, Field(ge=1, le=1024)] = 1
+    """How many."""
+    type: Word | None = None
+    """The name that jobs ask for, as in `--gres=gpu:h100:1`. It must be part of the detected model name."""
+    mig: Annotated[str, matching(r"(\d+c\.)?\d+g\.\d+gb([.-][a-z.]+)?", "a MIG profile such as 1g.18gb")] | None = None
+    """One MIG slice of this profile instead of whole GPUs. Needs `profile: unprivileged`."""
+    vendor: Literal["nvidia", "amd"] = "nvidia"
+    """Chooses the Kubernetes resource and how Slurm finds the devices."""
+    resource: LabelKey | None = None
+    """The Kubernetes resource, if the device plugin renames it."""
+    files: Names[Annotated[AbsolutePath, _PLAIN]] = []
+    """One device file for each GPU, where Slurm cannot find them itself."""
+
+    short_form = "count"
+
+    @property
+    def gres_type(self) -> str | None:
+        return self.type or self.mig
+
+
+STRATEGIES = {"rolling": "RollingUpdate", "on-delete": "OnDelete", "scheduled": "ScheduledUpdate"}
+"""Each with the operator's name for it, which is accepted too."""
+
+
+def _strategy(value: Any) -> Any:
+    return next((ours for ours, theirs in STRATEGIES.items() if value == theirs), value)
+
+
+class UpdateStrategy(Model):
+    """How workers are replaced after a change. Each is drained first. A bare word is short for `type`."""
+
+    type: Annotated[Literal["rolling", "on-delete", "scheduled"], BeforeValidator(_strategy)] = "rolling"
+    """`on-delete` waits for you to delete each pod; `scheduled` uses a reservation (Slinky 1.2)."""
+    max_unavailable: CountOrPercent | None = None
+    """For `rolling`: how many workers, or what percentage, may be out at once. Left out: 25%."""
+    start_time: (
+        Annotated[
+            str,
+            matching(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(Z|[+-]\d\d:\d\d)", "a time such as 2030-01-31T02:00:00Z"),
+        ]
+        | None
+    ) = None
+    """For `scheduled`: when the reservation begins."""
+    duration: Duration | None = None
+    """For `scheduled`: how long it lasts, at least `1m`. Left out: `30m`."""
+    flags: Names[Word] = []
+    """For `scheduled`: further flags of the reservation."""
+
+    short_form = "type"
+
+    @model_validator(mode="after")
+    def _fits_type(self) -> Self:
+        owners = {
+            "max_unavailable": "rolling",
+            **dict.fromkeys(("start_time", "duration", "flags"), "scheduled"),
+        }
+        for field, owner in owners.items():
+            if getattr(self, field) and self.type != owner:
+                raise invalid(f"{field} does nothing with type {self.type!r}", f"Remove it, or use {owner!r}.")
+        if self.type == "scheduled" and not self.start_time:
+            raise invalid("a scheduled update has no start_time", "Add one, such as 2030-01-31T02:00:00Z.")
+        return self
+
+
+class NodeSetArgs(Pod):
+    """Workers of one shape. Their Slurm nodes are named `<name>-0`, `<name>-1` and so on."""
+
+    replicas: Input[Count] | None = None
+    """How many workers; 0 is allowed. Left out: 1."""
+    autoscaled: bool = False
+    """An autoscaler owns the number of workers. `replicas` is then only the number to start with."""
+    daemon_set: bool = False
+    """One worker on every matching machine, named after it, instead of `replicas`."""
+    profile: Profile = "privileged"
+    """`privileged` confines jobs with cgroups; `unprivileged` passes Pod Security baseline instead."""
+    gpus: Gpus | None = None
+    """Yields the pod's limit, the node's `Gres` and gres.conf."""
+    resources: dict[LabelKey, Positive] = {}
+    """Other devices for each worker, such as `vpc.amazonaws.com/efa: 32` or `rdma/ib: 1`."""
+    features: Names[Word] = []
+    """What jobs can ask for with `--constraint`. The set's name is always one."""
+    weight: Count | None = None
+    """Slurm fills nodes of lower weight first."""
+    extra: dict[SettingKey, Annotated[Setting, _PLAIN]] = {}
+    """Further settings of Slurm's node line, such as `TmpDisk`."""
+    slurm_version: SlurmVersion | None = None
+    """Hold this set back on an older Slurm, or say which one `image` holds. Left out: the cluster's."""
+    update_strategy: UpdateStrategy | None = None
+    """Left out: rolling, a quarter at a time."""
+    oversubscribe_node: bool | None = None
+    """Let several workers share a machine. Left out: only unprivileged ones do."""
+    host_network: bool = False
+    """Use the machine's network, as RDMA often needs. Nodes are then named after their machines."""
+    mounts: Mounts = {}
+    """This set's own mounts, beside the cluster's."""
+    volume_claims: dict[DnsLabel, ClaimSpec] = {}
+    """A claim for each worker, as Kubernetes' `PersistentVolumeClaimSpec`. Mount it through `container`."""
+    start_hooks: Scripts = {}
+    """Scripts run at container start, after the cluster's."""
+    ssh: bool = False
+    """Let users SSH to the workers on which they have a job."""
+    sshd_config: str | None = None
+    """Further lines for sshd_config."""
+    ordinal_padding: Annotated[int, Field(ge=0, le=9)] = 0
+    """Pad node numbers with zeros to this width."""
+    pin_to_node: bool = False
+    """Bring each worker back on the machine that it had (Slinky 1.2)."""
+    protect_jobs: bool = True
+    """Refuse the eviction of a worker that has a job."""
+    min_ready_seconds: Count = 0
+    """How long a new worker must be ready before a rollout goes on."""
+    object_name: ObjectName | None = None
+    """The name of the NodeSet object, for taking over an existing one."""
+    suppress: Names[str] = []
+    """Rules to silence for this NodeSet."""
+
+    @property
+    def shares_machines(self) -> bool:
+        default = self.profile == "unprivileged" and not self.daemon_set
+        return default if self.oversubscribe_node is None else self.oversubscribe_node
+
+    @property
+    def has_numbered_nodes(self) -> bool:
+        return not (self.daemon_set or self.host_network)

@@ -1,0 +1,109 @@
+"""A queue over NodeSets."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypeAlias
+
+from pydantic import Field, WrapValidator
+
+from slurm_components.model.base import Model
+from slurm_components.model.values import (
+    Count,
+    Megabytes,
+    Names,
+    Setting,
+    Settings,
+    Time,
+    Tres,
+    UnixName,
+    Word,
+    any_case,
+)
+
+ALL = "ALL"
+_STATES = ("UP", "DOWN", "DRAIN", "INACTIVE")
+
+
+class Reference(str):
+    """The name of a component, which remembers the cluster that it belongs to."""
+
+    cluster: str
+
+
+class Referable(Protocol):
+    reference: Reference
+
+
+if TYPE_CHECKING:
+    Members: TypeAlias = Sequence[str | Referable]
+else:
+
+    def _member(value: Any, handler: Any) -> Any:
+        value = getattr(value, "reference", value)
+        return value if isinstance(value, Reference) else handler(value)
+
+    Members = Names[Annotated[Word, WrapValidator(_member)]]
+
+Priority = Annotated[int, Field(ge=0, le=65533)]
+
+
+class PartitionArgs(Model):
+    """A partition. A field that is left out is not written, so Slurm's default holds."""
+
+    node_sets: Members
+    """NodeSets or their names, whichever file or module declares them, or `ALL`."""
+    default: bool | None = None
+    """Jobs that name no partition go here."""
+    state: Annotated[Literal["UP", "DOWN", "DRAIN", "INACTIVE"], any_case(*_STATES)] | None = None
+    """`DOWN` queues jobs without starting them; `DRAIN` refuses new ones; `INACTIVE` does both."""
+    hidden: bool | None = None
+    """Leave it out of `sinfo` unless asked."""
+    max_time: Time | None = None
+    """The longest job: minutes, `24:00:00`, `2-00:00:00` or `UNLIMITED`."""
+    default_time: Time | None = None
+    """The limit of a job that gives none, in the same forms."""
+    min_nodes: Count | None = None
+    """The fewest nodes for one job."""
+    max_nodes: Count | None = None
+    """The most nodes for one job."""
+    def_cpu_per_gpu: Count | None = None
+    """CPUs that come with each GPU unless the job says otherwise."""
+    def_mem_per_cpu: Megabytes | None = None
+    """Memory that comes with each CPU, in megabytes or as a size such as `4Gi`."""
+    def_mem_per_gpu: Megabytes | None = None
+    """Memory that comes with each GPU."""
+    def_mem_per_node: Megabytes | None = None
+    """Memory that comes with each node."""
+    max_mem_per_cpu: Megabytes | None = None
+    """The most memory for each CPU."""
+    max_mem_per_node: Megabytes | None = None
+    """The most memory on each node."""
+    over_subscribe: Setting | None = None
+    """Whether jobs share CPUs: `NO`, `EXCLUSIVE`, `YES`, `FORCE`, or such as `FORCE:4`."""
+    preempt_mode: Setting | None = None
+    """What happens to a preempted job: `OFF`, `CANCEL`, `REQUEUE` or `SUSPEND`."""
+    priority_tier: Priority | None = None
+    """Jobs of a higher tier are scheduled first and may preempt."""
+    priority_job_factor: Priority | None = None
+    """This partition's share of a job's priority."""
+    allow_groups: Names[UnixName] = []
+    """Only these Unix groups may submit."""
+    allow_accounts: Names[Word] = []
+    """Only these accounts may submit."""
+    deny_accounts: Names[Word] = []
+    """These accounts may not submit."""
+    allow_qos: Names[Word] = []
+    """Only jobs with one of these QOS are accepted. Needs accounting."""
+    deny_qos: Names[Word] = []
+    """Jobs with one of these QOS are refused. Needs accounting."""
+    qos: Word | None = None
+    """The QOS whose limits hold for the whole partition. Needs accounting."""
+    tres_billing_weights: Tres = {}
+    """What usage costs, such as `{CPU: 1, Mem: 0.25G, GRES/gpu: 8}`."""
+    extra: Settings = {}
+    """Any other key of Slurm's partition line, such as `GraceTime`."""
+    suppress: Names[str] = []
+    """Rules to silence for this partition."""
+
+    @property
+    def members(self) -> list[str]:
+        return sorted(set(map(str, self.node_sets)))

@@ -1,0 +1,71 @@
+"""Text as people save it, given inline or as a file."""
+
+import codecs
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+from pydantic import BeforeValidator, ValidationInfo
+
+from slurm_components.model.base import expected, invalid
+
+MAX_FILE_BYTES = 8 * 2**20
+
+# UTF-32 comes first: its little-endian mark begins with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+class UnreadableError(Exception):
+    def __init__(self, problem: str, remedy: str, line: int = 1) -> None:
+        super().__init__(problem)
+        self.problem, self.remedy, self.line = problem, remedy, line
+
+
+def _encoding(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    if b"\0" in data[:2]:
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    return "utf-8-sig"
+
+
+def read_text(path: Path) -> str:
+    """A file's text with Unix line ends, from UTF-8, UTF-16 or UTF-32."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise UnreadableError(f"cannot read {path}: {error.strerror}", "Correct the path.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise UnreadableError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB", "Split it.")
+    try:
+        text = data.decode(_encoding(data))
+    except UnicodeDecodeError as error:
+        problem = f"{path} is neither UTF-8 nor UTF-16 (byte {error.object[error.start]:#04x})"
+        raise UnreadableError(problem, "Save it as UTF-8.", data.count(b"\n", 0, error.start) + 1) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _text(value: Any, info: ValidationInfo) -> Any:
+    if isinstance(value, Mapping):
+        if set(value) != {"file"} or not isinstance(value["file"], str):
+            raise expected("the text itself (a YAML block, with |) or {file: path}")
+        value = Path(value["file"])
+    if isinstance(value, Path):
+        try:
+            return read_text((info.context or {}).get("folder", Path()) / value)
+        except UnreadableError as error:
+            raise invalid(error.problem, error.remedy, "unreadable-file") from None
+    return value.replace("\r\n", "\n") if isinstance(value, str) else value
+
+
+if TYPE_CHECKING:
+    Text: TypeAlias = str | Path
+else:
+    Text = Annotated[str, BeforeValidator(_text, json_schema_input_type=str | dict[str, str])]

@@ -1,0 +1,169 @@
+"""Scalar types. Each admits only text that cannot break out of the place where it is written."""
+
+import re
+from decimal import Decimal
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from slurm_components.model.base import expected
+
+T = TypeVar("T")
+
+
+def matching(pattern: str, what: str) -> AfterValidator:
+    def validate(value: str) -> str:
+        if not re.fullmatch(pattern, value, re.ASCII):
+            raise expected(what)
+        return value
+
+    return AfterValidator(validate)
+
+
+DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+DNS_NAME = rf"{DNS_LABEL}(\.{DNS_LABEL})*"
+WORD = r"\w[\w.-]*"
+
+DnsLabel = Annotated[
+    str, matching(rf"(?=.{{1,63}}$){DNS_LABEL}", "at most 63 lower-case letters, digits and inner dashes")
+]
+ObjectName = Annotated[
+    str, matching(rf"(?=.{{1,253}}$){DNS_NAME}", "a Kubernetes name: lower-case letters, digits, '-' and '.'")
+]
+Word = Annotated[str, matching(WORD, "a name of letters, digits, '_', '-' and '.'")]
+UnixName = Annotated[str, matching(r"\w[\w.@-]*", "a name of letters, digits, '_', '-', '.' and '@'")]
+FileName = Annotated[
+    str, matching(r"(?!\.\.|\.$)[\w.][\w.-]{0,199}", "a file name of letters, digits, '_', '-' and '.'")
+]
+Host = Annotated[str, matching(r"\w[\w.:-]*", "a host name or an address")]
+LabelKey = Annotated[
+    str,
+    matching(rf"({DNS_NAME}/)?[A-Za-z0-9]([\w.-]{{0,61}}[A-Za-z0-9])?", "a key such as example.com/pool"),
+]
+LabelValue = Annotated[
+    str,
+    matching(r"([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?", "at most 63 letters, digits and inner '_', '-', '.'"),
+]
+Image = Annotated[str, matching(r"\w[\w./:@-]*", "an image such as registry.example.com/slurmd:26.05")]
+Line = Annotated[str, matching(r"[^\x00-\x1f\x7f]*", "a single line")]
+Duration = Annotated[str, matching(r"(\d+[hms])+", "a duration such as 90s, 30m or 1h30m")]
+Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
+Positive = Annotated[int, Field(ge=1, le=2**31 - 1)]
+Port = Annotated[int, Field(ge=1, le=65535)]
+
+_NO_DOTS = r"(?!(.*/)?\.\.(/|$))[^\x00-\x1f:]+"
+AbsolutePath = Annotated[
+    str,
+    matching(rf"(?=/+[^/]){_NO_DOTS}", "an absolute path below /, without '..' or ':'"),
+    AfterValidator(lambda path: "/" + "/".join(part for part in path.split("/") if part not in ("", "."))),
+]
+RelativePath = Annotated[str, matching(rf"(?!/){_NO_DOTS}", "a relative path without '..' or ':'")]
+
+_UNITS = {"k": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
+_SIZE = rf"(\d+(?:\.\d+)?)({'|'.join(_UNITS)})"
+Size = Annotated[str, matching(rf"(?=.*[1-9]){_SIZE}", "a size with a unit, such as 512Mi or 32Gi")]
+
+
+def size_in_bytes(size: str) -> int | None:
+    match = re.fullmatch(_SIZE, size, re.ASCII)
+    return int(Decimal(match[1]) * _UNITS[match[2]]) if match else None
+
+
+def _megabytes(value: Any) -> Any:
+    if not isinstance(value, str) or value.isdecimal():
+        return value
+    # Slurm's own suffixes are binary, so 4G is 4096 here.
+    size = size_in_bytes(value if value.endswith("i") else f"{value}i")
+    if size is None or 0 < size < 2**20:
+        raise expected("a number of megabytes, or a size such as 4Gi")
+    return size // 2**20
+
+
+def _cpus(value: Any) -> Any:
+    if not re.fullmatch(r"(?=.*[1-9])(\d+(\.\d{1,3})?|\d+m)", str(value), re.ASCII):
+        raise expected("a number of CPUs above zero, such as 8, 0.5 or 500m")
+    return str(value)
+
+
+def cpu_count(cpus: "Cpus") -> Decimal:
+    text = str(cpus)
+    return Decimal(text[:-1]) / 1000 if text.endswith("m") else Decimal(text)
+
+
+def _setting(value: Any) -> Any:
+    if isinstance(value, bool):
+        return "YES" if value else "NO"
+    if isinstance(value, list | tuple) and all(isinstance(item, str | int) for item in value):
+        value = ",".join(map(str, value))
+    # Slurm's own examples quote values; the renderer puts quotes back where they are needed.
+    if isinstance(value, str) and len(value) > 1 and value[0] == value[-1] == '"':
+        value = value[1:-1]
+    if not isinstance(value, str | int | float) or not str(value).strip():
+        raise expected("a value, or leave the key out")
+    if not str(value).isprintable() or '"' in str(value):
+        raise expected("one line without double quotes, which Slurm cannot escape")
+    return str(value)
+
+
+def _split(value: Any) -> Any:
+    return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
+
+
+def _wrap(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _pairs(value: Any) -> Any:
+    if isinstance(value, str) and all("=" in item for item in value.split(",")):
+        return dict(item.strip().split("=", 1) for item in value.strip('"').split(","))
+    return value
+
+
+def switched(value: Any) -> Any:
+    if isinstance(value, bool | str):
+        spellings: dict[str, Any] = {"true": {}, "yes": {}, "on": {}, "false": None, "no": None, "off": None}
+        return spellings.get(str(value).lower(), value)
+    return value
+
+
+class _OrBoolean:
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
+        return {"anyOf": [handler(schema), handler({"type": "bool"})]}
+
+
+def any_case(*choices: str) -> BeforeValidator:
+    """Accept each of a Literal's choices in any letter case."""
+    spellings = {choice.lower(): choice for choice in choices}
+    return BeforeValidator(lambda v: spellings.get(v.lower(), v) if isinstance(v, str) else v)
+
+
+Names = Annotated[list[T], BeforeValidator(_split, json_schema_input_type=list[str] | str)]
+"""A list, or its items joined by commas as in slurm.conf."""
+OneOrMore = Annotated[list[T], BeforeValidator(_wrap, json_schema_input_type=list[str] | str)]
+Switch = Annotated[T | None, BeforeValidator(switched), _OrBoolean()]
+"""A feature's settings, or `true` for its defaults, or `false`."""
+SettingKey = Annotated[str, matching(r"[A-Za-z]\w*", "a Slurm key, such as MaxJobCount")]
+
+# Type checkers see what a caller may pass; validation narrows it.
+if TYPE_CHECKING:
+    Setting: TypeAlias = str | int | float | bool | list[str]
+    Cpus: TypeAlias = int | float | str
+    Megabytes: TypeAlias = int | str
+    CountOrPercent: TypeAlias = int | str
+    Time: TypeAlias = int | str
+else:
+    Setting = Annotated[str, BeforeValidator(_setting, json_schema_input_type=str | list[str])]
+    Cpus = Annotated[str, BeforeValidator(_cpus)]
+    Megabytes = Annotated[int, Field(ge=0), BeforeValidator(_megabytes, json_schema_input_type=int | str)]
+    CountOrPercent = Annotated[str, matching(r"[1-9]\d{0,8}|([1-9]\d?|100)%", "a number above 0, or a percentage")]
+    Time = Setting
+
+Settings = dict[SettingKey, Setting]
+Tres = Annotated[
+    dict[
+        Annotated[str, matching(r"[A-Za-z][\w/:.-]*", "a trackable resource such as cpu, mem or gres/gpu")],
+        Annotated[Setting, matching(r"\d*\.?\d+[KMGTPkmgtp]?", "a number, with K, M, G or T for memory")],
+    ],
+    BeforeValidator(_pairs, json_schema_input_type=dict[str, str] | str),
+]
+"""Amounts of Slurm's trackable resources: a mapping, or `cpu=8,gres/gpu=1`."""

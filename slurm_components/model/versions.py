@@ -1,0 +1,85 @@
+"""Releases of Slurm and of the operator."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator
+
+from slurm_components.model.base import expected
+from slurm_components.model.values import matching
+
+SLURM_RELEASES = {
+    "24.05": "ubuntu24.04",
+    "24.11": "ubuntu24.04",
+    "25.05": "ubuntu24.04",
+    "25.11": "ubuntu24.04",
+    "26.05": "ubuntu26.04",
+}
+"""Oldest first, each with the system that upstream builds its images on."""
+
+WINDOW = 3
+"""slurmctld talks to this many earlier releases, and reads their saved state."""
+
+
+@dataclass(frozen=True)
+class Release:
+    """One series of the operator. Users' clusters follow these values, so they never change."""
+
+    tested: str
+    slurm: str
+    oldest_slurm: str
+
+
+SLINKY = {
+    "1.1": Release(tested="1.1.2", slurm="25.11", oldest_slurm="25.11"),
+    "1.2": Release(tested="1.2.1", slurm="26.05", oldest_slurm="25.11"),
+}
+
+
+def numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.split(".")))
+
+
+def series(version: str) -> str:
+    """`26.05` for `26.05.3`."""
+    return ".".join(version.split(".")[:2])
+
+
+def is_newer(version: str, than: str) -> bool:
+    """Compare patch levels only if both have one: `26.05` stands for whichever is current."""
+    pairs = list(zip(numbers(version), numbers(than), strict=False))
+    return [a for a, _ in pairs] > [b for _, b in pairs]
+
+
+def releases_between(older: str, newer: str) -> int:
+    """Slurm is released every six months."""
+    (year, month), (later_year, later_month) = numbers(older)[:2], numbers(newer)[:2]
+    return ((later_year - year) * 12 + later_month - month) // 6
+
+
+def version_in(image: str) -> str | None:
+    """The Slurm version that an image's tag names, as in `26.05-ubuntu26.04` or `cuda-slurm25.11.3`."""
+    tag = image.partition("@")[0].rpartition("/")[2].partition(":")[2]
+    match = re.search(r"(?:^v?|slurm-?)(\d\d\.(?:05|11)(?:\.\d+)?)(?!\d)", tag)
+    return match[1] if match else None
+
+
+def _operator_version(value: str) -> str:
+    value = value.removeprefix("v")
+    if not re.fullmatch(r"\d+\.\d+\.\d+", value, re.ASCII) or series(value) not in SLINKY:
+        tested = " or ".join(release.tested for release in SLINKY.values())
+        raise expected(f"a full version of Slinky {' or '.join(SLINKY)}, such as {tested}")
+    return value
+
+
+def _two_decimals(value: Any) -> Any:
+    return f"{value:.2f}" if isinstance(value, float) else value
+
+
+OperatorVersion = Annotated[str, AfterValidator(_operator_version)]
+SlurmVersion = Annotated[
+    str,
+    BeforeValidator(_two_decimals),
+    matching(r"\d\d\.\d\d(\.\d+)?", "a Slurm release such as 26.05 or 26.05.3"),
+]
