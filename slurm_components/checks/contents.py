@@ -1,0 +1,150 @@
+"""Rules for what pods are given: files, mounts, scripts and users."""
+
+from collections.abc import Iterator
+
+from slurm_components.checks.rule import Problems, error, warning
+from slurm_components.conf import files, profiles
+from slurm_components.findings import KeyPath, dotted, nearest, quoted
+from slurm_components.model.mounts import Mount
+from slurm_components.model.site import Site
+
+_RESERVED_FILES = {
+    "cgroup.conf": "Use cluster.cgroup_conf.",
+    "slurm.conf": "Use cluster.slurm_conf.",
+    "slurmdbd.conf": "Use accounting.slurmdbd_conf.",
+    "slurm.key": "Use cluster.slurm_key.",
+    "jwt.key": "Use cluster.jwt_key.",
+    "jwks.json": "Use cluster.jwks.",
+}
+_SLURM_FILES = """
+    acct_gather.conf burst_buffer.conf burst_buffer.lua cli_filter.lua gres.conf helpers.conf job_container.conf
+    job_submit.lua mpi.conf namespace.yaml oci.conf plugstack.conf resources.yaml scrun.lua topology.conf topology.yaml
+""".split()  # noqa: SIM905
+_RESERVED_PATHS = ("/etc/slurm", profiles.DIRECTORY, "/etc/slurm-hooks", "/var/log/slurm", "/run/slurm")
+_MEBIBYTE = 2**20
+
+Placed = list[tuple[KeyPath, Mount]]
+
+
+@error
+def file_clash(site: Site) -> Problems:
+    """Two sources for one file in `/etc/slurm`, or both forms of topology."""
+    cluster = site.cluster
+    owners = dict.fromkeys(files.generated(site), "the library")
+    given: list[tuple[KeyPath, str]] = [(("cluster", "config_files", name), name) for name in cluster.config_files]
+    for config_map, names in cluster.external_config_files.items():
+        given += [(("cluster", "external_config_files", config_map), name) for name in names]
+    for path, name in given:
+        other = {"topology.conf": "topology.yaml", "topology.yaml": "topology.conf"}.get(name, "")
+        if name in _RESERVED_FILES:
+            yield path, f"{name} is generated", _RESERVED_FILES[name]
+        elif name in owners and not (path[1] == "config_files" and name in files.APPENDED):
+            yield path, f"{name} also comes from {owners[name]}", "Keep one source, or rename the file."
+        elif other in owners:
+            yield path, "Slurm ignores topology.conf beside topology.yaml", "Keep one of the two."
+        owners[name] = dotted(path)
+
+
+@warning
+def misnamed_file(site: Site) -> Problems:
+    """A file whose name is close to one that Slurm reads, and which Slurm would ignore."""
+    for name in site.cluster.config_files:
+        if name not in (*_SLURM_FILES, *_RESERVED_FILES) and (match := nearest(name, _SLURM_FILES)):
+            yield (
+                ("cluster", "config_files", name),
+                f"Slurm reads no file {name!r}",
+                f"Did you mean {match!r}?",
+            )
+
+
+@error
+def files_too_large(site: Site) -> Problems:
+    """Configuration files and job scripts share one ConfigMap, which holds 1 MiB."""
+    size = sum(len(name) + len(text.encode()) for name, text in files.config_files(site).items())
+    if size > _MEBIBYTE:
+        remedy = "Move a large file to a ConfigMap of its own, named in external_config_files."
+        yield ("cluster", "config_files"), f"the files come to {size} bytes", remedy
+
+
+@error
+def mount_clash(site: Site) -> Problems:
+    """Two mounts at one path or of one name, one inside a file or a read-only source, or one over Slurm's own."""
+    shared: Placed = [(("cluster", "mounts", name), mount) for name, mount in site.cluster.mounts.items()]
+    groups: list[tuple[Placed, Placed]] = [([], shared)]
+    groups += [(shared, [((*at, "mounts", name), m) for name, m in pod.mounts.items()]) for at, pod in site.job_pods()]
+    for inherited, own in groups:
+        for index, (path, mount) in enumerate(own):
+            for reserved in _RESERVED_PATHS:
+                if f"{mount.path}/".startswith(f"{reserved}/") or reserved.startswith(f"{mount.path}/"):
+                    yield (
+                        (*path, "path"),
+                        f"{mount.path} collides with Slurm's {reserved}",
+                        "Choose another path.",
+                    )
+                    break
+            for other_path, other in (*inherited, *own[:index]):
+                outer, inner = sorted((mount, other), key=lambda each: len(each.path))
+                nested = inner.path.startswith(f"{outer.path}/") and (outer.file or outer.is_projected)
+                if mount.path == other.path or nested:
+                    problem = f"{mount.path} collides with {other.path} of {dotted(other_path)}"
+                    yield (*path, "path"), problem, "Choose another path."
+                elif path[-1] == other_path[-1]:
+                    yield path, f"the cluster has a mount called {path[-1]!r} too", "Rename one of them."
+
+
+def _scripts(site: Site) -> Iterator[tuple[KeyPath, str]]:
+    hooks = site.cluster.hooks
+    for hook in ("prolog", "epilog", "controller_prolog", "controller_epilog", "start"):
+        yield from ((("cluster", "hooks", hook, name), text) for name, text in getattr(hooks, hook).items())
+    if hooks.once is not None:
+        yield ("cluster", "hooks", "once"), str(hooks.once)
+    for path, pod in site.job_pods():
+        yield from (((*path, "start_hooks", name), str(text)) for name, text in pod.start_hooks.items())
+
+
+@error
+def missing_shebang(site: Site) -> Problems:
+    """A script that does not begin with `#!`. As a prolog it would drain every node that gets a job."""
+    for path, text in _scripts(site):
+        first = text.partition("\n")[0]
+        if not text.startswith("#!"):
+            yield (
+                path,
+                "the script does not begin with '#!'",
+                "Begin with #!/bin/bash. For a file, write {file: path}.",
+            )
+        elif not text.removeprefix(first).strip():
+            yield (
+                path,
+                "the script has nothing after its first line",
+                "In YAML, begin the block with | and not >.",
+            )
+
+
+@warning
+def partial_pyxis(site: Site) -> Problems:
+    """Half of a pyxis set-up: containers would work from some pods or on some workers only."""
+    cluster = site.cluster
+    if not cluster.pyxis and "pyxis" in str(cluster.config_files.get("plugstack.conf", "")):
+        yield ("cluster", "config_files", "plugstack.conf"), "this loads pyxis by hand", "Use 'pyxis: true'."
+    for path, pod in site.job_pods():
+        named = isinstance(pod.image, str) and "pyxis" in pod.image
+        if cluster.pyxis and isinstance(pod.image, str) and not named:
+            yield (
+                (*path, "image"),
+                f"{quoted(pod.image)} may lack pyxis",
+                "Build it from upstream's -pyxis image.",
+            )
+        elif named and not cluster.pyxis and "plugstack.conf" not in cluster.config_files:
+            yield (*path, "image"), "the image has pyxis, but Slurm will not load it", "Use 'pyxis: true'."
+    for name in site.unprivileged if cluster.pyxis else ():
+        problem = "containers cannot start on an unprivileged worker"
+        yield ("node_sets", name, "profile"), problem, "Keep container jobs in other partitions."
+
+
+@warning
+def no_way_to_log_in(site: Site) -> Problems:
+    """A login set that has neither a directory of users nor a key for root."""
+    for name, args in site.login_sets.items():
+        if not site.cluster.sssd and not args.root_ssh_keys:
+            yield ("login_sets", name), "nobody can log in over SSH", "Add root_ssh_keys, or cluster.sssd."

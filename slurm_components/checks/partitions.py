@@ -1,0 +1,160 @@
+"""Rules for partitions."""
+
+import re
+
+from slurm_components.checks.rule import Problems, error, fatal, warning
+from slurm_components.conf import partitions, slurm, syntax
+from slurm_components.findings import KeyPath, quoted, suggest
+from slurm_components.model.partition import ALL, PartitionArgs, Reference
+from slurm_components.model.site import Site
+
+
+def setting(name: str, args: PartitionArgs, key: str) -> tuple[KeyPath, str] | None:
+    """A partition's value for one of Slurm's keys, whether typed or `extra`, and where it stands."""
+    for field, given, value in partitions.settings(args):
+        if given.lower() == key.lower():
+            return ("partitions", name, *field), value
+    return None
+
+
+def defaults(site: Site) -> dict[str, KeyPath]:
+    found = {name: setting(name, args, "Default") for name, args in site.partitions.items()}
+    return {name: at[0] for name, at in found.items() if at and at[1].lower() in ("yes", "true", "up", "1")}
+
+
+@fatal
+def unknown_node_set(site: Site) -> Problems:
+    """A partition names a NodeSet that its cluster does not have."""
+    for name, args in site.partitions.items():
+        for index, member in enumerate(args.node_sets):
+            path = ("partitions", name, "node_sets", index)
+            if isinstance(member, Reference) and member.cluster != site.name:
+                problem = f"NodeSet {str(member)!r} belongs to cluster {member.cluster!r}"
+                yield path, problem, f"Use a NodeSet of {site.name!r}."
+            elif member != ALL and member not in site.node_sets:
+                remedy = suggest(str(member), [*site.node_sets, ALL], "Declare it, or take it out of the partition.")
+                yield path, f"there is no NodeSet {quoted(member)}", remedy
+
+
+@error
+def several_default_partitions(site: Site) -> Problems:
+    """More than one default partition. Slurm would silently take the last."""
+    found = defaults(site)
+    if len(found) > 1:
+        for name, path in found.items():
+            other = next(other for other in found if other != name)
+            yield path, f"both {name!r} and {other!r} are the default", "Keep 'default: true' on one of them."
+
+
+@warning
+def no_default_partition(site: Site) -> Problems:
+    """No partition is the default, so a job must name one."""
+    if site.partitions and not defaults(site):
+        name = next(iter(site.partitions))
+        yield ("partitions", name), "no partition is the default", "Give one of them 'default: true'."
+
+
+@warning
+def empty_partition(site: Site) -> Problems:
+    """A partition without NodeSets accepts no job."""
+    for name, args in site.partitions.items():
+        if not args.node_sets:
+            yield ("partitions", name, "node_sets"), "the list is empty", "Name a NodeSet, or ALL."
+
+
+@warning
+def unused_node_set(site: Site) -> Problems:
+    """A NodeSet in no partition gets no job."""
+    used = {member for args in site.partitions.values() for member in args.members}
+    if ALL not in used and not site.cluster.controller.external:
+        for name in site.node_sets:
+            if name not in used:
+                yield (
+                    ("node_sets", name),
+                    f"{quoted(name)} is in no partition",
+                    "Add it to a partition's node_sets.",
+                )
+
+
+@error
+def limits_out_of_order(site: Site) -> Problems:
+    """A default or minimum above its maximum. Slurm starts, then holds or refuses the jobs."""
+    pairs = [
+        ("DefaultTime", "MaxTime"),
+        ("MinNodes", "MaxNodes"),
+        ("DefMemPerCPU", "MaxMemPerCPU"),
+        ("DefMemPerNode", "MaxMemPerNode"),
+    ]
+    for name, args in site.partitions.items():
+        given = {key.lower(): (field, value) for field, key, value in partitions.settings(args)}
+        for low, high in pairs:
+            if low.lower() in given and high.lower() in given:
+                (field, value), limit = given[low.lower()], given[high.lower()][1]
+                a, b = (
+                    syntax.minutes(v) if "Time" in low else int(v) if v.isdecimal() else None for v in (value, limit)
+                )
+                if a and b and a > b:
+                    yield (
+                        ("partitions", name, *field),
+                        f"{value} is above {high}, {limit}",
+                        f"Lower it, or raise {high}.",
+                    )
+
+
+@error
+def ignored_setting(site: Site) -> Problems:
+    """Two settings of a partition of which Slurm obeys only one."""
+    pairs = [
+        ("AllowAccounts", "DenyAccounts"),
+        ("AllowQos", "DenyQos"),
+        ("DefMemPerNode", "DefMemPerCPU"),
+        ("MaxMemPerNode", "MaxMemPerCPU"),
+    ]
+    for name, args in site.partitions.items():
+        given = {key.lower(): field for field, key, _ in partitions.settings(args)}
+        for winner, loser in pairs:
+            if winner.lower() in given and loser.lower() in given:
+                path = ("partitions", name, *given[loser.lower()])
+                yield path, f"Slurm ignores {loser} beside {winner}", "Keep one of the two."
+
+
+@fatal
+def untracked_resource(site: Site) -> Problems:
+    """A billing weight or a limit on a resource that Slurm does not track."""
+    extra = syntax.lookup(slurm.settings(site), "AccountingStorageTRES") or ""
+    tracked = {
+        "billing",
+        "cpu",
+        "energy",
+        "fs/disk",
+        "mem",
+        "node",
+        "pages",
+        "vmem",
+        *extra.lower().split(","),
+    } - {""}
+    given: list[tuple[KeyPath, str]] = []
+    for name, args in site.partitions.items():
+        if weights := setting(name, args, "TRESBillingWeights"):
+            given += [(weights[0], re.sub("=.*", "", item)) for item in weights[1].split(",")]
+    for section in ("qos", "accounts"):
+        for name, record in site.members(section).items():
+            given += [((section, name, field), key) for field, value in record if "tres" in field for key in value]
+    for path, resource in given:
+        if resource.lower() not in tracked:
+            add = "Add it to slurm_conf.AccountingStorageTRES, on a cluster with accounting."
+            yield (
+                path,
+                f"Slurm does not track {quoted(resource)}",
+                add if "/" in resource else suggest(resource, tracked),
+            )
+
+
+@warning
+def groups_unknown_to_controller(site: Site) -> Problems:
+    """`allow_groups` is resolved by slurmctld, whose upstream image cannot read the site's directory."""
+    for name, args in site.partitions.items():
+        found = setting(name, args, "AllowGroups")
+        if found and found[1].upper() != ALL and site.cluster.controller.image is None:
+            remedy = "Use allow_accounts, or give the controller an image that knows these groups."
+            yield found[0], f"slurmctld cannot look up {quoted(found[1])}", remedy

@@ -1,0 +1,83 @@
+"""Our part of slurm.conf, which follows the operator's and so overrides it."""
+
+import re
+
+from slurm_components.conf import partitions, profiles, scripts, syntax
+from slurm_components.model.site import Site
+
+_STATED = {
+    **profiles.CONFINED,
+    "CommunicationParameters": "block_null_hash",
+    "GresTypes": "gpu",
+    "MaxNodeCount": "1024",
+    "PrologFlags": "Contain",
+    "ReturnToService": "2",
+    "SelectType": "select/cons_tres",
+    "SelectTypeParameters": "CR_Core_Memory",
+    "SlurmctldParameters": "enable_configless",
+}
+
+MERGED = (
+    "AccountingStorageTRES",
+    "AuthAltParameters",
+    "AuthInfo",
+    "CommunicationParameters",
+    "DebugFlags",
+    "GresTypes",
+    "PrologFlags",
+    "SlurmctldParameters",
+)
+"""Lists to which a user's value adds."""
+
+
+def _derived(site: Site) -> dict[str, str]:
+    cluster = site.cluster
+    derived = {}
+    if site.unprivileged:
+        derived["DebugFlags"] = "NO_CONF_HASH"  # the profiles' files differ on purpose
+    if cluster.accounting:
+        derived["AccountingStorageTRES"] = "gres/gpu"
+        if site.qos or site.accounts:
+            derived["AccountingStorageEnforce"] = "associations,limits,qos"
+        if external := cluster.accounting.external:
+            # Slinky names its own Service here even when it creates none.
+            derived |= {
+                "AccountingStorageHost": external.host,
+                "AccountingStoragePort": str(external.port or 6819),
+            }
+    if topology := cluster.config_files.get("topology.conf"):
+        is_blocks = re.search(r"(?im)^\s*BlockName\s*=", str(topology))
+        derived["TopologyPlugin"] = "topology/block" if is_blocks else "topology/tree"
+    elif any("topology.conf" in files for files in cluster.external_config_files.values()):
+        derived["TopologyPlugin"] = "topology/tree"
+    # Slinky 1.1 does not merge these, so the operator's own items are repeated.
+    jwks = ",jwks=/etc/slurm/jwks.json" if cluster.jwks else ""
+    for key, own in (
+        ("AuthInfo", "use_client_ids"),
+        ("AuthAltParameters", f"jwt_key=/etc/slurm/jwt.key{jwks}"),
+    ):
+        if syntax.lookup(cluster.slurm_conf, key):
+            derived[key] = own
+    return derived
+
+
+def settings(site: Site) -> dict[str, str]:
+    return syntax.overlay(_STATED | _derived(site), site.cluster.slurm_conf, MERGED)
+
+
+def max_node_count(site: Site) -> int:
+    given = syntax.lookup(site.cluster.slurm_conf, "MaxNodeCount") or ""
+    return int(given if given.isdecimal() else _STATED["MaxNodeCount"])
+
+
+def slurm_conf(site: Site) -> str:
+    """One sorted line for each thing, so that a preview shows just the lines that change."""
+    return syntax.text(
+        [
+            *syntax.each_on_a_line(settings(site)),
+            *scripts.lines(site),
+            *profiles.include(site, "slurm.conf"),
+            *map(partitions.node_set_line, site.node_sets),
+            *(partitions.partition_line(name, args) for name, args in site.partitions.items()),
+        ]
+    )
