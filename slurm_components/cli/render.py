@@ -1,0 +1,25 @@
+"""`slurm-components render`."""
+
+import sys
+from argparse import Namespace
+
+from slurm_components.checks import check_stack
+from slurm_components.files.stack import read_stack
+from slurm_components.files.writing import to_yaml
+from slurm_components.findings import errors
+from slurm_components.operators import plan
+
+
+def run(options: Namespace) -> int:
+    stack = read_stack(options.path)
+    findings = check_stack(stack)
+    for finding in findings:
+        print(finding, file=sys.stderr)
+    if stack.site is None or errors(findings):
+        return 1
+    if stack.operator:
+        print("note: the charts of slinky_operator are not rendered here", file=sys.stderr)
+    for item in plan(stack.site):
+        note = f"# The value of {item.secret.key} is left out.\n" if item.secret else ""
+        sys.stdout.write(f"---\n{note}{to_yaml(item.manifest)}")
+    return 0

@@ -1,0 +1,88 @@
+"""`slurm-components schema`."""
+
+import json
+from argparse import Namespace
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
+
+from slurm_components.model.base import Model
+from slurm_components.model.cluster import ClusterArgs
+from slurm_components.model.documentation import field_docs
+from slurm_components.model.operator import SlinkyOperatorArgs
+from slurm_components.model.site import SECTIONS
+
+_SWITCH = {
+    "enum": [
+        True,
+        False,
+        *(case(word) for word in ("yes", "no", "on", "off") for case in (str.lower, str.upper)),
+    ]
+}
+_NOTHING = {"type": "null"}
+
+
+class _AsWritten(GenerateJsonSchema):
+    """Describes what a file may hold, which is more than what the models keep."""
+
+    def str_schema(self, schema: Any) -> JsonSchemaValue:
+        return {"type": ["string", "number", "boolean"]}  # an editor takes 26.05 for a number
+
+    def bool_schema(self, schema: Any) -> JsonSchemaValue:
+        return dict(_SWITCH)
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def default_schema(self, schema: Any) -> JsonSchemaValue:
+        default = {"default": schema["default"]} if isinstance(schema.get("default"), str | int) else {}
+        return {"anyOf": [self.generate_inner(schema["schema"]), _NOTHING], **default}
+
+    def model_schema(self, schema: Any) -> JsonSchemaValue:
+        model: type[Model] = schema["cls"]
+        result = super().model_schema(schema)
+        for name in model.model_fields:
+            result["properties"][name]["description"] = field_docs(model)[name]
+        result["properties"] |= {alias: result["properties"][name] for alias, name in model.aliases.items()}
+        return {"anyOf": [result, result["properties"][model.short_form]]} if model.short_form else result
+
+
+def file_schema() -> dict[str, Any]:
+    models: list[type[Model]] = [
+        ClusterArgs,
+        SlinkyOperatorArgs,
+        *(section.model for section in SECTIONS.values()),
+    ]
+    references, schema = models_json_schema([(model, "validation") for model in models], schema_generator=_AsWritten)
+    definitions = schema["$defs"]
+    definitions["ClusterArgs"]["properties"]["name"] = {
+        "type": "string",
+        "description": "The cluster's name.",
+    }
+    definitions["ClusterArgs"]["required"].append("name")
+    del definitions["SlinkyOperatorArgs"]["required"]
+
+    def optional(model: type[Model], *others: dict[str, Any]) -> dict[str, Any]:
+        return {"anyOf": [references[model, "validation"], *others, _NOTHING]}
+
+    members = {
+        key: {"type": ["object", "null"], "additionalProperties": optional(s.model)} for key, s in SECTIONS.items()
+    }
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "A slurm-components stack file",
+        "type": ["object", "null"],
+        "properties": {
+            "cluster": optional(ClusterArgs),
+            "slinky_operator": optional(SlinkyOperatorArgs, _SWITCH),
+            **members,
+        },
+        "patternProperties": {r"^(x-|\.|_)": {}},
+        "additionalProperties": False,
+        **schema,
+    }
+
+
+def run(options: Namespace) -> int:
+    print(json.dumps(file_schema(), indent=2))
+    return 0

@@ -1,0 +1,126 @@
+"""The Controller and the RestApi."""
+
+from collections.abc import Iterator
+
+from slurm_components.conf import slurm
+from slurm_components.model.daemons import Metrics, State
+from slurm_components.model.site import Site
+from slurm_components.operators.objects import Json, Object, Stage, compact, manifest
+from slurm_components.operators.slinky import pods, shared
+
+_SCRIPT_REFERENCES = {
+    "prolog": "prologScriptRefs",
+    "epilog": "epilogScriptRefs",
+    "controller_prolog": "prologSlurmctldScriptRefs",
+    "controller_epilog": "epilogSlurmctldScriptRefs",
+}
+
+# Some provisioners hand out a directory that anyone may write. Where root is squashed it stays as it is.
+_OWN_STATE = "chown 401:401 /state && chmod 0770 /state || echo 'cannot change the state directory'"
+
+
+def _persistence(state: State) -> Json:
+    if not state.persistent:
+        return {"enabled": False}
+    if state.claim is not None:
+        return {"enabled": True, "existingClaim": state.claim}
+    claim = {"accessModes": state.access_modes, "resources": {"requests": {"storage": state.size}}}
+    return compact({"enabled": True, "storageClassName": state.storage_class, **claim})
+
+
+def _metrics(metrics: Metrics) -> Json:
+    if not (monitor := metrics.service_monitor):
+        return {"enabled": True}
+    timing = {"interval": monitor.interval, "scrapeTimeout": monitor.timeout}
+    endpoints = [{"path": path, **timing} for path in monitor.paths]
+    settings = compact({"enabled": True, "labels": monitor.labels, **timing, "endpoints": endpoints})
+    return {"enabled": True, "serviceMonitor": settings}
+
+
+def _slurmctld(site: Site) -> Json:
+    cluster = site.cluster
+    args = cluster.controller
+    parts = pods.with_profile(site)
+    profile_mounts = parts.container["volumeMounts"]
+    state = [{"name": "statesave", "mountPath": "/state"}]
+    parts.add(
+        # Ten minutes to read a large queue back; the operator allows one.
+        {
+            "startupProbe": {
+                "httpGet": {"path": "/livez", "port": "slurmctld"},
+                "periodSeconds": 2,
+                "failureThreshold": 300,
+            }
+        },
+        {"initContainers": [pods.root_helper(site, args, "own-state", _OWN_STATE, state, "CHOWN", "FOWNER")]},
+    )
+    container, template = pods.sections(site, args, pods.image(site, "slurmctld", args.image), parts, stamped=True)
+    return {
+        "slurmctld": container,
+        # Without the sidecar, 1.2 restarts slurmctld for a new NodeSet and ignores an edited file.
+        "inplaceReconfigure": None if cluster.series == "1.1" else True,
+        "reconfigure": {**pods.helper(site, args, "slurmctld", args.image), "volumeMounts": profile_mounts},
+        "logfile": pods.helper(site, args),
+        "template": template,
+        "extraConf": slurm.slurm_conf(site),
+        "configFileRefs": [{"name": name} for name in (site.names.config, *sorted(cluster.external_config_files))],
+        **{_SCRIPT_REFERENCES[hook]: [{"name": n} for n in names] for hook, names in cluster.hooks.config_maps.items()},
+        "persistence": _persistence(args.state),
+        "service": pods.service(args.service),
+        "metrics": cluster.metrics and _metrics(cluster.metrics),
+    }
+
+
+def _controller(site: Site) -> Object:
+    external = site.cluster.controller.external
+    spec = {
+        "clusterName": site.names.cluster_name,
+        **shared.key_references(site),
+        "accountingRef": site.cluster.accounting and {"name": site.names.accounting},
+    }
+    if external:
+        spec |= {"external": True, "externalConfig": {"host": external.host, "port": external.port or 6817}}
+    else:
+        spec |= _slurmctld(site)
+    return Object("controller", pods.resource(site, "Controller", site.names.controller, spec), Stage.SLURMCTLD)
+
+
+def token_secret(site: Site) -> str:
+    return site.names.of("rest-token")
+
+
+def _rest_api(site: Site) -> Iterator[Object]:
+    args, names = site.cluster.rest_api, site.names
+    parts = pods.with_profile(site)
+    parts.add({"startupProbe": {"tcpSocket": {"port": 6820}, "periodSeconds": 2, "failureThreshold": 60}})
+    container, template = pods.sections(site, args, pods.image(site, "slurmrestd", args.image), parts, stamped=True)
+    spec: Json = {
+        "controllerRef": {"name": names.controller},
+        "replicas": args.replicas,
+        "slurmrestd": container,
+        "template": template,
+        "service": pods.service(args.service),
+    }
+    yield Object("rest-api", pods.resource(site, "RestApi", names.rest_api, spec), Stage.SLURMRESTD)
+    if args.min_available:
+        labels = {"app.kubernetes.io/name": "slurmrestd", "app.kubernetes.io/instance": names.rest_api}
+        spec = {
+            "minAvailable": pods.count_or_percent(args.min_available),
+            "selector": {"matchLabels": labels},
+        }
+        budget = manifest(site, "policy/v1", "PodDisruptionBudget", names.slurmrestd, spec=spec)
+        yield Object("rest-api-budget", budget, Stage.SLURMRESTD)
+    if args.token:
+        spec = {
+            "jwtKeyRef": shared.jwt_key(site).reference,
+            "username": args.token.user,
+            "lifetime": args.token.lifetime,
+            "refresh": True,
+            "secretRef": {"name": token_secret(site), "key": "SLURM_JWT"},
+        }
+        yield Object("rest-token", pods.resource(site, "Token", token_secret(site), spec), Stage.SLURMRESTD)
+
+
+def objects(site: Site) -> Iterator[Object]:
+    yield _controller(site)
+    yield from _rest_api(site)

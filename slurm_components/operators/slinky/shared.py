@@ -1,0 +1,71 @@
+"""What a cluster's daemons share: the namespace, keys and files."""
+
+from collections.abc import Iterator
+from typing import get_args
+
+from slurm_components.conf import files, profiles
+from slurm_components.model.nodeset import Profile
+from slurm_components.model.site import Site
+from slurm_components.operators.objects import (
+    Generated,
+    Json,
+    Object,
+    SecretSlot,
+    SecretValue,
+    Stage,
+    compact,
+    config_map,
+    manifest,
+    merge,
+)
+
+_CLUSTER_SCOPED = {
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "Namespace",
+    "PersistentVolume",
+    "PriorityClass",
+    "StorageClass",
+}
+
+
+def slurm_key(site: Site) -> SecretSlot:
+    value = SecretValue("slurm.key", site.cluster.slurm_key or Generated(1024))
+    return SecretSlot("slurm-key", site.names.slurm_key, value)
+
+
+def jwt_key(site: Site) -> SecretSlot:
+    return SecretSlot("jwt-key", site.names.jwt_key, SecretValue("jwt.key", site.cluster.jwt_key or Generated(1024)))
+
+
+def key_references(site: Site) -> Json:
+    jwks = site.cluster.jwks
+    return compact(
+        {
+            "slurmKeyRef": slurm_key(site).reference,
+            "jwtKeyRef": jwt_key(site).reference,
+            "jwksKeyRef": jwks and {"name": jwks.config_map, "key": jwks.key},
+        }
+    )
+
+
+def objects(site: Site) -> Iterator[Object]:
+    cluster, names = site.cluster, site.names
+    if cluster.create_namespace:
+        namespace = manifest(site, "v1", "Namespace", cluster.namespace, namespaced=False)
+        others = ("metadata.labels", "metadata.annotations")  # such as the site's Pod Security level
+        yield Object("namespace", namespace, Stage.NAMESPACE, retain=True, ignore=others)
+    yield from slurm_key(site).objects(site)
+    yield from jwt_key(site).objects(site)
+    if not cluster.controller.external:
+        yield config_map(site, "config", names.config, files.config_files(site))
+    for profile in get_args(Profile):
+        yield config_map(site, f"profile-{profile}", names.of(f"profile-{profile}"), profiles.local_files(profile))
+    if (priority := cluster.priority_class) and priority.value is not None:
+        body = manifest(site, "scheduling.k8s.io/v1", "PriorityClass", priority.name, False, value=priority.value)
+        yield Object("priority-class", body, Stage.CONFIGURATION)
+    for given in cluster.extra_objects:
+        home = {} if given["kind"] in _CLUSTER_SCOPED else {"metadata": {"namespace": cluster.namespace}}
+        parts = ("extra", given["metadata"].get("namespace"), given["metadata"]["name"])
+        role = "/".join(part for part in parts if isinstance(part, str))
+        yield Object(role, {**given, **merge(home, given)}, Stage.CONFIGURATION)

@@ -1,0 +1,93 @@
+"""NodeSets."""
+
+from collections.abc import Iterator
+
+from slurm_components.conf import nodes
+from slurm_components.model.nodeset import STRATEGIES, NodeSetArgs, UpdateStrategy
+from slurm_components.model.site import Site
+from slurm_components.operators.objects import Json, Object, Stage, compact
+from slurm_components.operators.slinky import admission, hooks, identity, mounts, pods
+
+# Slurm reads a node's features and GPUs only when it first sees it, and 1.2 keeps the record.
+# The deletion is refused while killed jobs are still completing.
+_LEAVE = """\
+scontrol update nodename=$(hostname) state=down reason='slurm-operator: Pod is terminating'
+for attempt in 1 2 3 4 5 6 7 8; do scontrol delete nodename=$(hostname) && break; sleep 1; done
+"""
+
+
+def _strategy(given: UpdateStrategy) -> Json:
+    limit = given.max_unavailable
+    schedule = given.start_time and {
+        "startTime": given.start_time,
+        "duration": given.duration or "30m",
+        "flags": given.flags,
+    }
+    return compact(
+        {
+            "type": STRATEGIES[given.type],
+            "rollingUpdate": limit and {"maxUnavailable": pods.count_or_percent(limit)},
+            "scheduledUpdate": schedule and compact(schedule),
+        }
+    )
+
+
+def _parts(site: Site, name: str, args: NodeSetArgs) -> pods.Parts:
+    cluster, gpus = site.cluster, args.gpus
+    parts = pods.with_profile(site, args.profile)
+    lifecycle = {"preStop": _LEAVE, "postStart": gpus and nodes.needs_links(args) and nodes.link_script(gpus)}
+    handlers = {
+        event: {"exec": {"command": ["sh", "-c", script]}}
+        for event, script in lifecycle.items()
+        if script and event not in args.container.get("lifecycle", ())
+    }
+    # Ten minutes, since start hooks run within this time.
+    probe = {"httpGet": {"path": "/livez", "port": "slurmd"}, "periodSeconds": 2, "failureThreshold": 300}
+    parts.add(compact({"lifecycle": handlers, "startupProbe": probe}), {"hostname": f"{name}-"})
+    if devices := {**args.resources, **({nodes.gpu_resource(site, gpus): gpus.count} if gpus else {})}:
+        parts.add({"resources": {"limits": devices}})
+    if args.host_network:
+        parts.add(pod={"hostNetwork": True, "dnsPolicy": "ClusterFirstWithHostNet"})
+    if args.profile == "unprivileged":
+        shares = {admission.SHARES_MACHINE: "true"} if args.shares_machines and cluster.series == "1.1" else {}
+        labels = {admission.LABEL: site.names.controller, **shares}
+        parts.add({"securityContext": admission.REFUSED_UNLESS_MUTATED}, metadata={"labels": labels})
+    elif cluster.dcgm and gpus and gpus.vendor == "nvidia":
+        source = {"hostPath": {"path": cluster.dcgm.directory, "type": "DirectoryOrCreate"}}
+        parts.mount("dcgm-job-mapping", source, cluster.dcgm.directory)
+    identity.add(site, parts, mounted_by_operator=args.ssh)
+    mounts.add(site, args, {**cluster.mounts, **args.mounts}, parts)
+    hooks.add_start(site, ("node_sets", name), args, parts)
+    return parts
+
+
+def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
+    image = pods.image(site, "slurmd-pyxis" if site.cluster.pyxis else "slurmd", args.image, args.slurm_version)
+    container, template = pods.sections(site, args, image, _parts(site, name, args))
+    ssh = {"enabled": True, "sssdConfRef": identity.reference(site), "extraSshdConfig": args.sshd_config}
+    spec = {
+        "controllerRef": {"name": site.names.controller},
+        "scalingMode": "DaemonSet" if args.daemon_set else "StatefulSet",
+        "replicas": None if args.daemon_set else 1 if args.replicas is None else args.replicas,
+        "slurmd": container,
+        "logfile": pods.helper(site, args),
+        "template": template,
+        "extraConf": nodes.node_settings(args),
+        "partition": {"enabled": False},
+        "updateStrategy": args.update_strategy and _strategy(args.update_strategy),
+        "ssh": compact(ssh) if args.ssh else None,
+        "ordinalPadding": args.ordinal_padding or None,
+        "minReadySeconds": args.min_ready_seconds or None,
+        "workloadDisruptionProtection": args.protect_jobs,
+        "volumeClaimTemplates": [{"metadata": {"name": key}, "spec": spec} for key, spec in args.volume_claims.items()],
+    }
+    if site.cluster.series != "1.1":
+        spec["oversubscribeNode"] = args.shares_machines or None
+        spec["pinToNode"] = args.pin_to_node or None
+        spec["pruneSlurmNodeRecords"] = "NodeNotFound" if args.daemon_set else None
+    body = pods.resource(site, "NodeSet", site.names.node_set(name, args), spec)
+    return Object("", body, Stage.MEMBERS, ("node_sets", name), ignore=("spec.replicas",) if args.autoscaled else ())
+
+
+def objects(site: Site) -> Iterator[Object]:
+    return (_node_set(site, name, args) for name, args in site.node_sets.items())
