@@ -1,0 +1,80 @@
+"""Slurm on Kubernetes as typed Pulumi code."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from slurm_components.components.cluster import Cluster as Cluster
+    from slurm_components.components.loading import load as load
+    from slurm_components.components.members import Account as Account
+    from slurm_components.components.members import LoginSet as LoginSet
+    from slurm_components.components.members import NodeSet as NodeSet
+    from slurm_components.components.members import Partition as Partition
+    from slurm_components.components.members import Qos as Qos
+    from slurm_components.components.operator import SlinkyOperator as SlinkyOperator
+    from slurm_components.components.target import require_kubernetes_target as require_kubernetes_target
+    from slurm_components.model.accounting import AccountArgs as AccountArgs
+    from slurm_components.model.accounting import Accounting as Accounting
+    from slurm_components.model.accounting import Database as Database
+    from slurm_components.model.accounting import MariaDb as MariaDb
+    from slurm_components.model.accounting import QosArgs as QosArgs
+    from slurm_components.model.cluster import ClusterArgs as ClusterArgs
+    from slurm_components.model.cluster import ConfigMapKey as ConfigMapKey
+    from slurm_components.model.cluster import Dcgm as Dcgm
+    from slurm_components.model.cluster import ObjectNames as ObjectNames
+    from slurm_components.model.cluster import PriorityClass as PriorityClass
+    from slurm_components.model.daemons import Controller as Controller
+    from slurm_components.model.daemons import Metrics as Metrics
+    from slurm_components.model.daemons import RestApi as RestApi
+    from slurm_components.model.daemons import ServiceMonitor as ServiceMonitor
+    from slurm_components.model.daemons import State as State
+    from slurm_components.model.daemons import Token as Token
+    from slurm_components.model.hooks import Hooks as Hooks
+    from slurm_components.model.images import Images as Images
+    from slurm_components.model.login import LoginSetArgs as LoginSetArgs
+    from slurm_components.model.login import Sssd as Sssd
+    from slurm_components.model.mounts import Mount as Mount
+    from slurm_components.model.mounts import Nfs as Nfs
+    from slurm_components.model.nodeset import Gpus as Gpus
+    from slurm_components.model.nodeset import NodeSetArgs as NodeSetArgs
+    from slurm_components.model.nodeset import UpdateStrategy as UpdateStrategy
+    from slurm_components.model.operator import CertManager as CertManager
+    from slurm_components.model.operator import SlinkyOperatorArgs as SlinkyOperatorArgs
+    from slurm_components.model.partition import PartitionArgs as PartitionArgs
+    from slurm_components.model.pod import Endpoint as Endpoint
+    from slurm_components.model.pod import Service as Service
+    from slurm_components.model.pod import Toleration as Toleration
+    from slurm_components.model.secrets import Secret as Secret
+
+# Imported on first use, so that the command line starts without Pulumi.
+_HOMES = {
+    "components.cluster": "Cluster",
+    "components.loading": "load",
+    "components.members": "Account LoginSet NodeSet Partition Qos",
+    "components.operator": "SlinkyOperator",
+    "components.target": "require_kubernetes_target",
+    "model.accounting": "AccountArgs Accounting Database MariaDb QosArgs",
+    "model.cluster": "ClusterArgs ConfigMapKey Dcgm ObjectNames PriorityClass",
+    "model.daemons": "Controller Metrics RestApi ServiceMonitor State Token",
+    "model.hooks": "Hooks",
+    "model.images": "Images",
+    "model.login": "LoginSetArgs Sssd",
+    "model.mounts": "Mount Nfs",
+    "model.nodeset": "Gpus NodeSetArgs UpdateStrategy",
+    "model.operator": "CertManager SlinkyOperatorArgs",
+    "model.partition": "PartitionArgs",
+    "model.pod": "Endpoint Service Toleration",
+    "model.secrets": "Secret",
+}
+
+if not TYPE_CHECKING:
+    _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
+    __all__ = sorted(_MODULES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

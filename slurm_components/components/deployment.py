@@ -1,0 +1,136 @@
+"""Writes a complete cluster, stage by stage."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import pulumi
+
+from slurm_components import checks
+from slurm_components.checks.facts import Facts
+from slurm_components.components import resources
+from slurm_components.components.base import Component, report
+from slurm_components.components.target import NotKnownYetError, resolved, target_of
+from slurm_components.components.waiting import wait_for
+from slurm_components.findings import KeyPath
+from slurm_components.live import outputs, readiness
+from slurm_components.live.kube import Kube, UnavailableError
+from slurm_components.live.survey import survey
+from slurm_components.model.site import Site
+from slurm_components.operators import plan, usage
+from slurm_components.operators.objects import Object, Stage
+from slurm_components.operators.slinky.controller import token_secret
+
+_CLUSTER = ("cluster",)
+_OUTPUT_WAIT = 60
+
+
+class Deployment:
+    def __init__(self, site: Site, components: Mapping[KeyPath, Component], locate: checks.Locate) -> None:
+        self.site, self.components, self.locate = site, components, locate
+        self.cluster = components[_CLUSTER]
+        self.objects = plan(site)
+        # Here, so that a secret that is not set stops the run before anything is written.
+        self.secrets = {item.role: resources.secret_data(item.secret) for item in self.objects if item.secret}
+        self.kube: Kube | None = None
+        self.context: str | None = None
+        self.facts = Facts()
+
+    async def inspect(self) -> None:
+        """Compare the stack with the live cluster. During `up`, a cluster that cannot be read is an error."""
+        try:
+            if not (target := await target_of(self.cluster)):
+                return
+            self.context = target.context
+            kube = Kube(target, await resolved(self.site.cluster.namespace))
+            self.facts = await asyncio.to_thread(survey, kube, self.site, self.objects)
+        except NotKnownYetError:
+            note = "Checks against the live cluster will run during up: its provider or namespace is not known yet."
+            pulumi.log.info(note, self.cluster)
+            return
+        except UnavailableError as error:
+            if not pulumi.runtime.is_dry_run():
+                raise pulumi.RunError(f"Nothing was changed, since the cluster cannot be read: {error}") from None
+            pulumi.log.warn(f"Skipped all checks against the live cluster: {error}", self.cluster)
+            return
+        self.kube = kube
+        if skipped := self.facts.skipped:
+            pulumi.log.warn(f"Skipped checks of {', '.join(sorted(skipped))}: access is denied.", self.cluster)
+        report(checks.located(checks.check_live(self.site, self.facts), self.locate), self.cluster)
+
+    def _existing(self, item: Object) -> str | None:
+        """An import of what is already in the state does nothing, so this need not know the state."""
+        if not self.kube:
+            return None
+        if item.kind == "Namespace" and (item.kind, self.kube.namespace) in self.facts.existing:
+            return self.kube.namespace
+        is_live = isinstance(item.name, str) and (item.kind, item.name) in self.facts.existing
+        return f"{self.kube.namespace}/{item.name}" if is_live else None
+
+    def _register(self, item: Object, after: list[pulumi.Resource]) -> pulumi.Resource:
+        owner = self.components[item.owner]
+        name = "/".join(filter(None, (owner.pulumi_resource_name, item.role)))
+        options = owner._child_options(after, main=item.role in ("", "controller"))
+        resource = resources.register(name, item, self.secrets.get(item.role), options, self._existing(item))
+        if not item.role:
+            owner._keep(object=resource, object_name=resource.id.apply(lambda _: item.name))
+        return resource
+
+    async def _read(self, read: Callable[[Kube], str | None], what: str) -> str | None:
+        """A value that the operator supplies soon after its object is written."""
+        patient = self.site.cluster.wait != "none" and not pulumi.runtime.is_dry_run()
+        deadline = time.monotonic() + patient * min(_OUTPUT_WAIT, self.site.cluster.wait_timeout)
+        while self.kube:
+            with suppress(UnavailableError):
+                if value := await asyncio.to_thread(read, self.kube):
+                    return value
+            if time.monotonic() >= deadline:
+                break
+            await asyncio.sleep(1)
+        if patient and self.kube:
+            pulumi.log.warn(f"There is no {what} yet. The next up will fill it in.", self.cluster)
+        return None
+
+    async def _publish(self) -> None:
+        site = self.site
+        addresses = {}
+        for name, args in site.login_sets.items():
+            read = partial(outputs.service_address, name=site.names.login_set(name, args))
+            addresses[name] = await self._read(read, f"address for login set {name!r}")
+            self.components["login_sets", name]._keep(address=addresses[name])
+        token: Any = None
+        if site.cluster.rest_api.token:
+            token = pulumi.Output.secret(
+                await self._read(partial(outputs.token, name=token_secret(site)), "REST token")
+            )
+        self.cluster._keep(
+            partitions=list(site.partitions),
+            endpoints=usage.endpoints(site),
+            logins=addresses,
+            first_job=usage.first_job(site, self.context),
+            state_claim=usage.state_claim(site),
+            rest_token=token,
+        )
+
+    async def write(self, after: list[pulumi.Resource]) -> None:
+        """A stage depends on the one before it, and during `up` also waits until that one runs."""
+        namespace = self.site.cluster.namespace
+        for stage in Stage:
+            objects = [item for item in self.objects if item.stage == stage]
+            written = [self._register(item, after) for item in objects]
+            after = written or after
+            if stage == Stage.NAMESPACE:
+                # The name, as a value that makes whatever uses it wait for the namespace.
+                self.cluster._keep(
+                    namespace=pulumi.Output.all(namespace, *(r.urn for r in after)).apply(lambda v: v[0])
+                )
+            if self.kube and not pulumi.runtime.is_dry_run():
+                for resource in written:
+                    await resource.urn.future()
+                for condition in readiness.conditions(self.kube, self.site, stage, objects):
+                    await wait_for(condition, self.site.cluster.wait_timeout, self.cluster)
+        await self._publish()
+        self.cluster._keep(object=after[-1])

@@ -1,0 +1,116 @@
+"""The components that join a cluster."""
+
+from typing import Any, ClassVar, Generic, TypeVar, cast
+
+import pulumi
+
+from slurm_components.components.base import Component, caller
+from slurm_components.components.cluster import Cluster
+from slurm_components.components.target import provider_of
+from slurm_components.conf import partitions
+from slurm_components.model.accounting import AccountArgs, QosArgs
+from slurm_components.model.base import Model
+from slurm_components.model.login import LoginSetArgs
+from slurm_components.model.nodeset import NodeSetArgs
+from slurm_components.model.partition import PartitionArgs, Reference
+from slurm_components.model.site import SECTIONS
+
+Args = TypeVar("Args", bound=Model)
+
+
+def _under(cluster: Cluster, opts: pulumi.ResourceOptions | None) -> pulumi.ResourceOptions:
+    opts = opts or pulumi.ResourceOptions()
+    providers = opts.providers.values() if isinstance(opts.providers, dict) else opts.providers or []
+    given = [
+        p for p in (opts.provider, *providers) if isinstance(p, pulumi.ProviderResource) and p.package == "kubernetes"
+    ]
+    if opts.parent not in (None, cluster) or any(provider is not provider_of(cluster) for provider in given):
+        raise pulumi.RunError(
+            f"{caller()}: a member takes its parent and provider from cluster {cluster.name!r}. Remove them from opts."
+        )
+    opts = opts.merge(pulumi.ResourceOptions(parent=cluster))
+    if isinstance(opts.depends_on, list):
+        # It follows the controller anyway, and waiting for the whole cluster would be waiting for itself.
+        opts.depends_on = [resource for resource in opts.depends_on if resource is not cluster]
+    return opts
+
+
+class Member(Component, Generic[Args]):
+    """Joins `cluster`, from anywhere in the program but an `apply`."""
+
+    _section: ClassVar[str]
+
+    def __init__(self, name: str, args: Args, opts: pulumi.ResourceOptions | None = None, *, cluster: Cluster) -> None:
+        section = SECTIONS[self._section]
+        cluster._admit(self._section, name)
+        self.name, self.args = name, cast(Args, section.model.model_validate(args))
+        super().__init__(section.title, f"{cluster.name}/{name}", self._shown(), _under(cluster, opts))
+        cluster._members[self._section][name] = self
+        self.register_outputs(self._outputs(cluster))
+
+    def _shown(self) -> dict[str, Any]:
+        """What a preview shows of a member that has no object of its own."""
+        return {}
+
+    def _outputs(self, cluster: Cluster) -> dict[str, Any]:
+        return {}
+
+
+class NodeSet(Member[NodeSetArgs]):
+    """Workers of one shape. `opts.ignore_changes` applies to the NodeSet object."""
+
+    _section = "node_sets"
+
+    object_name: pulumi.Output[str]
+    """The name of the NodeSet object, once it exists, for an autoscaler to aim at."""
+    reference: Reference
+
+    def _outputs(self, cluster: Cluster) -> dict[str, Any]:
+        self.reference = Reference(self.name)
+        self.reference.cluster = cluster.name
+        self.object_name = self._output("object_name")
+        self._expect_objects()
+        return {}
+
+
+class LoginSet(Member[LoginSetArgs]):
+    """Pods that users reach over SSH."""
+
+    _section = "login_sets"
+
+    object_name: pulumi.Output[str]
+    """The name of the LoginSet object and of its Service, once it exists."""
+    address: pulumi.Output[str | None]
+    """`host:port` for SSH. None while the load balancer has no address."""
+
+    def _outputs(self, cluster: Cluster) -> dict[str, Any]:
+        self.object_name, self.address = self._output("object_name"), self._output("address")
+        self._expect_objects()
+        return {}
+
+
+class Partition(Member[PartitionArgs]):
+    """A queue over any of the cluster's NodeSets. It is one line of the controller's slurm.conf."""
+
+    _section = "partitions"
+
+    def _shown(self) -> dict[str, Any]:
+        return {"line": partitions.partition_line(self.name, self.args)}
+
+
+class Qos(Member[QosArgs]):
+    """A quality of service in slurmdbd. Removing the component leaves the record."""
+
+    _section = "qos"
+
+    def _shown(self) -> dict[str, Any]:
+        return self.args.model_dump(exclude_defaults=True, exclude={"suppress"})
+
+
+class Account(Member[AccountArgs]):
+    """An account and its users in slurmdbd. Removing the component leaves the records."""
+
+    _section = "accounts"
+
+    def _shown(self) -> dict[str, Any]:
+        return self.args.model_dump(exclude_defaults=True, exclude={"suppress"})

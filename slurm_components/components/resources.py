@@ -1,0 +1,89 @@
+"""Registers one planned object with Pulumi's Kubernetes provider."""
+
+import base64
+import re
+import secrets
+import string
+from functools import cache
+from importlib import metadata
+from typing import Any
+
+import pulumi
+
+from slurm_components.model.secrets import Secret
+from slurm_components.operators.objects import PREFIX, Generated, Json, Object, SecretValue, merge
+
+# The provider would wait for these itself, for ever where no kubelet runs, and without saying why.
+_AWAITED = ("Job", "Service", "StatefulSet")
+
+
+@cache
+def _provider_version() -> str:
+    return metadata.version("pulumi-kubernetes")
+
+
+def _token(api_version: str, kind: str) -> str:
+    return f"kubernetes:{api_version if '/' in api_version else f'core/{api_version}'}:{kind}"
+
+
+def secret_data(value: SecretValue) -> pulumi.Output[Json]:
+    source, text = value.source, None
+    origin = "The Output given as a password"
+    if isinstance(source, Generated):
+        text = "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(source.length))
+    elif isinstance(source, Secret):
+        project, _, key = str(source.config).rpartition(":")
+        origin, text = f"Configuration value {source.config!r}", pulumi.Config(project or None).get(key)
+        if not text:
+            raise pulumi.RunError(f"{origin} is not set. Run: pulumi config set --secret {source.config}")
+
+    def encode(plain: str) -> Json:
+        if value.one_word and not re.fullmatch(r'[^\s#"\\]+', plain):
+            raise pulumi.RunError(
+                f"{origin} holds white space, '#', '\"' or a backslash, which slurmdbd.conf cannot carry. "
+                "Choose a password without them."
+            )
+        return {value.key: base64.b64encode(plain.encode()).decode()}
+
+    return pulumi.Output.secret(source).apply(encode) if text is None else pulumi.Output.secret(encode(text))  # type: ignore[arg-type]
+
+
+def _annotated(body: Json, annotations: dict[str, str]) -> Any:
+    return merge(body, {"metadata": {"annotations": annotations}})
+
+
+def register(
+    name: str,
+    item: Object,
+    data: pulumi.Output[Json] | None,
+    inherited: pulumi.ResourceOptions,
+    existing: str | None,
+) -> pulumi.CustomResource:
+    """Returns what later objects should depend on. `existing` is the id of a live object to take over."""
+    body, ignore = dict(item.manifest), list(item.ignore)
+    # The provider deletes and recreates a ConfigMap whose data changes, but updates a patch in place.
+    patch = body.pop("data") if item.kind == "ConfigMap" and "data" in body else None
+    if patch:
+        ignore.append("data")
+    if data is not None:
+        body["data"] = data
+    if item.kind in _AWAITED:
+        body = _annotated(body, {"pulumi.com/skipAwait": "true"})
+    shared = pulumi.ResourceOptions.merge(inherited, pulumi.ResourceOptions(version=_provider_version()))
+    own = pulumi.ResourceOptions(
+        retain_on_delete=item.retain or None,
+        ignore_changes=ignore,
+        aliases=[pulumi.Alias(type_=_token(version, item.kind)) for version in item.other_versions],
+        additional_secret_outputs=["data", "stringData"] if item.kind == "Secret" else None,
+        import_=existing,
+    )
+    token = _token(body["apiVersion"], item.kind)
+    resource = pulumi.CustomResource(token, name, body, shared.merge(own))
+    if not patch:
+        return resource
+    body = _annotated(
+        {**body, "data": patch}, {"pulumi.com/patchFieldManager": PREFIX, "pulumi.com/patchForce": "true"}
+    )
+    return pulumi.CustomResource(
+        f"{token}Patch", name, body, shared.merge(pulumi.ResourceOptions(depends_on=[resource]))
+    )

@@ -1,0 +1,53 @@
+"""Finds the Kubernetes cluster that a component's provider points at."""
+
+from typing import Any
+
+import pulumi
+
+from slurm_components.components import runtime
+from slurm_components.live.kube import Target
+
+_SETTINGS = {
+    "kubeconfig": "kubeconfig",
+    "context": "context",
+    "cluster": "cluster",
+    "render": "render_yaml_to_directory",
+}
+
+
+class NotKnownYetError(Exception):
+    """Only `up` will know: the value comes from a resource that does not exist yet."""
+
+
+def require_kubernetes_target() -> None:
+    """Refuse to run on whatever cluster `kubectl` happens to point at."""
+    config = pulumi.Config("kubernetes")
+    if not config.get("context") and not config.get("kubeconfig"):
+        stack = pulumi.get_stack()
+        raise pulumi.RunError(
+            f"Stack {stack!r} does not say which Kubernetes cluster it is for. "
+            f"Run: pulumi config set --stack {stack} kubernetes:context <name>  (or kubernetes:kubeconfig <path>)"
+        )
+
+
+def provider_of(resource: pulumi.Resource) -> pulumi.ProviderResource | None:
+    return resource.get_provider("kubernetes:core/v1:Namespace")
+
+
+async def resolved(value: Any) -> Any:
+    output = pulumi.Output.from_input(value)
+    if not await output.is_known():
+        raise NotKnownYetError
+    return await output.future()
+
+
+async def target_of(resource: pulumi.Resource) -> Target | None:
+    """None if no cluster is involved: under mocks, or when the provider only writes files."""
+    if runtime.is_mocked():
+        return None
+    if provider := provider_of(resource):
+        values = {key: await resolved(getattr(provider, name, None)) for key, name in _SETTINGS.items()}
+    else:
+        config = pulumi.Config("kubernetes")
+        values = {key: config.get(key) for key in _SETTINGS} | {"render": config.get("renderYamlToDirectory")}
+    return None if values.pop("render") else Target(**values)

@@ -1,0 +1,45 @@
+"""Waits for a condition, with a bound and a progress line."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+import pulumi
+
+from slurm_components.findings import printable
+from slurm_components.live.kube import DeniedError, UnavailableError
+from slurm_components.live.readiness import Condition
+
+_REMINDER = 30
+
+
+async def wait_for(condition: Condition, timeout: int, resource: pulumi.Resource) -> None:
+    start, said, said_at = time.monotonic(), "", 0.0
+    while True:
+        try:
+            pending = await asyncio.to_thread(condition.pending)
+        except DeniedError as error:
+            if not condition.optional:
+                remedy = "Grant that access, or set 'wait: none'."
+                raise pulumi.RunError(f"Cannot wait for {condition.subject}: {error}. {remedy}") from None
+            pulumi.log.warn(f"Did not wait for {condition.subject}: {error}", resource)
+            return
+        except UnavailableError as error:
+            pending = str(error)
+        if pending is None:
+            return
+        pending, waited = printable(pending), time.monotonic() - start
+        if waited > timeout:
+            break
+        if pending != said or waited > said_at + _REMINDER:
+            line = f"waiting for {condition.subject} ({waited:.0f} of {timeout} s): {pending[:160]}"
+            pulumi.log.info(line, resource, ephemeral=True)
+            said, said_at = pending, waited
+        await asyncio.sleep(1)
+    with suppress(UnavailableError):
+        await asyncio.to_thread(condition.give_up)
+    cause = await asyncio.to_thread(condition.explain)
+    raise pulumi.RunError(
+        f"Gave up waiting for {condition.subject} after {timeout} s: {pending}\n{cause}\n"
+        "Nothing that comes after it was written. Fix the cause, or raise cluster.wait_timeout, and run up again."
+    )

@@ -1,0 +1,1 @@
+"""Reads a running cluster."""

@@ -1,0 +1,75 @@
+"""Asks Slurm itself, by running its commands in the controller's pod."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+from slurm_components.live.kube import Kube, UnavailableError
+
+# When slurmctld last read its files, when they last changed, the time, and their contents.
+_LOADED = """\
+cd /etc/slurm
+SLURM_TIME_FORMAT=%s scontrol show config | sed -n 's/^BOOT_TIME *= *//p' | grep . || exit
+stat -c %Y ..data
+date +%s
+sha256sum -- "$@" 2>/dev/null
+echo ---
+cat slurm.conf
+"""
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    state: str
+    features: list[str]
+    gres: str
+    reason: str
+
+    @property
+    def works(self) -> bool:
+        return not re.search("DOWN|INVALID|NOT_RESPONDING|UNKNOWN", self.state)
+
+
+@dataclass(frozen=True)
+class Slurm:
+    kube: Kube
+    pod: str
+
+    def run(self, *command: str) -> str:
+        status, output = self.kube.run(self.pod, "slurmctld", *command)
+        if status:
+            raise UnavailableError(f"{command[0]} failed: {output.strip()[-300:]}")
+        return output
+
+    def nodes(self) -> list[Node]:
+        def field(record: str, key: str, value: str = r"\S*") -> str:
+            match = re.search(rf"(?:^|\s){key}=({value})", record)
+            return match[1] if match and match[1] != "(null)" else ""
+
+        records = re.split(r"(?m)^(?=NodeName=)", self.run("scontrol", "--all", "show", "nodes"))[1:]
+        return [
+            Node(
+                field(record, "NodeName"),
+                field(record, "State"),
+                field(record, "AvailableFeatures").split(","),
+                field(record, "Gres"),
+                field(record, "Reason", ".*"),
+            )
+            for record in records
+        ]
+
+    def lacks(self, extra_conf: str, files: dict[str, str]) -> str | None:
+        """What keeps slurmctld from running with exactly this configuration, if anything."""
+        head, _, conf = self.run("sh", "-c", _LOADED, "-", *files).partition("---\n")
+        times, sums = [int(word) for word in head.split()[:3]], head.split()[3:]
+        wanted = [word for name, text in files.items() for word in (hashlib.sha256(text.encode()).hexdigest(), name)]
+        if sums != wanted or f"### EXTRA CONFIG ###\n{extra_conf}\n" not in conf:
+            return "the kubelet has not yet delivered the new files"
+        started, changed, now = times
+        if started > changed:
+            return None
+        # The sidecar misses a change that is undone between two of its looks, or made as it starts.
+        if started == changed or now > changed + 15:
+            self.run("scontrol", "reconfigure")
+        return "slurmctld has not yet read the new files"
