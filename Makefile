@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: up down test unit lint test-cluster crds docs pins
+
+up: .venv/installed  ## deploy stacks/local to an embedded cluster
+	$(BIN)/python -m sandbox up
+
+down: .venv/installed  ## remove what `make up` started
+	$(BIN)/python -m sandbox down
+
+test: unit lint  ## everything that needs no operator
+	$(BIN)/python -m sandbox tools
+	$(BIN)/pytest -q -n 2 tests/slurm tests/engine
+
+unit: .venv/installed
+	$(BIN)/pytest -q tests/unit
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test-cluster: .venv/installed  ## needs SLINKY_OPERATOR or TEST_KUBECONFIG
+	$(BIN)/pytest -q tests/cluster
+
+crds: .venv/installed  ## download Slinky's CRDs
+	$(BIN)/python -m sandbox crds
+
+docs: .venv/installed  ## regenerate the reference pages
+	$(BIN)/python docs/generate.py
+
+pins: .venv/installed
+	$(BIN)/uv pip compile -q --no-header --no-annotate --universal --python-version 3.11 \
+		pyproject.toml requirements-dev.in -o requirements-dev.txt
+
+.venv/installed: pyproject.toml requirements-dev.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -r requirements-dev.txt -e .
+	touch $@

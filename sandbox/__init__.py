@@ -1,0 +1,1 @@
+"""Test equipment: Pulumi, a Kubernetes control plane and a one-node cluster. Not part of the wheel."""

@@ -1,0 +1,113 @@
+"""Starts, stops and talks to a sandbox."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sandbox import crds, images, toolchain
+from sandbox.cache import MissingError, debian, run
+from sandbox.control_plane import until
+
+
+def why_no_node() -> str | None:
+    """Why this machine can have only a control plane, if so."""
+    folder = os.environ.get("SLINKY_OPERATOR")
+    if not folder:
+        return "SLINKY_OPERATOR does not name a folder with the operator's programs, manager and webhook"
+    if missing := [name for name in ("manager", "webhook") if not shutil.which(name, path=folder)]:
+        return f"{folder} has no program {missing[0]}"
+    if sys.platform != "linux" or os.geteuid():
+        return "a node needs Linux and root"
+    return None if crds.real("1.2.1") else "the operator needs its real CRDs: run make crds, or set SLINKY_CRDS"
+
+
+@dataclass(frozen=True)
+class Cluster:
+    kubeconfig: Path
+
+    def kubectl(self, *arguments: object, stdin: str | None = None) -> str:
+        cache = f"--cache-dir={self.kubeconfig.parent / 'cache'}"
+        return run(
+            toolchain.kubernetes() / "kubectl", f"--kubeconfig={self.kubeconfig}", cache, *arguments, input=stdin
+        )
+
+    def apply(self, *objects: Any) -> str:
+        items = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
+        return self.kubectl("apply", "--server-side", "--force-conflicts", "-f-", stdin=items)
+
+    def install_crds(self, release: str) -> None:
+        self.apply(*crds.definitions(release))
+        self.kubectl("wait", "--for=condition=Established", "crd", "--all")
+
+
+def _supervisor(folder: Path) -> int | None:
+    """The id of the process that was started for this folder, if it is still that process."""
+    with suppress(FileNotFoundError):
+        pid, started = (folder / "pid").read_text().split(" ", 1)
+        return int(pid) if _start_time(int(pid)) == started else None
+    return None
+
+
+def _start_time(pid: int) -> str:
+    state = subprocess.run(
+        ["ps", "-o", "state=,lstart=", "-p", str(pid)], capture_output=True, text=True
+    ).stdout.strip()
+    return "" if state.startswith("Z") else state.partition(" ")[2].strip()
+
+
+def stop(folder: Path) -> None:
+    if pid := _supervisor(folder):
+        os.kill(pid, signal.SIGTERM)
+        until("the sandbox to stop", lambda: not _supervisor(folder))
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def running(folder: Path) -> Cluster | None:
+    return Cluster(folder / "kubeconfig") if _supervisor(folder) else None
+
+
+def start(folder: Path, node: bool = False) -> Cluster:
+    """A control plane with no CRDs, or with `node` a whole cluster that runs the operator."""
+    arguments = []
+    if node:
+        debian(
+            containerd="containerd",
+            runc="runc",
+            nftables="nft",
+            iproute2="ip",
+            containernetworking_plugins="/usr/lib/cni/bridge",
+        )
+        arguments = [str(images.archive()), str(Path(os.environ["SLINKY_OPERATOR"]).resolve())]
+    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent)}
+    environment["PATH"] = f"{toolchain.kubernetes()}{os.pathsep}{environment['PATH']}"
+    if "SLINKY_CRDS" in environment:
+        environment["SLINKY_CRDS"] = str(Path(environment["SLINKY_CRDS"]).resolve())
+    stop(folder)
+    folder.mkdir(parents=True, mode=0o700)
+    with (folder / "supervisor.log").open("w") as log:
+        command = [sys.executable, "-m", "sandbox.supervisor", *arguments]
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    (folder / "pid").write_text(f"{process.pid} {_start_time(process.pid)}")
+    try:
+        until("the sandbox", lambda: (folder / "ready").exists() or process.poll() is not None, 300)
+        if process.poll() is not None:
+            raise MissingError(f"the sandbox stopped; its logs are in {folder}")
+    except BaseException:
+        process.terminate()
+        raise
+    return Cluster(folder / "kubeconfig")

@@ -1,0 +1,89 @@
+"""Pulumi and Kubernetes' programs."""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from sandbox.cache import ROOT, cached, conda, run
+
+PULUMI = "v3.277.0"
+PROVIDER, PROVIDER_COMMIT = "v4.25.0", "v4.0.0-20260115033456-f47bc2d6f199"
+KUBERNETES = "1.34.3"
+
+_PROVIDER_MODULE = "github.com/pulumi/pulumi-kubernetes/provider/v4"
+# The module lacks the schema files that the provider's own main embeds. Only code generators read them.
+_PROVIDER_MAIN = f"""\
+package main
+
+import (
+	"{_PROVIDER_MODULE}/pkg/provider"
+	"{_PROVIDER_MODULE}/pkg/version"
+)
+
+func main() {{ provider.Serve("kubernetes", version.Version, []byte("{{}}"), []byte("{{}}")) }}
+"""
+
+
+def kubernetes() -> Path:
+    packages = (f"kubernetes-server={KUBERNETES}", f"kubernetes-client={KUBERNETES}", "etcd", "coredns")
+    return conda(f"kubernetes-{KUBERNETES}", *packages, "kubernetes-helm", "actionlint", "openssl")
+
+
+def _go(folder: Path, *arguments: str) -> None:
+    go = shutil.which("go") or conda("go", "go-nocgo") / "go"
+    run(go, *arguments, cwd=folder, env={**os.environ, "CGO_ENABLED": "0"})
+
+
+# `go install` refuses both programs, and they need different versions of Pulumi's packages.
+def _build_cli(folder: Path) -> None:
+    package = "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi"
+    _go(folder, "mod", "init", "build/cli")
+    _go(folder, "get", "-tool", f"{package}@{PULUMI}")
+    flags = f"-s -w -X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version={PULUMI}"
+    _go(folder, "build", "-o", "pulumi", "-ldflags", flags, package)
+
+
+def _build_provider(folder: Path) -> None:
+    (folder / "main.go").write_text(_PROVIDER_MAIN)
+    _go(folder, "mod", "init", "build/provider")
+    _go(folder, "get", f"{_PROVIDER_MODULE}@{PROVIDER_COMMIT}")
+    flags = f"-s -w -X {_PROVIDER_MODULE}/pkg/version.Version={PROVIDER}"
+    _go(folder, "build", "-mod=mod", "-o", "pulumi-resource-kubernetes", "-ldflags", flags, ".")
+
+
+def _has_official_host(pulumi: Path) -> bool:
+    return (pulumi.resolve().parent / "pulumi-language-python").exists() or bool(shutil.which("pulumi-language-python"))
+
+
+def pulumi_environment(home: Path, python: str = sys.executable) -> dict[str, str]:
+    """Variables under which `pulumi` needs no account, and keeps its state in `home`."""
+    for folder in ("bin", "state", "plugins"):
+        (home / folder).mkdir(parents=True, exist_ok=True)
+    found = shutil.which("pulumi")
+    pulumi = Path(found) if found else cached(f"pulumi-{PULUMI}", "about 10 minutes", _build_cli) / "pulumi"
+    environment = {
+        "PATH": os.pathsep.join(map(str, (home / "bin", pulumi.parent, os.environ["PATH"]))),
+        "PULUMI_HOME": str(home),
+        "PULUMI_BACKEND_URL": f"file://{home / 'state'}",
+        "PULUMI_CONFIG_PASSPHRASE": "sandbox",
+        "PULUMI_SKIP_UPDATE_CHECK": "true",
+        "PULUMI_PYTHON_CMD": python,
+    }
+    official = _has_official_host(pulumi)
+    # A released Pulumi downloads the provider, unless one that was built earlier saves that.
+    if not official or (ROOT / f"provider-{PROVIDER}.done").exists():
+        provider = cached(f"provider-{PROVIDER}", "about 15 minutes", _build_provider)
+        plugin = home / "plugins" / f"resource-kubernetes-{PROVIDER}" / "pulumi-resource-kubernetes"
+        plugin.parent.mkdir(exist_ok=True)
+        plugin.unlink(missing_ok=True)
+        plugin.symlink_to(provider / plugin.name)
+    if official:
+        return environment
+    host = home / "bin" / "pulumi-language-python"
+    host.write_text(
+        f'#!/bin/sh\nexec {shlex.join([python, "-P", str(Path(__file__).with_name("language_host.py"))])} "$@"\n'
+    )
+    host.chmod(0o755)
+    return environment | {"PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true"}

@@ -1,0 +1,140 @@
+"""The components inside someone else's program."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT, Project, stack
+
+LOAD = "cluster = slurm.load('stacks/test')\n"
+LATE = """
+late = slurm.NodeSet('late', slurm.NodeSetArgs(), cluster=cluster)
+slurm.Partition('late', slurm.PartitionArgs(node_sets=[late, cluster.node_sets['cpu']]), cluster=cluster)
+"""
+# Runs the event loop in the middle of the program, as any blocking invoke does.
+PAUSE = "import asyncio\nfrom pulumi.runtime.sync_await import _sync_await\n_sync_await(asyncio.sleep(1))\n"
+
+
+def test_late_additions_join_and_a_broken_program_writes_nothing(project):
+    project.write(stack())
+    project.program(LOAD + PAUSE + LATE)
+    project.up()
+    assert "PartitionName=late Nodes=ns_cpu,ns_late" in project.slurm_conf()
+    before = project.versions()
+
+    project.write(stack({"slurm_conf": {"MaxJobCount": 5}}, node_sets={"cpu": {"replicas": 3}}))
+    project.program(LOAD + PAUSE + "raise ValueError('halfway')\n" + LATE)
+    assert "halfway" in project.up(fails=True)
+    assert project.versions() == before
+
+    add = "def add(_):\n" + "".join(f"    {line}\n" for line in LATE.splitlines())
+    project.program(LOAD + add + "pulumi.Output.from_input(1).apply(add)\n")
+    assert "NodeSet 'late' comes too late" in project.up(fails=True)
+    assert project.versions() == before
+
+    project.write(stack())
+    project.write({"node_sets": {"late": None}, "partitions": {"late": {"node_sets": "late, cpu"}}}, "late")
+    project.program(LOAD)
+    assert project.changes() == []  # from Python to a file
+
+
+def test_outputs_options_and_an_explicit_provider(project):
+    project.pulumi("config", "rm", "kubernetes:kubeconfig")
+    project.pulumi("config", "set", "--path", "pulumi:disable-default-providers[0]", "kubernetes")
+    project.write(stack(node_sets={"cpu": {"replicas": 1}}))
+    project.program(f"""
+import pulumi_kubernetes as k8s
+provider = k8s.Provider('site', kubeconfig=open({str(project.cluster.kubeconfig)!r}).read())
+on_site = pulumi.ResourceOptions(provider=provider)
+space = k8s.core.v1.Namespace('space', metadata={{'name': {project.namespace!r}}}, opts=on_site)
+def later(value):  # unknown in the first preview
+    return space.metadata.uid.apply(lambda _: value)
+overrides = {{
+    'cluster': {{
+        'namespace': later({project.namespace!r}), 'create_namespace': False, 'admission': 'policy-beta',
+        'images': {{'registry': later('mirror.test/hpc'), 'pull_secrets': [later('pull')]}},
+        'controller': {{'state': {{'storage_class': later('fast')}}}},
+        'slurm_key': {{'secret': later('site-key'), 'key': 'k'}},
+        'jwt_key': later('an output'),
+    }},
+    'node_sets': {{'cpu': {{'replicas': later(3), 'node_selector': later({{'pool': 'a'}})}}}},
+}}
+cluster = slurm.load('stacks/test', overrides, on_site)
+tools = k8s.core.v1.ConfigMap('tools', metadata={{'namespace': cluster.namespace, 'name': 'tools'}}, opts=on_site)
+k8s.core.v1.ConfigMap('after', metadata={{'namespace': space.metadata.name}}, opts=on_site.merge(pulumi.ResourceOptions(depends_on=[cluster])))
+{PAUSE}
+mounts = {{'tools': slurm.Mount(path='/opt/tools', config_map=tools.metadata.name)}}
+args = slurm.NodeSetArgs(image=later('own.test/slurmd:26.05'), profile='unprivileged', mounts=mounts)
+slurm.NodeSet('own', args, pulumi.ResourceOptions(protect=True, depends_on=[cluster]), cluster=cluster)
+""")
+    preview = project.pulumi("preview", "--diff", "--show-full-output")
+    assert "PartitionName=batch Nodes=ALL Default=YES" in preview
+    assert "will run during up" in preview
+    project.up()
+
+    controller, sets = project.get("controller/hpc")["spec"], project.get("nodesets")
+    assert controller["slurmctld"]["image"] == "mirror.test/hpc/slurmctld:26.05-ubuntu26.04"
+    assert controller["persistence"]["storageClassName"] == "fast"
+    assert controller["slurmKeyRef"] == {"name": "site-key", "key": "k"}
+    assert list(project.get("secrets")) == ["hpc-auth-jwt"]
+    cpu = sets["hpc-worker-cpu"]["spec"]
+    assert cpu["replicas"] == 3
+    assert cpu["template"]["spec"]["nodeSelector"] == {"kubernetes.io/os": "linux", "pool": "a"}
+    assert cpu["template"]["spec"]["imagePullSecrets"] == [{"name": "pull"}]
+    assert sets["hpc-worker-own"]["spec"]["slurmd"]["image"] == "own.test/slurmd:26.05"
+    state = {
+        r["urn"].rpartition("::")[2]: r
+        for r in json.loads(project.pulumi("stack", "export"))["deployment"]["resources"]
+    }
+    assert state["hpc/own"]["protect"]
+    assert state["hpc/own"]["type"].startswith("kubernetes:")
+    assert any(urn.endswith("NodeSet::hpc/cpu") for urn in state["after"]["dependencies"])
+    assert project.changes() == []
+
+
+def test_two_clusters_may_each_have_a_cpu_and_fail_together(project):
+    program = f"""
+for name, time in (('east', '60'), ('west', LIMIT)):
+    args = slurm.ClusterArgs(operator_version='1.2.1', namespace={project.namespace!r}, wait='none')
+    cluster = slurm.Cluster(name, args)
+    cpu = slurm.NodeSet('cpu', slurm.NodeSetArgs(), cluster=cluster)
+    slurm.Partition('batch', slurm.PartitionArgs(node_sets=[cpu], default=True, max_time=time), cluster=cluster)
+"""
+    project.program(program.replace("LIMIT", "'1h'"))
+    assert "(Partition west/batch): error: partitions.batch.max_time: '1h'" in project.up(fails=True)
+    assert project.versions() == {}
+    project.program(program.replace("LIMIT", "'90'"))
+    project.up()
+    owners = {name: item["spec"]["controllerRef"]["name"] for name, item in project.get("nodesets").items()}
+    assert owners == {"east-worker-cpu": "east", "west-worker-cpu": "west"}
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_serves_another_program(tmp_path, api, source):
+    def run(*command, **options):
+        return subprocess.run(command, check=True, capture_output=True, text=True, cwd=tmp_path, **options).stdout
+
+    uv, python = (sys.executable, "-m", "uv"), tmp_path / "env" / "bin" / "python"
+    requirement = f"git+file://{ROOT}"
+    if source == "wheel":
+        run(*uv, "build", "--wheel", f"--out-dir={tmp_path}", ROOT)
+        [requirement] = tmp_path.glob("*.whl")
+    run(*uv, "venv", "--seed", f"--python={sys.executable}", "env")
+    run(*uv, "pip", "install", f"--python={python}", requirement, "pulumi-kubernetes==4.25.0")
+    [installed] = tmp_path.glob("env/lib/*/site-packages/slurm_components")
+    assert (installed / "py.typed").exists()
+    assert not (installed.parent / "sandbox").exists()
+    assert "no findings" in run(python.with_name("slurm-components"), "check", ROOT / "stacks" / "dev")
+
+    project = Project(tmp_path / "platform", api, python)
+    project.program(f"""
+import os
+assert os.path.realpath(slurm.__file__).startswith({str(installed.resolve())!r}), slurm.__file__
+cluster = slurm.Cluster('hpc', slurm.ClusterArgs(operator_version='1.2.1', namespace={project.namespace!r}, wait='none'))
+cpu = slurm.NodeSet('cpu', slurm.NodeSetArgs(replicas=4, cpus=8, memory='32Gi'), cluster=cluster)
+slurm.Partition('batch', slurm.PartitionArgs(node_sets=[cpu], default=True), cluster=cluster)
+""")
+    project.up()
+    assert "PartitionName=batch Nodes=ns_cpu Default=YES" in project.slurm_conf()

@@ -1,0 +1,165 @@
+"""The repository's program, from stack files."""
+
+import base64
+import json
+import re
+
+import yaml
+
+from tests.support import ROOT, Project, stack
+
+TWO_SETS = {
+    "node_sets": {"cpu": {"replicas": 4}, "h100": {"replicas": 2, "gpus": {"type": "h100", "count": 8}}},
+    "partitions": {"batch": {"node_sets": ["cpu", "h100"], "default": True}},
+}
+
+
+def changed_lines(diff):
+    return re.findall(r"(?m)^\s*([-+]) +(\w+=.*)$", diff)
+
+
+def test_a_second_up_changes_nothing_and_keys_stay_secret(project):
+    project.write(stack(**TWO_SETS))
+    shown = project.up("--diff")
+    before = project.versions()
+    keys = [value for secret in project.get("secrets").values() for value in secret["data"].values()]
+    assert len(set(keys)) == 2
+    assert all(len(base64.b64decode(key)) == 1024 for key in keys)
+
+    project.up("--expect-no-changes")
+    assert project.changes("--refresh") == []
+    assert project.versions() == before
+    state = project.pulumi("stack", "export")
+    assert not any(key[:40] in text for key in keys for text in (state, shown))
+    outputs = project.outputs()
+    assert outputs["partitions"] == ["batch"]
+    assert outputs["endpoints"]["slurmrestd"] == f"http://hpc-restapi.{project.namespace}.svc:6820"
+
+
+def test_a_new_file_shows_only_its_own_lines(project):
+    project.write(stack(**TWO_SETS))
+    project.up()
+    before = project.versions()
+    team = {
+        "node_sets": {"a100": {"gpus": 4}},
+        "partitions": {"vision": {"node_sets": ["a100", "h100"], "max_time": "24:00:00"}},
+    }
+    project.write(team, "vision")
+
+    assert project.changes() == [
+        ("create", "NodeSet", "hpc/a100"),  # the component
+        ("create", "NodeSet", "hpc/a100"),  # its object
+        ("create", "Partition", "hpc/vision"),
+        ("update", "Controller", "hpc/controller"),
+    ]
+    assert changed_lines(project.up("--diff")) == [
+        ("+", "NodeSet=ns_a100 Feature=a100"),
+        ("+", "PartitionName=vision Nodes=ns_a100,ns_h100 MaxTime=24:00:00"),
+    ]
+    touched = {key for key, version in project.versions().items() if before.get(key) != version}
+    assert touched == {("Controller", "hpc"), ("NodeSet", "hpc-worker-a100")}
+
+
+def test_two_version_lines_upgrade_every_node_set(tmp_path, empty_api):
+    project = Project(tmp_path, empty_api, wait="none")
+    project.write(stack({"operator_version": "1.1.2", "slurm_version": "25.11"}, **TWO_SETS))
+    project.write({"node_sets": {"team": {}}, "partitions": {"team": {"node_sets": ["team", "cpu"]}}}, "team")
+    (tmp_path / "other_team.py").write_text(
+        "import slurm_components as slurm\n"
+        "def add(cluster):\n"
+        "    late = slurm.NodeSet('late', slurm.NodeSetArgs(), cluster=cluster)\n"
+        "    slurm.Partition('late', slurm.PartitionArgs(node_sets=[late, 'team']), cluster=cluster)\n"
+    )
+    project.program("import other_team\nother_team.add(slurm.load('stacks/test'))")
+    assert ("create", "Controller", "hpc/controller") in project.changes()  # no CRD and no namespace yet
+
+    def state():
+        images = {name: item["spec"]["slurmd"]["image"] for name, item in project.get("nodesets").items()}
+        return images, [line for line in project.slurm_conf() if line.startswith("PartitionName=")]
+
+    empty_api.install_crds("1.1.2")
+    project.up()
+    (images, partitions), uids = state(), project.versions("uid")
+    assert list(images.values()) == ["ghcr.io/slinkyproject/slurmd:25.11-ubuntu24.04"] * 4
+    assert len(partitions) == 3
+
+    empty_api.install_crds("1.2.1")
+    project.write(stack({"operator_version": "1.2.1", "slurm_version": "26.05"}, **TWO_SETS))
+    project.up()
+    assert state() == (dict.fromkeys(images, "ghcr.io/slinkyproject/slurmd:26.05-ubuntu26.04"), partitions)
+    assert "25.11" not in project.kubectl("get", "controllers,restapis,nodesets", "--output=jsonpath={..image}")
+    assert project.versions("uid") == uids
+
+
+def test_an_edited_file_is_updated_in_place_under_the_sidecar(project):
+    project.write(stack({"config_files": {"mpi.conf": "PMIxDebug=0\n", "oci.conf": "# none\n"}}))
+    project.up()
+    uids = project.versions("uid")
+    project.write(stack({"config_files": {"mpi.conf": "PMIxDebug=1\n"}}))
+    assert project.changes() == [("update", "ConfigMapPatch", "hpc/config")]
+    project.up()
+    assert project.versions("uid") == uids
+    data = project.get("configmap/hpc-config-files")["data"]
+    assert (data["mpi.conf"], "oci.conf" in data) == ("PMIxDebug=1\n", False)
+    controller = project.get("controller/hpc")["spec"]
+    assert controller["inplaceReconfigure"] is True
+    assert controller["configFileRefs"] == [{"name": "hpc-config-files"}]
+
+
+def test_a_mistake_fails_before_any_object_changes(project):
+    project.write(stack())
+    project.up()
+    before = project.versions()
+    project.write(stack({"slurm_conf": {"MaxJobCount": 5}}, node_sets={"cpu": {"replicas": 9}}))
+    (project.stack_folder / "team.yaml").write_text("partitions:\n  team:\n    node_sets: [cpus]\n    max_time: 1h\n")
+    output = project.up(fails=True)
+    assert "stacks/test/team.yaml:3: error: partitions.team.node_sets[0]: there is no NodeSet 'cpus'" in output
+    assert "stacks/test/team.yaml:4: error: partitions.team.max_time: '1h' is not a value for MaxTime" in output
+    assert "Traceback" not in output
+    assert project.versions() == before
+
+
+def test_the_program_refuses_to_guess_its_cluster(project):
+    project.write(stack())
+    project.pulumi("config", "rm", "kubernetes:kubeconfig")
+    project.environment["KUBECONFIG"] = str(project.cluster.kubeconfig)
+    assert "pulumi config set --stack test kubernetes:context" in project.up(fails=True)
+    assert project.versions() == {}
+
+
+def test_destroy_keeps_the_keys_and_a_later_up_finds_them(project):
+    project.write(stack())
+    project.up()
+    secrets = {name: (item["metadata"]["uid"], item["data"]) for name, item in project.get("secrets").items()}
+    project.kubectl("label", "namespace", project.namespace, "owner=site")
+    project.pulumi("destroy", "--yes", "--skip-preview")
+    assert {kind for kind, name in project.versions() if name != "kube-root-ca.crt"} == {"Secret"}
+    project.up()
+    assert {name: (item["metadata"]["uid"], item["data"]) for name, item in project.get("secrets").items()} == secrets
+    assert project.get(f"namespace/{project.namespace}")["metadata"]["labels"]["owner"] == "site"
+    assert project.changes() == []
+
+
+def test_the_production_example_deploys_and_shows_no_secret(project):
+    for file in (ROOT / "stacks" / "prod").glob("*.yaml"):
+        content = yaml.load(file.read_text(), yaml.BaseLoader)
+        if "cluster" in content:
+            content["cluster"] |= {"namespace": project.namespace, "admission": "policy-beta"}
+        project.write(content, file.stem)
+    (project.stack_folder / "scripts").symlink_to(ROOT / "stacks" / "prod" / "scripts")
+    project.pulumi("config", "set", "--secret", "sssdConf", "ldap_default_authtok = canary-one")
+    assert "pulumi config set --secret databasePassword" in project.up(fails=True)
+    assert project.versions() == {}
+
+    project.pulumi("config", "set", "--secret", "databasePassword", "canary-two")
+    shown = project.pulumi("preview", "--diff") + project.up("--diff") + project.pulumi("stack", "export")
+    assert base64.b64decode(project.get("secret/hpc-database")["data"]["password"]) == b"canary-two"
+    shown += json.dumps(project.get("accountings,controllers,configmaps,jobs"))
+    assert not any(text in shown for text in ("canary", base64.b64encode(b"canary-two").decode()))
+    assert project.changes() == []
+
+    project.pulumi("config", "set", "--secret", "databasePassword", "canary#three")
+    output = project.up(fails=True)
+    assert "slurmdbd.conf cannot carry" in output
+    assert "canary" not in output
+    assert base64.b64decode(project.get("secret/hpc-database")["data"]["password"]) == b"canary-two"

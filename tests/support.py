@@ -1,0 +1,140 @@
+"""Helpers for all kinds of test."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+import yaml
+
+from sandbox import toolchain
+from sandbox.cache import MissingError
+from slurm_components.checks import check_stack
+from slurm_components.files.stack import read_stack
+from slurm_components.operators import plan
+
+ROOT = Path(__file__).parent.parent
+CLUSTER = {"name": "hpc", "operator_version": "1.2.1"}
+
+
+def stack(cluster=None, **sections):
+    """A stack that has no finding, with these changes."""
+    base = {"node_sets": {"cpu": {}}, "partitions": {"batch": {"node_sets": ["ALL"], "default": True}}}
+    return {"cluster": CLUSTER | (cluster or {}), **base, **sections}
+
+
+def read(folder, content):
+    (folder / "stack.yaml").write_text(
+        content if isinstance(content, str) else yaml.safe_dump(content, sort_keys=False)
+    )
+    return read_stack(folder)
+
+
+def findings(folder, content):
+    return check_stack(read(folder, content))
+
+
+def rendered(folder, content):
+    """Manifests by kind and name, of a stack that must have no error."""
+    loaded = read(folder, content)
+    assert [str(finding) for finding in check_stack(loaded) if finding.severity == "error"] == []
+    return {(item.kind, item.name): item.manifest for item in plan(loaded.site)}
+
+
+def required(function, *arguments):
+    """Where a tool cannot be had, a developer's run skips and CI fails."""
+    try:
+        return function(*arguments)
+    except MissingError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))
+
+
+def eventually(probe, seconds=120):
+    """What `probe` returns, once that is true."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            if result := probe():
+                return result
+        except MissingError as error:
+            result = error
+        assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
+        time.sleep(1)
+
+
+class Project:
+    """A copy of the repository's Pulumi program, with its own home, state and namespace."""
+
+    def __init__(self, folder, cluster, python=sys.executable, **defaults):
+        self.folder, self.cluster = folder, cluster
+        self.namespace = f"test-{uuid.uuid4().hex[:8]}"
+        self.defaults = {"namespace": self.namespace, **defaults}
+        self.stack_folder = folder / "stacks" / "test"
+        self.stack_folder.mkdir(parents=True)
+        for name in ("Pulumi.yaml", "__main__.py"):
+            shutil.copy(ROOT / name, folder)
+        (folder / ".venv").symlink_to(Path(python).parent.parent)
+        self.environment = os.environ | required(toolchain.pulumi_environment, folder / "home", str(python))
+        self.environment["KUBECONFIG"] = os.devnull
+        config = {"config": {"kubernetes:kubeconfig": str(cluster.kubeconfig)}}
+        (folder / "stacks" / "Pulumi.test.yaml").write_text(yaml.safe_dump(config))
+        self.pulumi("stack", "init", "test")
+
+    def write(self, content, name="cluster"):
+        if "cluster" in content:
+            content = {**content, "cluster": self.defaults | content["cluster"]}
+        (self.stack_folder / f"{name}.yaml").write_text(yaml.safe_dump(content, sort_keys=False))
+
+    def program(self, text):
+        (self.folder / "__main__.py").write_text(f"import pulumi\nimport slurm_components as slurm\n{text}")
+
+    def start(self, *arguments):
+        command = ["pulumi", "--non-interactive", "--color=never", *arguments]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(
+            command, cwd=self.folder, env=self.environment, text=True, start_new_session=True, **pipes
+        )
+
+    def pulumi(self, *arguments, fails=False):
+        with self.start(*arguments) as process:
+            try:
+                output = process.communicate(timeout=900)[0]
+            finally:
+                process.kill()
+        assert bool(process.returncode) == fails, output
+        return output
+
+    def up(self, *arguments, fails=False):
+        return self.pulumi("up", "--yes", "--skip-preview", *arguments, fails=fails)
+
+    def changes(self, *arguments):
+        """What a preview would do: (operation, last part of the type, name)."""
+        steps = json.loads(self.pulumi("preview", "--json", *arguments))["steps"]
+        urns = [(step["op"], *step["urn"].split("::")[2:]) for step in steps if step["op"] not in ("same", "refresh")]
+        return sorted((op, kind.rpartition(":")[2], name) for op, kind, name in urns)
+
+    def outputs(self):
+        return json.loads(self.pulumi("stack", "output", "--json", "--show-secrets"))
+
+    def kubectl(self, *arguments, **options):
+        return self.cluster.kubectl(f"--namespace={self.namespace}", *arguments, **options)
+
+    def get(self, what):
+        """One object for `kind/name`; for kinds, a mapping by name."""
+        found = json.loads(self.kubectl("get", what, "--output=json"))
+        return {item["metadata"]["name"]: item for item in found["items"]} if "items" in found else found
+
+    def versions(self, field="resourceVersion"):
+        kinds = "controllers,restapis,nodesets,loginsets,accountings,configmaps,secrets"
+        items = json.loads(self.kubectl("get", kinds, "--output=json"))["items"]
+        return {(item["kind"], item["metadata"]["name"]): item["metadata"][field] for item in items}
+
+    def slurm_conf(self):
+        return self.get("controller/hpc")["spec"]["extraConf"].splitlines()
