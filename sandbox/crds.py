@@ -31,7 +31,7 @@ def real(release: str) -> list[Any] | None:
     return [yaml.load(file.read_text(), yaml.CSafeLoader) for file in sorted(folder.glob("*.yaml"))] or None
 
 
-def _open(kind: str) -> Any:
+def open_schema(kind: str) -> Any:
     scale = {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}
     version = {
         "name": "v1beta1",
@@ -51,4 +51,4 @@ def _open(kind: str) -> Any:
 
 def definitions(release: str) -> list[Any]:
     """The real ones if they are at hand, else the same kinds with open schemas."""
-    return real(release) or list(map(_open, KINDS))
+    return real(release) or list(map(open_schema, KINDS))

@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from sandbox.cache import ROOT, cached, conda, run
@@ -81,6 +82,8 @@ def pulumi_environment(home: Path, python: str = sys.executable) -> dict[str, st
         plugin.symlink_to(provider / plugin.name)
     if official:
         return environment
+    with suppress(OSError):  # Pulumi warns about a host that is not beside it
+        (home / "bin" / "pulumi").hardlink_to(pulumi.resolve())
     host = home / "bin" / "pulumi-language-python"
     host.write_text(
         f'#!/bin/sh\nexec {shlex.join([python, "-P", str(Path(__file__).with_name("language_host.py"))])} "$@"\n'

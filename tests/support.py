@@ -111,17 +111,21 @@ class Project:
         assert bool(process.returncode) == fails, output
         return output
 
+    def json(self, *arguments):
+        output = self.pulumi(*arguments)
+        return json.JSONDecoder().raw_decode(output, output.index("{"))[0]  # warnings surround it
+
     def up(self, *arguments, fails=False):
         return self.pulumi("up", "--yes", "--skip-preview", *arguments, fails=fails)
 
     def changes(self, *arguments):
         """What a preview would do: (operation, last part of the type, name)."""
-        steps = json.loads(self.pulumi("preview", "--json", *arguments))["steps"]
+        steps = self.json("preview", "--json", *arguments)["steps"]
         urns = [(step["op"], *step["urn"].split("::")[2:]) for step in steps if step["op"] not in ("same", "refresh")]
         return sorted((op, kind.rpartition(":")[2], name) for op, kind, name in urns)
 
     def outputs(self):
-        return json.loads(self.pulumi("stack", "output", "--json", "--show-secrets"))
+        return self.json("stack", "output", "--json", "--show-secrets")
 
     def kubectl(self, *arguments, **options):
         return self.cluster.kubectl(f"--namespace={self.namespace}", *arguments, **options)

@@ -54,13 +54,17 @@ _TIME = "Write minutes, hours:minutes:seconds or days-hours:minutes:seconds, suc
 _AT_LEAST_ONE = ("FirstJobId", "MaxJobCount", "MaxNodeCount")
 
 
+def is_octal(value: str) -> bool:
+    return bool(re.fullmatch(r"0[0-7]+", value))
+
+
 def _number(key: Key, value: str) -> str | None:
     low, high = int(key.name in _AT_LEAST_ONE), 2 ** int(key.kind.removeprefix("uint")) - 1
     if value.upper() in ("UNLIMITED", "INFINITE") and not low:
         return None
-    if re.fullmatch(r"0\d+", value):
+    if is_octal(value):
         return "Drop the leading zero, which makes Slurm read the number as octal."
-    if re.fullmatch(r"[0-9]{1,20}", value) and low <= int(value) <= high:
+    if re.fullmatch(r"0|[1-9][0-9]{0,19}", value) and low <= int(value) <= high:
         return None
     return f"Write a whole number from {low} to {high}{', in megabytes' if 'Mem' in key.name else ''}."
 

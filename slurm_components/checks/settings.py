@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from slurm_components.checks.rule import Problems, error, fatal, warning
-from slurm_components.checks.setting_values import objection
+from slurm_components.checks.setting_values import is_octal, objection
 from slurm_components.conf import keys, partitions, profiles, slurm, syntax
 from slurm_components.findings import KeyPath, dotted, quoted, suggest
 from slurm_components.model.site import Site
@@ -45,6 +45,7 @@ _OWNED = {
         storage=("StorageHost StorageLoc StoragePort StorageUser", "Use accounting.database."),
     ),
 }
+_LET_PASS = {("slurm_conf", "ProctrackType"), ("slurm_conf", "TaskPlugin"), ("partitions", "PreemptMode")}
 _SECRET = ("accountingstoragepass", "jobcomppass", "storagepass")
 
 
@@ -91,13 +92,25 @@ def unknown_setting(site: Site) -> Problems:
                 yield path, f"Slurm {old} has no key {quoted(key)}", "Remove it until everything runs 26.05."
 
 
-@fatal
-def invalid_setting(site: Site) -> Problems:
-    """A value that Slurm refuses for its key, such as `MaxTime=1h`."""
+def _objections(site: Site, stop_slurmctld: bool) -> Problems:
     for path, key, value, scope, table in _given(site):
         known = table.get(key.lower())
         if known and key.lower() not in _OWNED.get(scope, ()) and (remedy := objection(known, value)):
-            yield path, f"{quoted(value)} is not a value for {known.name}", remedy
+            read_by_slurmctld = scope in ("slurm_conf", "partitions") and (scope, known.name) not in _LET_PASS
+            if (read_by_slurmctld and not is_octal(value)) == stop_slurmctld:
+                yield path, f"{quoted(value)} is not a value for {known.name}", remedy
+
+
+@fatal
+def invalid_setting(site: Site) -> Problems:
+    """A value that slurmctld refuses for its key, such as `MaxTime=1h`."""
+    return _objections(site, stop_slurmctld=True)
+
+
+@error
+def unusable_setting(site: Site) -> Problems:
+    """A value that stops another daemon, or that slurmctld misreads."""
+    yield from _objections(site, stop_slurmctld=False)
     for name, args in site.qos.items():
         if args.max_wall and (remedy := objection(keys.PARTITION["maxtime"], str(args.max_wall))):
             yield ("qos", name, "max_wall"), f"{quoted(args.max_wall)} is not a time", remedy

@@ -14,6 +14,8 @@ class Vendor(NamedTuple):
     flag: str
 
 
+_SPARE_LINKS = 16
+
 VENDORS = {
     "nvidia": Vendor("nvidia.com/gpu", "nvidia", "/dev/nvidia[0-9]*", "nvidia_gpu_env"),
     "amd": Vendor("amd.com/gpu", "rsmi", "/dev/dri/renderD*", "amd_gpu_env"),
@@ -43,23 +45,28 @@ def needs_links(args: NodeSetArgs) -> bool:
     return args.gpus is not None and args.profile == "unprivileged" and not args.gpus.files
 
 
-def link_script(gpus: Gpus) -> str:
-    """Give the pod's GPUs the names that gres.conf lists.
+def link_script(args: NodeSetArgs) -> str:
+    """Give an unprivileged pod's GPUs the names that gres.conf lists.
 
     A device keeps its machine's number inside the pod, so a worker may get /dev/nvidia5 and no
     /dev/nvidia0. slurmd waits 20 seconds for the files, so this may run beside it.
     """
-    devices, last = VENDORS[gpus.vendor].devices, gpus.count - 1
+    gpus = args.gpus or Gpus()
+    devices, count = VENDORS[gpus.vendor].devices, gpus.count if needs_links(args) else 0
+    # A draining worker also reads its successor's gres.conf, and would die of a missing file.
+    spares = f"for n in $(seq {count} {count + _SPARE_LINKS}); do ln -sf /dev/null {_link(gpus)}$n; done\n"
+    if not count:
+        return spares
     return f"""\
-for attempt in 1 2 3 4 5 6 7 8 9 10; do
+{spares}for attempt in 1 2 3 4 5 6 7 8 9 10; do
     n=0
     for device in {devices}; do
         [ -c "$device" ] && ln -sf "$device" {_link(gpus)}$n && n=$((n + 1))
     done
-    [ $n -gt {last} ] && exit 0
+    [ $n -ge {count} ] && exit 0
     sleep 1
 done
-echo "found $n of {gpus.count} GPUs at {devices}; is the pod's container runtime set up for them?" >&2
+echo "found $n of {count} GPUs at {devices}; is the pod's container runtime set up for them?" >&2
 exit 1
 """
 

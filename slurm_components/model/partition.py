@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypeAlias
 
-from pydantic import Field, WrapValidator
+from pydantic import BeforeValidator, Field, WrapValidator
 
 from slurm_components.model.base import Model
 from slurm_components.model.values import (
@@ -43,6 +43,12 @@ else:
 
     Members = Names[Annotated[Word, WrapValidator(_member)]]
 
+
+def _switch(true: str, false: str) -> BeforeValidator:
+    """Slurm takes only its own words here, but a YAML tool rewrites them as true and false."""
+    return BeforeValidator(lambda value: {"true": true, "false": false}.get(str(value).lower(), value))
+
+
 Priority = Annotated[int, Field(ge=0, le=65533)]
 
 
@@ -77,9 +83,9 @@ class PartitionArgs(Model):
     """The most memory for each CPU."""
     max_mem_per_node: Megabytes | None = None
     """The most memory on each node."""
-    over_subscribe: Setting | None = None
+    over_subscribe: Annotated[Setting, _switch("YES", "NO")] | None = None
     """Whether jobs share CPUs: `NO`, `EXCLUSIVE`, `YES`, `FORCE`, or such as `FORCE:4`."""
-    preempt_mode: Setting | None = None
+    preempt_mode: Annotated[Setting, _switch("ON", "OFF")] | None = None
     """What happens to a preempted job: `OFF`, `CANCEL`, `REQUEUE` or `SUSPEND`."""
     priority_tier: Priority | None = None
     """Jobs of a higher tier are scheduled first and may preempt."""

@@ -15,7 +15,6 @@ from slurm_components.model.site import Site
 Json = dict[str, Any]
 
 PREFIX = "slurm-components"
-CLUSTER_LABEL = f"{PREFIX}/cluster"
 
 
 class Stage(IntEnum):
@@ -130,7 +129,6 @@ class SecretSlot:
     def objects(self, site: Site) -> Iterator[Object]:
         if not self._existing:
             generated = isinstance(self.value.source, Generated)
-            body = manifest(site, "v1", "Secret", self.name, type="Opaque", immutable=generated or None)
-            body["metadata"]["labels"] = {CLUSTER_LABEL: site.name}
+            body = manifest(site, "v1", "Secret", self.name, immutable=generated or None)
             ignore = ("data",) if generated else ()
             yield Object(self.role, body, Stage.CONFIGURATION, retain=generated, ignore=ignore, secret=self.value)

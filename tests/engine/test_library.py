@@ -1,6 +1,5 @@
 """The components inside someone else's program."""
 
-import json
 import subprocess
 import sys
 
@@ -84,10 +83,7 @@ slurm.NodeSet('own', args, pulumi.ResourceOptions(protect=True, depends_on=[clus
     assert cpu["template"]["spec"]["nodeSelector"] == {"kubernetes.io/os": "linux", "pool": "a"}
     assert cpu["template"]["spec"]["imagePullSecrets"] == [{"name": "pull"}]
     assert sets["hpc-worker-own"]["spec"]["slurmd"]["image"] == "own.test/slurmd:26.05"
-    state = {
-        r["urn"].rpartition("::")[2]: r
-        for r in json.loads(project.pulumi("stack", "export"))["deployment"]["resources"]
-    }
+    state = {r["urn"].rpartition("::")[2]: r for r in project.json("stack", "export")["deployment"]["resources"]}
     assert state["hpc/own"]["protect"]
     assert state["hpc/own"]["type"].startswith("kubernetes:")
     assert any(urn.endswith("NodeSet::hpc/cpu") for urn in state["after"]["dependencies"])

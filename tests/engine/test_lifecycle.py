@@ -52,10 +52,11 @@ def test_a_new_file_shows_only_its_own_lines(project):
         ("create", "Partition", "hpc/vision"),
         ("update", "Controller", "hpc/controller"),
     ]
-    assert changed_lines(project.up("--diff")) == [
+    assert changed_lines(project.pulumi("preview", "--diff")) == [
         ("+", "NodeSet=ns_a100 Feature=a100"),
         ("+", "PartitionName=vision Nodes=ns_a100,ns_h100 MaxTime=24:00:00"),
     ]
+    project.up()
     touched = {key for key, version in project.versions().items() if before.get(key) != version}
     assert touched == {("Controller", "hpc"), ("NodeSet", "hpc-worker-a100")}
 

@@ -35,7 +35,7 @@ def _strategy(given: UpdateStrategy) -> Json:
 def _parts(site: Site, name: str, args: NodeSetArgs) -> pods.Parts:
     cluster, gpus = site.cluster, args.gpus
     parts = pods.with_profile(site, args.profile)
-    lifecycle = {"preStop": _LEAVE, "postStart": gpus and nodes.needs_links(args) and nodes.link_script(gpus)}
+    lifecycle = {"preStop": _LEAVE, "postStart": args.profile == "unprivileged" and nodes.link_script(args)}
     handlers = {
         event: {"exec": {"command": ["sh", "-c", script]}}
         for event, script in lifecycle.items()

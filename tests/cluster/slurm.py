@@ -1,0 +1,69 @@
+"""Uses a deployed cluster as its users and administrators do."""
+
+from tests.support import Project, eventually
+
+USER = ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups")
+SHARED = {"oversubscribe_node": True}  # the sandbox has one machine
+
+
+def stand_in_gpus(*numbers):
+    """A container that has /dev/zero as these GPUs. A real pod, too, gets whichever numbers are free."""
+    devices = "".join(f"mknod /dev/nvidia{number} c 1 5; " for number in numbers)
+    return {"command": ["sh", "-ec", f'{devices}exec entrypoint.sh "$@"', "-"]}
+
+
+class SlurmProject(Project):
+    submit_host = "hpc-worker-cpu-0"
+
+    def inside(self, pod, *command):
+        container = {"hpc-controller-0": "slurmctld"}.get(pod, "login" if "login" in pod else "slurmd")
+        return self.kubectl("exec", pod, f"--container={container}", "--", *command).strip()
+
+    def admin(self, *command):
+        return self.inside("hpc-controller-0", *command)
+
+    def user(self, *command):
+        return self.inside(self.submit_host, *USER, "env", "--chdir=/tmp", *command)
+
+    def srun(self, *arguments):
+        return self.user("timeout", "60", "srun", "--quiet", "--mem=64", *arguments)
+
+    def sbatch(self, script, *options):
+        return self.user(
+            "sbatch", "--parsable", "--mem=64", "--no-requeue", "--output=/dev/null", *options, f"--wrap={script}"
+        )
+
+    def state(self, job):
+        return self.admin("squeue", "--noheader", "--states=all", f"--jobs={job}", "--format=%T")
+
+    def await_state(self, job, state):
+        eventually(lambda: self.state(job) == state)
+
+    def hold(self, node_set="cpu", *options):
+        """Start a job that runs until the returned function is called, which also checks that it completes."""
+        job = self.sbatch(
+            "until [ -e /tmp/release-$SLURM_JOB_ID ]; do sleep 1; done", f"--constraint={node_set}", *options
+        )
+        self.await_state(job, "RUNNING")
+        node = self.admin("squeue", "--noheader", f"--jobs={job}", "--format=%N")
+
+        def release():
+            assert self.state(job) == "RUNNING"
+            [pod] = self.kubectl(
+                "get", "pods", f"--selector=nodeset.slinky.slurm.net/pod-hostname={node}", "--output=name"
+            ).split()
+            self.inside(pod, "touch", f"/tmp/release-{job}")
+            self.await_state(job, "COMPLETED")
+
+        return release
+
+    def sinfo(self, columns):
+        return sorted(set(self.admin("sinfo", "--noheader", "--Node", f"--format={columns}").splitlines()))
+
+    def pods(self):
+        """Each pod's identity and restarts: equal means that nothing was restarted."""
+        found = {}
+        for name, pod in self.get("pods").items():
+            containers = pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", [])
+            found[name] = (pod["metadata"]["uid"], sum(container["restartCount"] for container in containers))
+        return found

@@ -1,0 +1,22 @@
+"""A controller that cannot start fails `up` with the cause."""
+
+import pytest
+
+from tests.support import stack
+
+
+@pytest.mark.parametrize(
+    ("cluster", "causes"),
+    [
+        ({"controller": {"image": "registry.invalid/slurmctld:26.05"}}, ["registry.invalid/slurmctld:26.05", "pull"]),
+        ({"controller": {"state": {"storage_class": "missing"}}}, ["cannot be scheduled", '"missing" not found']),
+        ({"slurm_conf": {"JobSubmitPlugins": "absent"}}, ["slurmctld exited with 1", "job_submit/absent"]),
+    ],
+    ids=["image", "volume", "configuration"],
+)
+def test_up_fails_and_says_why(project, cluster, causes):
+    project.write(stack({**cluster, "wait_timeout": 25}))
+    output = project.up(fails=True)
+    report = output[output.index("Gave up waiting for slurmctld after 25 s") :]
+    assert [cause for cause in causes if cause not in report] == [], report
+    assert project.get("nodesets") == {}

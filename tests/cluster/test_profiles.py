@@ -1,0 +1,114 @@
+"""Privileged and unprivileged workers in one cluster. The tests run in order, each on what the last left."""
+
+import shlex
+
+import pytest
+
+from tests.cluster.slurm import SHARED, stand_in_gpus
+from tests.support import eventually, stack
+
+MIG = {"profile": "unprivileged", "gpus": {"mig": "1g.18gb"}, "memory": "512Mi", "container": stand_in_gpus(3)}
+BATCH = {"batch": {"node_sets": ["cpu"], "default": True, "def_mem_per_cpu": 64}}
+
+
+@pytest.fixture(scope="module")
+def site(shared_project, mig_slices):
+    shared_project.write(stack({"wait": "job"}, node_sets={"cpu": SHARED}, partitions=BATCH))
+    shared_project.log = shared_project.up()
+    return shared_project
+
+
+def test_up_returns_a_working_cluster(site):
+    assert "waiting for slurmctld" in site.log
+    assert site.admin("squeue", "--noheader", "--states=all", "--name=smoke", "--format=%T") == "COMPLETED"
+    assert site.sinfo("%P %N") == ["batch* cpu-0"]
+    assert site.admin("stat", "--format=%U %a", "/var/spool/slurmctld/hpc") in ("slurm 770", "slurm 2770")
+    program, *arguments = shlex.split(site.outputs()["first_job"])
+    assert (program, site.cluster.kubectl(*arguments).strip()) == ("kubectl", "cpu-0")
+
+
+def test_the_first_unprivileged_set_joins_while_a_job_runs(site):
+    release, before = site.hold(), site.pods()
+    site.write({"node_sets": {"mig": MIG}, "partitions": {"vision": {"node_sets": ["mig", "cpu"]}}}, "vision")
+    assert not [change for change in site.changes() if change[0] not in ("create", "update")]
+    site.up()
+    assert site.sinfo("%P %N") == ["batch* cpu-0", "vision cpu-0", "vision mig-0"]
+    release()
+    after = site.pods()
+    assert after.pop("hpc-worker-mig-0")[1] == 0
+    assert after == before
+
+
+@pytest.mark.parametrize("node_set", ["cpu", "mig"])
+def test_jobs_run_as_their_user_on_each_profile(site, node_set):
+    where = ("--partition=vision", f"--constraint={node_set}")
+    assert site.srun(*where, "sh", "-c", "id -un; hostname").split() == ["nobody", f"{node_set}-0"]
+    site.await_state(site.sbatch('[ "$(id -un)" = nobody ] && srun true', *where), "COMPLETED")
+
+
+def test_only_the_privileged_worker_confines_jobs(site):
+    def cgroups(node_set):
+        return site.srun("--partition=vision", f"--constraint={node_set}", "cat", "/proc/self/cgroup")
+
+    assert "/step_0" in cgroups("cpu")
+    assert "/step_0" not in cgroups("mig")
+    threads = int(site.admin("sinfo", "--noheader", "--nodes=cpu-0", "--partition=batch", "--format=%Z"))
+    assert site.srun("--cpus-per-task=1", "nproc") == str(threads)
+
+
+def test_the_unprivileged_worker_passes_baseline_and_has_one_gpu(site):
+    pod = site.get("pod/hpc-worker-mig-0")
+    [slurmd] = pod["spec"]["containers"]
+    assert slurmd["securityContext"] == {"privileged": False}
+    assert slurmd["resources"]["limits"]["nvidia.com/mig-1g.18gb"] == "1"
+    objections = site.kubectl(
+        "label", "--dry-run=server", "namespace", site.namespace, "pod-security.kubernetes.io/enforce=baseline"
+    )
+    assert [line.split()[1] for line in objections.splitlines() if "privileged" in line] == ["hpc-worker-cpu-0:"]
+
+    eventually(lambda: "mig-0 idle gpu:1g.18gb:1" in site.sinfo("%N %T %G"))
+    assert (
+        site.srun("--partition=vision", "--gres=gpu:1", "sh", "-c", "echo $(hostname) $CUDA_VISIBLE_DEVICES")
+        == "mig-0 0"
+    )
+
+
+def _sorted(line):
+    head, _, features = line.rpartition(" ")
+    return f"{head} {','.join(sorted(features.split(',')))}"
+
+
+def test_changed_features_and_gpus_reach_slurm(site):
+    whole = {**MIG, "gpus": {"type": "l4", "count": 2}, "container": stand_in_gpus(2, 5), "features": ["fast"]}
+    site.write({"node_sets": {"mig": whole}, "partitions": {"vision": {"node_sets": ["mig", "cpu"]}}}, "vision")
+    release = site.hold("mig", "--partition=vision", "--gres=gpu:1")
+    with site.start("up", "--yes", "--skip-preview") as up:
+        eventually(lambda: "DRAIN" in site.admin("scontrol", "show", "node", "mig-0"))
+        eventually(lambda: site.get("nodeset/hpc-worker-mig")["spec"]["extraConf"].endswith(":2"))
+        release()
+        assert "error" not in up.communicate()[0]
+    eventually(lambda: "mig-0 idle gpu:l4:2 fast,mig" in [_sorted(line) for line in site.sinfo("%N %T %G %f")], 30)
+    assert site.srun("--partition=vision", "--gres=gpu:l4:2", "printenv", "CUDA_VISIBLE_DEVICES") == "0,1"
+
+
+def test_the_operator_reloads_an_edited_file_without_a_restart(site):
+    before = site.pods()
+    site.write(
+        stack({"wait": "none", "cgroup_conf": {"AllowedRAMSpace": 97}}, node_sets={"cpu": SHARED}, partitions=BATCH)
+    )
+    site.up()
+    eventually(lambda: "AllowedRAMSpace=97" in site.admin("scontrol", "show", "config").replace(" ", ""), 180)
+    assert site.pods() == before
+
+
+def test_without_the_mutating_policy_no_worker_starts(site):
+    site.kubectl("delete", "mutatingadmissionpolicy", f"hpc-unprivileged.{site.namespace}")
+
+    def refused():
+        site.kubectl("delete", "pod", "hpc-worker-mig-0", "--ignore-not-found")
+        return "admission-policy-did-not-run" in site.kubectl(
+            "get", "events", "--field-selector=involvedObject.kind=NodeSet"
+        )
+
+    eventually(refused)
+    assert "hpc-worker-mig-0" not in site.get("pods")
