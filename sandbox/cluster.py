@@ -25,7 +25,7 @@ def why_no_node() -> str | None:
         return f"{folder} has no program {missing[0]}"
     if sys.platform != "linux" or os.geteuid():
         return "a node needs Linux and root"
-    return None if crds.real("1.2.1") else "the operator needs its real CRDs: run make crds, or set SLINKY_CRDS"
+    return None if crds.real("1.2.1") else "the operator needs its real CRDs: run make crds, or set OPERATOR_CRDS"
 
 
 @dataclass(frozen=True)
@@ -87,8 +87,8 @@ def start(folder: Path, node: bool = False) -> Cluster:
         arguments = [str(images.archive()), str(Path(os.environ["SLINKY_OPERATOR"]).resolve())]
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent)}
     environment["PATH"] = f"{toolchain.kubernetes()}{os.pathsep}{environment['PATH']}"
-    if "SLINKY_CRDS" in environment:
-        environment["SLINKY_CRDS"] = str(Path(environment["SLINKY_CRDS"]).resolve())
+    if "OPERATOR_CRDS" in environment:
+        environment["OPERATOR_CRDS"] = str(Path(environment["OPERATOR_CRDS"]).resolve())
     stop(folder)
     folder.mkdir(parents=True, mode=0o700)
     with (folder / "supervisor.log").open("w") as log:

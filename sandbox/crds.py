@@ -26,8 +26,8 @@ def download() -> None:
 
 
 def real(release: str) -> list[Any] | None:
-    """From `$SLINKY_CRDS/slinky-<release>`, or else from what `make crds` downloaded."""
-    folder = Path(os.environ.get("SLINKY_CRDS") or ROOT / "crds", f"slinky-{release}")
+    """From `$OPERATOR_CRDS/slinky-<release>`, or else from what `make crds` downloaded."""
+    folder = Path(os.environ.get("OPERATOR_CRDS") or ROOT / "crds", f"slinky-{release}")
     return [yaml.load(file.read_text(), yaml.CSafeLoader) for file in sorted(folder.glob("*.yaml"))] or None
 
 

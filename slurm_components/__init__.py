@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from slurm_components.model.cluster import ClusterArgs as ClusterArgs
     from slurm_components.model.cluster import ConfigMapKey as ConfigMapKey
     from slurm_components.model.cluster import Dcgm as Dcgm
+    from slurm_components.model.cluster import ExternalPartitions as ExternalPartitions
     from slurm_components.model.cluster import ObjectNames as ObjectNames
     from slurm_components.model.cluster import PriorityClass as PriorityClass
     from slurm_components.model.daemons import Controller as Controller
@@ -54,7 +55,7 @@ _HOMES = {
     "components.operator": "SlinkyOperator",
     "components.target": "require_kubernetes_target",
     "model.accounting": "AccountArgs Accounting Database MariaDb QosArgs",
-    "model.cluster": "ClusterArgs ConfigMapKey Dcgm ObjectNames PriorityClass",
+    "model.cluster": "ClusterArgs ConfigMapKey Dcgm ExternalPartitions ObjectNames PriorityClass",
     "model.daemons": "Controller Metrics RestApi ServiceMonitor State Token",
     "model.hooks": "Hooks",
     "model.images": "Images",

@@ -56,7 +56,7 @@ def required(function, *arguments):
         pytest.skip(str(error))
 
 
-def eventually(probe, seconds=120):
+def eventually(probe, seconds=120, pause=1):
     """What `probe` returns, once that is true."""
     deadline = time.monotonic() + seconds
     while True:
@@ -66,7 +66,7 @@ def eventually(probe, seconds=120):
         except MissingError as error:
             result = error
         assert time.monotonic() < deadline, f"still {result!r} after {seconds} s"
-        time.sleep(1)
+        time.sleep(pause)
 
 
 class Project:
@@ -111,6 +111,13 @@ class Project:
         assert bool(process.returncode) == fails, output
         return output
 
+    def command(self, *arguments, status=0):
+        """Runs `slurm-components` in the project's folder."""
+        command = [sys.executable, "-m", "slurm_components.cli", *arguments]
+        done = subprocess.run(command, cwd=self.folder, env=self.environment, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
     def json(self, *arguments):
         output = self.pulumi(*arguments)
         return json.JSONDecoder().raw_decode(output, output.index("{"))[0]  # warnings surround it
@@ -142,3 +149,34 @@ class Project:
 
     def slurm_conf(self):
         return self.get("controller/hpc")["spec"]["extraConf"].splitlines()
+
+    def add_line(self, line, manager="kubectl-patch"):
+        """As a portal does, straight to the live Controller."""
+        patch = json.dumps({"spec": {"extraConf": "\n".join([*self.slurm_conf(), line, ""])}})
+        self.kubectl("patch", "controller/hpc", "--type=merge", f"--patch={patch}", f"--field-manager={manager}")
+
+    def create(self, *objects, manager="kubectl-create"):
+        self.kubectl("create", f"--field-manager={manager}", "-f-", stdin="\n".join(map(json.dumps, objects)))
+
+    def restrict(self, rules):
+        """From now on Pulumi acts as a user who may do only what these RBAC rules say."""
+        name = self.namespace
+        role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": name}}
+        self.cluster.apply(role | {"rules": rules})
+        self.kubectl("create", "clusterrolebinding", name, f"--clusterrole={name}", f"--serviceaccount={name}:limited")
+        self.kubectl("create", "serviceaccount", "limited")
+        config = json.loads(self.cluster.kubeconfig.read_text())
+        config["users"][0]["user"]["token"] = self.kubectl("create", "token", "limited").strip()
+        (self.folder / "limited").write_text(json.dumps(config))
+        self.pulumi("config", "set", "kubernetes:kubeconfig", str(self.folder / "limited"))
+
+
+def external(variable, what):
+    """A folder of things that no package holds."""
+    if not os.environ.get(variable):
+        pytest.skip(f"{variable} does not name a folder with {what}")
+    return Path(os.environ[variable]).resolve()
+
+
+def charts(release):
+    return external("SLINKY_CHARTS", "upstream's helm/ folder for each release") / release

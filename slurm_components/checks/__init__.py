@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from slurm_components.checks import (  # noqa: F401 (importing them registers their rules)
     accounting,
+    changes,
     contents,
     names,
     node_sets,
+    outside,
     partitions,
     preflight,
     settings,
@@ -78,9 +80,9 @@ def check(site: Site) -> list[Finding]:
     return [*malformed_names(site), *unknown, *_unsuppressed(site, found)]
 
 
-def check_live(site: Site, facts: Facts) -> list[Finding]:
+def check_live(site: Site, facts: Facts, only: str | None = None) -> list[Finding]:
     """The same for the rules that compare the stack with its Kubernetes cluster."""
-    rules = RULES.values()
+    rules = [RULES[only]] if only else list(RULES.values())
     found = [rule.finding(problem) for rule in rules if rule.live_test for problem in rule.live_test(site, facts)]
     return _unsuppressed(site, found)
 

@@ -1,5 +1,6 @@
 """Rules for what pods are given: files, mounts, scripts and users."""
 
+import re
 from collections.abc import Iterator
 
 from slurm_components.checks.rule import Problems, error, warning
@@ -34,6 +35,8 @@ def file_clash(site: Site) -> Problems:
     given: list[tuple[KeyPath, str]] = [(("cluster", "config_files", name), name) for name in cluster.config_files]
     for config_map, names in cluster.external_config_files.items():
         given += [(("cluster", "external_config_files", config_map), name) for name in names]
+    if cluster.external_partitions:
+        given.append((("cluster", "external_partitions"), cluster.external_partitions.key))
     for path, name in given:
         other = {"topology.conf": "topology.yaml", "topology.yaml": "topology.conf"}.get(name, "")
         if name in _RESERVED_FILES:
@@ -148,3 +151,32 @@ def no_way_to_log_in(site: Site) -> Problems:
     for name, args in site.login_sets.items():
         if not site.cluster.sssd and not args.root_ssh_keys:
             yield ("login_sets", name), "nobody can log in over SSH", "Add root_ssh_keys, or cluster.sssd."
+
+
+_PLACEHOLDER = re.compile(
+    r"\$\{[A-Za-z_]\w*\}|\{\{.*\}\}|<[\w -]+>|(?:^|[:/])[A-Z]{2,}(?:_[A-Z]+)*$|(?i:change-?me|-here$)"
+)
+_FILLED_IN = ("image", "claimName", "secretName", "server", "storageClassName", "node_selector", "nodeSelector")
+
+
+def is_placeholder(text: str) -> bool:
+    return bool(_PLACEHOLDER.search(text))
+
+
+def _placeholders(value: object, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _placeholders(item, (*path, key))
+    elif isinstance(value, str) and not set(_FILLED_IN).isdisjoint(path):
+        is_label_in_capitals = value.isalpha() and value.isupper() and path[-1] not in _FILLED_IN
+        if is_placeholder(value) and not is_label_in_capitals:
+            yield path, value
+
+
+@warning
+def placeholder(site: Site) -> Problems:
+    """A template's placeholder where an image, a volume or a node's label belongs."""
+    for at, pod in site.pods():
+        for field in ("image", "node_selector", "pod"):
+            for path, text in _placeholders(getattr(pod, field), (*at, field)):
+                yield path, f"{quoted(text)} looks like a placeholder", "Fill it in before you deploy."

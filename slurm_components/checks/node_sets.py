@@ -1,7 +1,6 @@
 """Rules for workers: their number, their GPUs and their profile."""
 
-from typing import Any
-
+from slurm_components.checks.facts import dig
 from slurm_components.checks.rule import Problems, error, warning
 from slurm_components.conf import nodes, slurm, syntax
 from slurm_components.findings import KeyPath, quoted
@@ -11,15 +10,8 @@ from slurm_components.model.site import Site
 from slurm_components.model.values import cpu_count
 
 
-def dig(value: Any, *keys: str) -> Any:
-    """What stands at `keys` in an override, if that is known."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return known(value)
-
-
 def _workers(args: NodeSetArgs) -> int:
-    return 0 if args.daemon_set else 1 if args.replicas is None else known(args.replicas) or 0
+    return 0 if args.daemon_set or args.retire else 1 if args.replicas is None else known(args.replicas) or 0
 
 
 @error
@@ -142,6 +134,7 @@ def ineffective_override(site: Site) -> Problems:
             where = (*path, "container", "securityContext", "privileged")
             yield where, "the operator discards 'privileged: false'", "Use 'profile: unprivileged'."
         owned = {("container", "name"): "Remove it.", ("container", "image"): "Use image."}
+        owned["helpers", "image"] = "Use cluster.images.helper."
         if path[0] == "node_sets":
             owned |= {("pod", "hostname"): "Rename the NodeSet.", ("pod", "hostNetwork"): "Use host_network."}
         for (field, key), remedy in owned.items():

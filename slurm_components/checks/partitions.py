@@ -31,8 +31,10 @@ def unknown_node_set(site: Site) -> Problems:
             if isinstance(member, Reference) and member.cluster != site.name:
                 problem = f"NodeSet {str(member)!r} belongs to cluster {member.cluster!r}"
                 yield path, problem, f"Use a NodeSet of {site.name!r}."
-            elif member != ALL and member not in site.node_sets:
-                remedy = suggest(str(member), [*site.node_sets, ALL], "Declare it, or take it out of the partition.")
+            elif member != ALL and member not in site.node_sets and member not in site.cluster.external_node_sets:
+                remedy = suggest(
+                    str(member), [*site.node_sets, ALL], "Declare it, or list it in cluster.external_node_sets."
+                )
                 yield path, f"there is no NodeSet {quoted(member)}", remedy
 
 
@@ -49,7 +51,7 @@ def several_default_partitions(site: Site) -> Problems:
 @warning
 def no_default_partition(site: Site) -> Problems:
     """No partition is the default, so a job must name one."""
-    if site.partitions and not defaults(site):
+    if site.partitions and not defaults(site) and not site.cluster.external_partitions:
         name = next(iter(site.partitions))
         yield ("partitions", name), "no partition is the default", "Give one of them 'default: true'."
 
@@ -58,17 +60,25 @@ def no_default_partition(site: Site) -> Problems:
 def empty_partition(site: Site) -> Problems:
     """A partition without NodeSets accepts no job."""
     for name, args in site.partitions.items():
-        if not args.node_sets:
+        if not args.node_sets and not args.nodes:
             yield ("partitions", name, "node_sets"), "the list is empty", "Name a NodeSet, or ALL."
+
+
+@warning
+def literal_nodes(site: Site) -> Problems:
+    """A partition names nodes itself. If one of them has not registered, slurmctld does not start."""
+    for name, args in site.partitions.items():
+        if args.nodes:
+            yield ("partitions", name, "nodes"), f"{quoted(args.nodes)} cannot be checked", "Use node_sets if you can."
 
 
 @warning
 def unused_node_set(site: Site) -> Problems:
     """A NodeSet in no partition gets no job."""
     used = {member for args in site.partitions.values() for member in args.members}
-    if ALL not in used and not site.cluster.controller.external:
-        for name in site.node_sets:
-            if name not in used:
+    if ALL not in used and not site.cluster.controller.external and not site.cluster.external_partitions:
+        for name, args in site.node_sets.items():
+            if name not in used and not args.retire:
                 yield (
                     ("node_sets", name),
                     f"{quoted(name)} is in no partition",

@@ -78,6 +78,11 @@ def _given(site: Site) -> Iterator[Given]:
             yield Given(("partitions", name, *field), key, value, "partitions", keys.PARTITION)
 
 
+def why_not_settable(key: str) -> str | None:
+    """For a key of slurm.conf that a stack may not hold."""
+    return "It is a secret." if key.lower() in _SECRET else _OWNED["slurm_conf"].get(key.lower())
+
+
 @fatal
 def unknown_setting(site: Site) -> Problems:
     """A key that this version of Slurm does not know."""

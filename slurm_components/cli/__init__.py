@@ -2,16 +2,29 @@
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
 
+class CommandError(Exception):
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 def _existing(text: str) -> Path:
     if not Path(text).exists():
         raise argparse.ArgumentTypeError(f"there is no file or folder {text!r}")
     return Path(text)
+
+
+def _chart_version(text: str) -> str:
+    if not re.fullmatch(r"v?1\.[012](\.\d+)?", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a version of chart 1.0, 1.1 or 1.2")
+    return text.removeprefix("v")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -28,6 +41,28 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--json", action="store_true", help="print the findings as JSON")
     command("render", "Print a stack's Kubernetes objects, without secret values.", reads_stack=True)
     command("schema", "Print the JSON Schema of stack files, for editors.")
+    helm = command("import-helm", "Turn values files of Slinky's slurm chart into a stack folder.")
+    helm.add_argument("values", metavar="VALUES", nargs="+", type=_existing, help="merged in order, as by helm -f")
+    helm.add_argument("--chart-version", required=True, type=_chart_version, help="1.0, 1.1 or 1.2, or a full version")
+    helm.add_argument("--out", required=True, metavar="DIR", type=Path, help="a folder without stack files")
+    helm.add_argument("--release", default="slurm", help="the Helm release's name (default: slurm)")
+    helm.add_argument("--namespace", default="slurm", help="its namespace (default: slurm)")
+    helm.add_argument(
+        "--slurm-conf", metavar="FILE", type=_existing, help="also take the partitions of this slurm.conf"
+    )
+
+    adopt = command("adopt", "Write stack files for a running cluster, or for what was added to it from outside.")
+    adopt.add_argument(
+        "--namespace", default="slurm", help="where to look, if there is no stack file yet (default: slurm)"
+    )
+    adopt.add_argument("--controller", metavar="NAME", help="which Controller, if the namespace has several")
+    status = command("status", "Compare what a stack declares with what is running.")
+    status.add_argument("--json", action="store_true", help="print JSON")
+    for live in (adopt, status):
+        live.add_argument(
+            "--stack", required=True, help="the Pulumi stack, whose configuration names the Kubernetes cluster"
+        )
+        live.add_argument("path", metavar="PATH", nargs="?", type=Path, help="the stack folder (default: stacks/STACK)")
     return parser
 
 
@@ -38,6 +73,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         status = int(command.run(options))
         sys.stdout.flush()
+    except CommandError as error:
+        print(f"slurm-components {options.command}: {error}", file=sys.stderr)
+        return error.status
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

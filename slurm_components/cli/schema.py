@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 
+from slurm_components.files.declarations import ADDED_TO_CLUSTER
 from slurm_components.model.base import Model
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.documentation import field_docs
@@ -76,6 +77,7 @@ def file_schema() -> dict[str, Any]:
             "cluster": optional(ClusterArgs),
             "slinky_operator": optional(SlinkyOperatorArgs, _SWITCH),
             **members,
+            **{key: definitions["ClusterArgs"]["properties"][key] for key in ADDED_TO_CLUSTER},
         },
         "patternProperties": {r"^(x-|\.|_)": {}},
         "additionalProperties": False,

@@ -13,12 +13,13 @@ from slurm_components import checks
 from slurm_components.checks.facts import Facts
 from slurm_components.components import resources
 from slurm_components.components.base import Component, report
+from slurm_components.components.guard import Guard
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
 from slurm_components.components.waiting import wait_for
 from slurm_components.findings import KeyPath
 from slurm_components.live import outputs, readiness
 from slurm_components.live.kube import Kube, UnavailableError
-from slurm_components.live.survey import survey
+from slurm_components.live.survey import ESSENTIAL, survey
 from slurm_components.model.site import Site
 from slurm_components.operators import plan, usage
 from slurm_components.operators.objects import Object, Stage
@@ -36,6 +37,7 @@ class Deployment:
         # Here, so that a secret that is not set stops the run before anything is written.
         self.secrets = {item.role: resources.secret_data(item.secret) for item in self.objects if item.secret}
         self.kube: Kube | None = None
+        self.guard: Guard | None = None
         self.context: str | None = None
         self.facts = Facts()
 
@@ -46,7 +48,10 @@ class Deployment:
                 return
             self.context = target.context
             kube = Kube(target, await resolved(self.site.cluster.namespace))
-            self.facts = await asyncio.to_thread(survey, kube, self.site, self.objects)
+            stack = f"{pulumi.get_project()}/{pulumi.get_stack()}"
+            self.facts = await asyncio.to_thread(survey, kube, self.site, self.objects, stack)
+            if not pulumi.runtime.is_dry_run() and (denied := [k for k in ESSENTIAL if k in self.facts.skipped]):
+                raise UnavailableError(self.facts.skipped[denied[0]])
         except NotKnownYetError:
             note = "Checks against the live cluster will run during up: its provider or namespace is not known yet."
             pulumi.log.info(note, self.cluster)
@@ -56,8 +61,8 @@ class Deployment:
                 raise pulumi.RunError(f"Nothing was changed, since the cluster cannot be read: {error}") from None
             pulumi.log.warn(f"Skipped all checks against the live cluster: {error}", self.cluster)
             return
-        self.kube = kube
-        if skipped := self.facts.skipped:
+        self.kube, self.guard = kube, Guard(kube, self.site, self.facts)
+        if skipped := self.facts.skipped.keys() - {"jobs"}:
             pulumi.log.warn(f"Skipped checks of {', '.join(sorted(skipped))}: access is denied.", self.cluster)
         report(checks.located(checks.check_live(self.site, self.facts), self.locate), self.cluster)
 
@@ -65,15 +70,18 @@ class Deployment:
         """An import of what is already in the state does nothing, so this need not know the state."""
         if not self.kube:
             return None
-        if item.kind == "Namespace" and (item.kind, self.kube.namespace) in self.facts.existing:
-            return self.kube.namespace
-        is_live = isinstance(item.name, str) and (item.kind, item.name) in self.facts.existing
+        if item.kind == "Namespace":
+            return self.kube.namespace if self.facts.get(item.kind, self.kube.namespace) else None
+        # Pulumi refuses to replace what it is told to import, so only kinds that are updated in place.
+        in_place = item.lasting or item.kind == "ConfigMap" or "slinky" in item.manifest["apiVersion"]
+        is_live = in_place and not item.role.startswith("extra/") and self.facts.get(item.kind, item.name)
         return f"{self.kube.namespace}/{item.name}" if is_live else None
 
     def _register(self, item: Object, after: list[pulumi.Resource]) -> pulumi.Resource:
         owner = self.components[item.owner]
         name = "/".join(filter(None, (owner.pulumi_resource_name, item.role)))
         options = owner._child_options(after, main=item.role in ("", "controller"))
+        options.hooks = self.guard.hooks(name, item) if self.guard and not item.role.startswith("extra/") else None
         resource = resources.register(name, item, self.secrets.get(item.role), options, self._existing(item))
         if not item.role:
             owner._keep(object=resource, object_name=resource.id.apply(lambda _: item.name))
@@ -130,6 +138,8 @@ class Deployment:
             if self.kube and not pulumi.runtime.is_dry_run():
                 for resource in written:
                     await resource.urn.future()
+                if stage == Stage.MEMBERS and self.guard:
+                    await asyncio.to_thread(self.guard.after_members)
                 for condition in readiness.conditions(self.kube, self.site, stage, objects):
                     await wait_for(condition, self.site.cluster.wait_timeout, self.cluster)
         await self._publish()

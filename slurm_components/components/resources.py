@@ -14,7 +14,7 @@ from slurm_components.model.secrets import Secret
 from slurm_components.operators.objects import PREFIX, Generated, Json, Object, SecretValue, merge
 
 # The provider would wait for these itself, for ever where no kubelet runs, and without saying why.
-_AWAITED = ("Job", "Service", "StatefulSet")
+_AWAITED = ("Job", "PersistentVolumeClaim", "Service", "StatefulSet")
 
 
 @cache

@@ -49,7 +49,7 @@ def node_set_line(name: str) -> str:
 def settings(args: PartitionArgs) -> Iterator[tuple[KeyPath, str, str]]:
     """Each setting with the field that gave it, typed or `extra`."""
     for field, key in FIELDS.items():
-        value = getattr(args, field)
+        value = "DRAIN" if field == "state" and args.retire else getattr(args, field)
         if isinstance(value, bool):
             yield (field,), key, "YES" if value else "NO"
         elif isinstance(value, dict | list):
@@ -62,6 +62,6 @@ def settings(args: PartitionArgs) -> Iterator[tuple[KeyPath, str, str]]:
 
 
 def partition_line(name: str, args: PartitionArgs) -> str:
-    nodes = ALL if ALL in args.members else ",".join(map(alias, args.members))
+    nodes = ALL if ALL in args.members else ",".join(filter(None, (*map(alias, args.members), args.nodes)))
     pairs = [("PartitionName", name), ("Nodes", nodes), *((key, value) for _, key, value in settings(args))]
     return " ".join(syntax.pair(*pair) for pair in pairs)

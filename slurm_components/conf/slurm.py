@@ -72,12 +72,18 @@ def max_node_count(site: Site) -> int:
 
 def slurm_conf(site: Site) -> str:
     """One sorted line for each thing, so that a preview shows just the lines that change."""
+    cluster = site.cluster
+    # As a comment it makes a difference, so that Pulumi writes the text even if nothing else changed.
+    discarded = [f"# Lines {cluster.discard_outside_lines} were discarded."] if cluster.discard_outside_lines else []
     return syntax.text(
         [
+            *discarded,
             *syntax.each_on_a_line(settings(site)),
             *scripts.lines(site),
             *profiles.include(site, "slurm.conf"),
-            *map(partitions.node_set_line, site.node_sets),
+            *cluster.slurm_conf_lines,
+            *map(partitions.node_set_line, sorted({*site.node_sets, *cluster.external_node_sets})),
             *(partitions.partition_line(name, args) for name, args in site.partitions.items()),
+            *([f"Include {cluster.external_partitions.key}"] if cluster.external_partitions else []),
         ]
     )

@@ -57,3 +57,22 @@ def minutes(time: str) -> int | None:
 
 def amounts(tres: Mapping[str, object]) -> str:
     return ",".join(f"{name}={amount}" for name, amount in sorted(tres.items()))
+
+
+def split_hosts(hostlist: str) -> list[str]:
+    """`a[1,3],b` is `a[1,3]` and `b`."""
+    return re.findall(r"(?:[^,\[]|\[[^]]*\])+", hostlist)
+
+
+def hosts(hostlist: str) -> list[str]:
+    """Every name in a list such as `gpu-[01-03,7],big`."""
+    names = []
+    for item in split_hosts(hostlist):
+        if not (match := re.fullmatch(r"([^[]*)\[([\d,-]+)\](.*)", item)):
+            names.append(item)
+            continue
+        for span in match[2].split(","):
+            first, _, last = span.partition("-")
+            for number in range(int(first), int(last or first) + 1):
+                names += hosts(f"{match[1]}{number:0{len(first)}}{match[3]}")
+    return names

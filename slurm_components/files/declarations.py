@@ -1,6 +1,6 @@
 """Gathers what the files of a stack declare, before any of it is validated."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,8 @@ from slurm_components.model.site import SECTIONS
 from slurm_components.model.text import UnreadableError, read_text
 
 SINGLE = ("cluster", "slinky_operator")
+ADDED_TO_CLUSTER = ("slurm_conf", "slurm_conf_lines")
+"""Fields of the cluster that any file may add to, as a section of its own."""
 
 
 @dataclass
@@ -42,6 +44,8 @@ class Declarations:
     """False if a file could not be read, so that nothing can be called missing."""
 
     def place(self, path: KeyPath) -> str | None:
+        if path[:1] == ("cluster",) and len(path) > 2 and (added := self.entries.get(path[1:3])):
+            return added.place()
         for length in (1, 2):
             if entry := self.entries.get(path[:length]):
                 return entry.place(path[length:])
@@ -58,13 +62,15 @@ class Declarations:
             self.entries[path] = entry
 
     def _add_section(self, key: str, value: Any, file: Path, line: int) -> None:
-        if key not in SINGLE and key not in SECTIONS:
-            remedy = suggest(key, [*SINGLE, *SECTIONS])
+        if key not in (known := (*SINGLE, *SECTIONS, *ADDED_TO_CLUSTER)):
+            remedy = suggest(key, known)
             self.refuse("unknown-key", f"{file}:{line}", (key,), f"unknown key {quoted(key)}", remedy)
         elif value is None:
             return
         elif key in SINGLE:
             self._declare((key,), Declaration(value, file, line))
+        elif key == "slurm_conf_lines":
+            self.entries[key, len(self.entries)] = Declaration(value, file, line)
         elif isinstance(value, document.Mapping):
             for name, member in value.items():
                 self._declare((key, name), Declaration(member, file, value.lines[name]))
@@ -106,12 +112,17 @@ class Declarations:
                     self.refuse("unknown-key", "overrides", path, "no file declares this", remedy)
 
 
-def gather(source: Path, overrides: Mapping[str, Any] | None = None) -> Declarations:
-    """Read one file, or every `*.yaml` and `*.yml` of a folder."""
+def stack_files(folder: Path) -> list[Path]:
+    # Editors and macOS leave hidden companions with the same ending.
+    return [
+        file for file in sorted(folder.iterdir()) if file.suffix.lower() in (".yaml", ".yml") and file.name[0] != "."
+    ]
+
+
+def gather(source: Path, overrides: Mapping[str, Any] | None, beside: Iterable[Path]) -> Declarations:
+    """Read one file, or every `*.yaml` and `*.yml` of a folder, after the files `beside` it."""
     declarations = Declarations(source)
-    for file in sorted(source.iterdir()) if source.is_dir() else [source]:
-        # Editors and macOS leave hidden companions with the same ending.
-        if file == source or (file.suffix.lower() in (".yaml", ".yml") and not file.name.startswith(".")):
-            declarations.add_file(file)
+    for file in (*beside, *(stack_files(source) if source.is_dir() else [source])):
+        declarations.add_file(file)
     declarations.override(overrides or {})
     return declarations

@@ -107,9 +107,9 @@ class _Reader:
                 merged += value if isinstance(value, list) else [value]
                 if not all(isinstance(source, Mapping) for source in merged):
                     raise UnreadableError("'<<' merges only mappings", "Name a mapping's anchor.", _line(event))
-            elif key in entries:
-                self.duplicates.append(((*path, key), entries.lines[key], _line(event)))
             else:
+                if key in entries:
+                    self.duplicates.append(((*path, key), entries.lines[key], _line(event)))
                 entries[key], entries.lines[key] = value, _line(event)
         for source in merged:
             for key in source:

@@ -1,6 +1,6 @@
 """Validates a stack's declarations, keeping what it can so that one run shows every mistake."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -72,9 +72,32 @@ def _validate(model: type[M], value: Any, path: KeyPath, entry: Declaration, sta
             if first:
                 reworded = explain(error)
                 words = reworded.context or {}
-                stack.refuse(reworded.type, entry.place(where), (*path, *where), words["problem"], words["remedy"])
+                stack.refuse(
+                    reworded.type,
+                    stack.place((*path, *where)) or entry.place(),
+                    (*path, *where),
+                    words["problem"],
+                    words["remedy"],
+                )
             value = _without(value, where[:-1] if error["type"] == "missing-key" and where[:-1] else where)
         stand_ins, first = _STAND_INS.get(str(path[0]), {}), False
+
+
+def _with_additions(cluster: dict[str, Any], stack: Declarations) -> dict[str, Any]:
+    for path, entry in stack.entries.items():
+        own = cluster.get(str(path[0]))
+        if path[0] == "slurm_conf_lines":
+            cluster["slurm_conf_lines"] = [*_listed(own or []), *_listed(entry.value)]
+        elif path[0] == "slurm_conf" and isinstance(own, Mapping | None):
+            if path[1] in (own or {}):
+                problem = f"this key is already set at {stack.entries['cluster',].place(path)}"
+                stack.refuse("duplicate-key", entry.place(), path, problem, "Keep one of the two.")
+            cluster["slurm_conf"] = {**(own or {}), path[1]: entry.value}
+    return cluster
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _cluster(stack: Declarations) -> tuple[str, ClusterArgs] | None:
@@ -86,7 +109,7 @@ def _cluster(stack: Declarations) -> tuple[str, ClusterArgs] | None:
         return None
     value, name = _overlay(entry.value, entry.overrides), "cluster"
     if isinstance(value, Mapping):
-        value = dict(value)
+        value = _with_additions(dict(value), stack)
         if isinstance(given := value.pop("name", None), str):
             name = str(given)
         else:
@@ -106,13 +129,13 @@ def _operator(stack: Declarations, cluster: ClusterArgs) -> SlinkyOperatorArgs |
     return _validate(SlinkyOperatorArgs, value, ("slinky_operator",), entry, stack)
 
 
-def read_stack(source: Path, overrides: Mapping[str, Any] | None = None) -> Stack:
+def read_stack(source: Path, overrides: Mapping[str, Any] | None = None, beside: Iterable[Path] = ()) -> Stack:
     """Read a stack folder or one file. Mistakes become findings; nothing is raised."""
-    stack = gather(source, overrides)
+    stack = gather(source, overrides, beside)
     cluster = _cluster(stack)
     members: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS}
     for path, entry in stack.entries.items():
-        if len(path) == 2:
+        if path[0] in SECTIONS:
             section, name = map(str, path)
             value = _overlay(entry.value, entry.overrides)
             members[section][name] = _validate(SECTIONS[section].model, value, path, entry, stack)

@@ -25,3 +25,27 @@ _Dumper.add_multi_representer(str, _text)
 
 def to_yaml(value: Any) -> str:
     return str(yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20))
+
+
+class _Compact(_Dumper):
+    """Puts a short collection of plain values on one line."""
+
+
+def _collection(dumper: Any, value: Any) -> Any:
+    items = list(value.values() if isinstance(value, dict) else value)
+    flat = all(not isinstance(item, dict | list) and "\n" not in str(item) for item in items) and len(str(value)) < 90
+    if isinstance(value, dict):
+        return dumper.represent_mapping("tag:yaml.org,2002:map", value, flow_style=flat)
+    return dumper.represent_sequence("tag:yaml.org,2002:seq", value, flow_style=flat)
+
+
+_Compact.add_representer(dict, _collection)
+_Compact.add_representer(list, _collection)
+
+
+def stack_file(comment: str, sections: dict[str, Any]) -> str:
+    dumped = (
+        yaml.dump({k: v}, Dumper=_Compact, sort_keys=False, allow_unicode=True, width=2**20)
+        for k, v in sections.items()
+    )
+    return f"# {comment}\n" + "\n".join(dumped)

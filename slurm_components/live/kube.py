@@ -122,9 +122,19 @@ class Kube:
     def get(self, kind: str, name: str) -> Json | None:
         return self.read(self.path(kind, name))
 
-    def find(self, kind: str, labels: Mapping[str, str] | None = None) -> list[Json]:
+    def find(self, kind: str, labels: Mapping[str, str] | None = None, bare: bool = False) -> list[Json]:
+        """With `bare`, only the metadata of each, which keeps a Secret's value where it is."""
         selector = ",".join(f"{key}={value}" for key, value in (labels or {}).items())
-        return list((self.read(self.path(kind), params={"labelSelector": selector}) or {}).get("items") or [])
+        accept = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"} if bare else {}
+        return list(
+            (self.read(self.path(kind), params={"labelSelector": selector}, headers=accept) or {}).get("items") or []
+        )
+
+    def patch(self, kind: str, name: str, changes: Json) -> None:
+        headers = {"Content-Type": "application/merge-patch+json"}
+        self.request(
+            self.path(kind, name), "PATCH", json=changes, headers=headers, params={"fieldManager": "slurm-components"}
+        )
 
     def log(self, pod: str, container: str, previous: bool, lines: int) -> str:
         query = {"container": container, "previous": previous, "tailLines": lines}

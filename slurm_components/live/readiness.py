@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from slurm_components.conf import files
-from slurm_components.conf import slurm as slurm_conf
 from slurm_components.live import diagnosis
 from slurm_components.live.kube import Json, Kube
 from slurm_components.live.slurm import Node, Slurm
@@ -72,6 +70,14 @@ def _daemon(kube: Kube, item: Object) -> Condition:
     return Condition(daemon, pending, partial(diagnosis.explain, kube, labels, item.name, item.name + suffix))
 
 
+def _unloaded(slurm: Slurm, site: Site) -> str | None:
+    controller, files = (
+        slurm.kube.get("Controller", site.names.controller),
+        slurm.kube.get("ConfigMap", site.names.config),
+    )
+    return slurm.lacks(controller["spec"].get("extraConf", ""), files.get("data", {})) if controller and files else None
+
+
 def _job(kube: Kube, name: str) -> Condition:
     labels = {"batch.kubernetes.io/job-name": name}
 
@@ -106,7 +112,7 @@ def _workers(kube: Kube, site: Site) -> Condition:
         nodes = [] if external else Slurm(kube, site.names.controller_pod).nodes()
         for name, args in site.node_sets.items():
             stuck = site.names.node_set(name, args)
-            if not (item := live.get(stuck)):
+            if args.retire or not (item := live.get(stuck)):
                 continue
             wanted = item.get("status", {}).get("desired", 0)
             # The other strategies leave old pods in place on purpose.
@@ -154,7 +160,7 @@ def conditions(kube: Kube, site: Site, stage: Stage, objects: list[Object]) -> I
             yield _job(kube, item.name)
     if stage == Stage.SLURMCTLD and not cluster.controller.external:
         # A new worker takes its gres.conf from slurmctld, so that must have the new one first.
-        pending = partial(slurm.lacks, slurm_conf.slurm_conf(site), files.config_files(site))
+        pending = partial(_unloaded, slurm, site)
         explain = partial(diagnosis.explain, kube, _labels("slurmctld", site.names.controller), site.names.controller)
         yield Condition("slurmctld to answer with this configuration", pending, explain, optional=True)
     if stage == Stage.MEMBERS and cluster.wait != "controller":

@@ -4,6 +4,8 @@ import hashlib
 import re
 from dataclasses import dataclass
 
+from slurm_components.checks.facts import Job
+from slurm_components.conf import syntax
 from slurm_components.live.kube import Kube, UnavailableError
 
 # When slurmctld last read its files, when they last changed, the time, and their contents.
@@ -58,6 +60,12 @@ class Slurm:
             )
             for record in records
         ]
+
+    def jobs(self) -> list[Job]:
+        """Those that wait or run."""
+        rows = self.run("squeue", "--all", "--noheader", "--format=job|%i|%P|%N").splitlines()
+        fields = [row.split("|")[1:] for row in rows if row.startswith("job|")]
+        return [Job(job, partitions.split(","), syntax.hosts(nodes)) for job, partitions, nodes in fields]
 
     def lacks(self, extra_conf: str, files: dict[str, str]) -> str | None:
         """What keeps slurmctld from running with exactly this configuration, if anything."""

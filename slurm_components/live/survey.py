@@ -2,12 +2,22 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+from slurm_components.checks import changes
 from slurm_components.checks.facts import Facts
-from slurm_components.live.kube import DeniedError, Kube
+from slurm_components.live import ledger
+from slurm_components.live.kube import DeniedError, Kube, UnavailableError
+from slurm_components.live.slurm import Slurm
 from slurm_components.model.site import Site
 from slurm_components.operators.objects import Object
 from slurm_components.operators.slinky import admission
+
+_KINDS = ("Controller", "NodeSet", "LoginSet", "Accounting", "RestApi", "Token", "Pod", "PersistentVolumeClaim")
+_BARE_KINDS = ("ConfigMap", "Secret")
+
+ESSENTIAL = ("Controller", "ConfigMap", "NodeSet")
+"""Without these, `up` cannot know what it would overwrite."""
 
 
 def _admission(kube: Kube) -> list[str]:
@@ -18,18 +28,32 @@ def _admission(kube: Kube) -> list[str]:
     return [name for name, version in admission.VERSIONS.items() if serves(version)]
 
 
-def survey(kube: Kube, site: Site, objects: Iterable[Object]) -> Facts:
-    """What access denies is noted in `skipped`; a cluster that cannot be reached raises."""
-    facts = Facts()
+def _jobs(kube: Kube, site: Site, facts: Facts) -> None:
+    removing = changes.removed_node_sets(site, facts) or changes.removed_partitions(site, facts)
+    # Where slurmctld has no pod, as on a bare control plane, no job can run.
+    if removing and ("Pod" in facts.skipped or facts.get("Pod", site.names.controller_pod)):
+        try:
+            facts.jobs = Slurm(kube, site.names.controller_pod).jobs()
+        except UnavailableError as error:
+            facts.skipped["jobs"] = str(error)
 
-    def retained() -> None:
-        for item in objects:
-            name = kube.namespace if item.kind == "Namespace" else item.name
-            if item.retain and (found := kube.get(item.kind, name)):
-                facts.existing[item.kind, name] = {"metadata": found["metadata"]}
+
+def survey(kube: Kube, site: Site, objects: Iterable[Object], stack: str) -> Facts:
+    """What access denies is noted in `skipped`; a cluster that cannot be reached raises."""
+    facts = Facts(stack, {(item.kind, item.name): item.manifest for item in objects if isinstance(item.name, str)})
+
+    def listing(kind: str) -> None:
+        facts.live[kind] = {item["metadata"]["name"]: item for item in kube.find(kind, bare=kind in _BARE_KINDS)}
+
+    def namespace() -> None:
+        facts.live["Namespace"] = {kube.namespace: found} if (found := kube.get("Namespace", kube.namespace)) else {}
 
     def mechanisms() -> None:
         facts.admission = _admission(kube) if site.unprivileged else None
+
+    def portal() -> None:
+        if given := site.cluster.external_partitions:
+            facts.external_partitions = (kube.get("ConfigMap", given.config_map) or {}).get("data", {})
 
     def attempt(subject: str, read: Callable[[], None]) -> None:
         try:
@@ -37,7 +61,10 @@ def survey(kube: Kube, site: Site, objects: Iterable[Object]) -> Facts:
         except DeniedError as error:
             facts.skipped[subject] = str(error)
 
-    readers = {"kept objects": retained, "admission": mechanisms}
+    readers: dict[str, Callable[[], None]] = {kind: partial(listing, kind) for kind in (*_KINDS, *_BARE_KINDS)}
+    readers |= {"Namespace": namespace, "admission": mechanisms, "external partitions": portal}
     with ThreadPoolExecutor(len(readers)) as pool:
         list(pool.map(attempt, readers, readers.values()))
+    facts.ledger = ledger.decode(facts.get("ConfigMap", ledger.home(site)))
+    _jobs(kube, site, facts)
     return facts

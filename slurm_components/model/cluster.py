@@ -19,8 +19,10 @@ from slurm_components.model.values import (
     AbsolutePath,
     DnsLabel,
     FileName,
+    Line,
     Names,
     ObjectName,
+    OneOrMore,
     Positive,
     Settings,
     Switch,
@@ -68,6 +70,17 @@ class ConfigMapKey(Model):
     """The entry."""
 
 
+class ExternalPartitions(Model):
+    """Where a portal keeps its partitions. A bare name is short for `{config_map: ...}`."""
+
+    config_map: ObjectName
+    """An existing ConfigMap in the cluster's namespace."""
+    key: FileName = "partitions.conf"
+    """Its entry that holds the `PartitionName=` lines."""
+
+    short_form = "config_map"
+
+
 class Dcgm(Model):
     """Tells NVIDIA's DCGM exporter which job has which GPU."""
 
@@ -108,6 +121,8 @@ class ClusterArgs(Model):
     """slurmdbd. `true` gives it a small MariaDB. Left out: no accounting."""
     slurm_conf: Settings = {}
     """Further settings for slurm.conf. They replace the library's; lists that it relies on are merged."""
+    slurm_conf_lines: OneOrMore[Line] = []
+    """Whole lines for slurm.conf that have no field, such as `NodeName=` or `Include`. They are not checked."""
     cgroup_conf: Settings = {}
     """Further settings for the cgroup.conf of privileged workers."""
     config_files: dict[FileName, Text] = {}
@@ -138,6 +153,18 @@ class ClusterArgs(Model):
     """What `up` waits for. Each includes those before it. Use `none` where no operator runs."""
     wait_timeout: Positive = 600
     """Seconds for each thing that `up` waits for."""
+    external_node_sets: Names[Word] = []
+    """NodeSets that something else manages on purpose, by their Slurm names. Partitions may name them."""
+    external_partitions: ExternalPartitions | None = None
+    """A ConfigMap of partition lines that Slurm includes. They are checked, and never written."""
+    adopt: bool = False
+    """Take over objects of these names that exist already. `slurm-components adopt` sets it."""
+    discard_outside_lines: Word | None = None
+    """Overwrite the lines that someone else put on the live Controller. The refusal gives the value."""
+    force_removal: Names[Word] = []
+    """NodeSets and partitions that may be removed although they have jobs."""
+    keep_on_destroy: bool = True
+    """Keep generated keys and the claims of slurmctld and MariaDB. False takes an `up` before the `destroy`."""
     suppress: Names[str] = []
     """Rules to silence for the cluster and all of its members."""
 

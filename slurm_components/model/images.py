@@ -24,6 +24,8 @@ class Images(Model):
     """A mirror that holds each image under its bare name, as in `<registry>/slurmd` and `<registry>/alpine`."""
     system: Word | None = None
     """The tag's second half, such as `rockylinux9`. Left out: upstream's Ubuntu for the Slurm release."""
+    helper: Input[Image] | None = None
+    """The image of the small containers beside each daemon. Left out: Alpine, from the same registry."""
     digests: dict[Image, Digest] = {}
     """Pins, keyed by bare name and tag, as in `slurmd:26.05-ubuntu26.04`, so none outlives its version."""
     pull_secrets: Names[Input[ObjectName]] = []
@@ -37,6 +39,8 @@ class Images(Model):
         return f"{name}:{_OTHER_TAGS.get(name, f'{slurm_version}-{system}')}"
 
     def reference(self, name: str, slurm_version: str) -> "Input[str]":
+        if name == "alpine" and self.helper is not None:
+            return self.helper
         tagged = self.tagged(name, slurm_version)
         pin = f"@{self.digests[tagged]}" if tagged in self.digests else ""
         upstream = _LIBRARY if name in _OTHER_TAGS else _SLINKY

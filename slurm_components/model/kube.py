@@ -65,6 +65,14 @@ def _conform(value: Any, kind: Any, path: KeyPath, problems: Problems) -> Any:
     return None
 
 
+def fields_of(kind: str | type) -> dict[str, Any] | None:
+    """The fields of a type of Kubernetes' core API, given it or its name. None for a type without fields."""
+    from lightkube.models import core_v1
+
+    kind = getattr(core_v1, kind) if isinstance(kind, str) else kind
+    return _fields(kind) if hasattr(kind, "from_dict") else None
+
+
 def conforming(type_name: str) -> AfterValidator:
     """Check keys and types against a type of Kubernetes' core API."""
 

@@ -51,5 +51,7 @@ class LoginSetArgs(Pod):
     """Scripts run at container start, after the cluster's."""
     object_name: DnsLabel | None = None
     """The name of the LoginSet object, for taking over an existing one."""
+    adopt: bool = False
+    """Take over that object if it exists already."""
     suppress: Names[str] = []
     """Rules to silence for this login set."""

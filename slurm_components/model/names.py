@@ -21,6 +21,7 @@ class Names:
         self.slurmrestd = f"{self.rest_api}-restapi"
         self.slurmdbd = f"{self.accounting}-accounting"
         self.controller_pod = f"{self.slurmctld}-0"
+        self.state_claim = f"statesave-{self.controller_pod}"
 
     def of(self, purpose: str) -> str:
         return f"{self.prefix}-{purpose}"

@@ -147,8 +147,12 @@ class NodeSetArgs(Pod):
     """Refuse the eviction of a worker that has a job."""
     min_ready_seconds: Count = 0
     """How long a new worker must be ready before a rollout goes on."""
+    retire: bool = False
+    """Drain every worker and stop it once its jobs have ended, so that the set can be removed safely."""
     object_name: ObjectName | None = None
     """The name of the NodeSet object, for taking over an existing one."""
+    adopt: bool = False
+    """Take over that object if it exists already."""
     suppress: Names[str] = []
     """Rules to silence for this NodeSet."""
 

@@ -17,6 +17,7 @@ from slurm_components.model.values import (
     UnixName,
     Word,
     any_case,
+    matching,
 )
 
 ALL = "ALL"
@@ -57,6 +58,8 @@ class PartitionArgs(Model):
 
     node_sets: Members
     """NodeSets or their names, whichever file or module declares them, or `ALL`."""
+    nodes: Annotated[str, matching(r"[\w.,\[\]-]+", "a list of nodes such as gpu-[0-3],big")] | None = None
+    """Further nodes in Slurm's own notation. A name that Slurm does not know stops slurmctld."""
     default: bool | None = None
     """Jobs that name no partition go here."""
     state: Annotated[Literal["UP", "DOWN", "DRAIN", "INACTIVE"], any_case(*_STATES)] | None = None
@@ -107,6 +110,8 @@ class PartitionArgs(Model):
     """What usage costs, such as `{CPU: 1, Mem: 0.25G, GRES/gpu: 8}`."""
     extra: Settings = {}
     """Any other key of Slurm's partition line, such as `GraceTime`."""
+    retire: bool = False
+    """Refuse new jobs and let the queued ones finish, so that the partition can be removed safely."""
     suppress: Names[str] = []
     """Rules to silence for this partition."""
 

@@ -18,6 +18,9 @@ SLURM_RELEASES = {
 }
 """Oldest first, each with the system that upstream builds its images on."""
 
+VERSION_ANNOTATION = "slurm-components/slurm-version"
+"""On a daemon's pod, for an image whose tag does not tell."""
+
 WINDOW = 3
 """slurmctld talks to this many earlier releases, and reads their saved state."""
 

@@ -58,6 +58,8 @@ class Object:
     retain: bool = False
     ignore: tuple[str, ...] = ()
     """Fields that are set at creation and then left alone."""
+    lasting: bool = False
+    """It outlives a `destroy` or predates the stack, so `up` takes over one that it finds."""
     other_versions: tuple[str, ...] = ()
     """Other API versions under which the same object may be in the state."""
     secret: SecretValue | None = field(default=None, repr=False)
@@ -131,4 +133,7 @@ class SecretSlot:
             generated = isinstance(self.value.source, Generated)
             body = manifest(site, "v1", "Secret", self.name, immutable=generated or None)
             ignore = ("data",) if generated else ()
-            yield Object(self.role, body, Stage.CONFIGURATION, retain=generated, ignore=ignore, secret=self.value)
+            retain = generated and site.cluster.keep_on_destroy
+            yield Object(
+                self.role, body, Stage.CONFIGURATION, retain=retain, lasting=generated, ignore=ignore, secret=self.value
+            )

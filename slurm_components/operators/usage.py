@@ -34,7 +34,7 @@ def state_claim(site: Site) -> "Input[str] | None":
     controller = site.cluster.controller
     if controller.external or not controller.state.persistent:
         return None
-    return controller.state.claim or f"statesave-{site.names.controller_pod}"
+    return controller.state.claim or site.names.state_claim
 
 
 def first_job(site: Site, context: str | None) -> "Input[str]":

@@ -15,6 +15,12 @@ def stand_in_gpus(*numbers):
 class SlurmProject(Project):
     submit_host = "hpc-worker-cpu-0"
 
+    def change(self, fails=False, **fields):
+        """Set fields of the cluster in `content`, and run `up`."""
+        self.content["cluster"] |= fields
+        self.write(self.content)
+        return self.up(fails=fails)
+
     def inside(self, pod, *command):
         container = {"hpc-controller-0": "slurmctld"}.get(pod, "login" if "login" in pod else "slurmd")
         return self.kubectl("exec", pod, f"--container={container}", "--", *command).strip()

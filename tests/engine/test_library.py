@@ -62,7 +62,8 @@ overrides = {{
 }}
 cluster = slurm.load('stacks/test', overrides, on_site)
 tools = k8s.core.v1.ConfigMap('tools', metadata={{'namespace': cluster.namespace, 'name': 'tools'}}, opts=on_site)
-k8s.core.v1.ConfigMap('after', metadata={{'namespace': space.metadata.name}}, opts=on_site.merge(pulumi.ResourceOptions(depends_on=[cluster])))
+afterwards = on_site.merge(pulumi.ResourceOptions(depends_on=[cluster]))
+k8s.core.v1.ConfigMap('after', metadata={{'namespace': space.metadata.name}}, opts=afterwards)
 {PAUSE}
 mounts = {{'tools': slurm.Mount(path='/opt/tools', config_map=tools.metadata.name)}}
 args = slurm.NodeSetArgs(image=later('own.test/slurmd:26.05'), profile='unprivileged', mounts=mounts)
@@ -128,7 +129,8 @@ def test_an_installed_copy_serves_another_program(tmp_path, api, source):
     project.program(f"""
 import os
 assert os.path.realpath(slurm.__file__).startswith({str(installed.resolve())!r}), slurm.__file__
-cluster = slurm.Cluster('hpc', slurm.ClusterArgs(operator_version='1.2.1', namespace={project.namespace!r}, wait='none'))
+args = slurm.ClusterArgs(operator_version='1.2.1', namespace={project.namespace!r}, wait='none')
+cluster = slurm.Cluster('hpc', args)
 cpu = slurm.NodeSet('cpu', slurm.NodeSetArgs(replicas=4, cpus=8, memory='32Gi'), cluster=cluster)
 slurm.Partition('batch', slurm.PartitionArgs(node_sets=[cpu], default=True), cluster=cluster)
 """)

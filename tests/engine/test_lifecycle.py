@@ -58,7 +58,8 @@ def test_a_new_file_shows_only_its_own_lines(project):
     ]
     project.up()
     touched = {key for key, version in project.versions().items() if before.get(key) != version}
-    assert touched == {("Controller", "hpc"), ("NodeSet", "hpc-worker-a100")}
+    ledger = ("ConfigMap", "hpc-profile-privileged")
+    assert touched == {("Controller", "hpc"), ("NodeSet", "hpc-worker-a100"), ledger}
 
 
 def test_two_version_lines_upgrade_every_node_set(tmp_path, empty_api):
@@ -128,17 +129,24 @@ def test_the_program_refuses_to_guess_its_cluster(project):
     assert project.versions() == {}
 
 
-def test_destroy_keeps_the_keys_and_a_later_up_finds_them(project):
+def test_destroy_keeps_keys_and_state_unless_told_otherwise(project):
     project.write(stack())
     project.up()
     secrets = {name: (item["metadata"]["uid"], item["data"]) for name, item in project.get("secrets").items()}
+    claim = project.get("pvc/statesave-hpc-controller-0")["metadata"]["uid"]
     project.kubectl("label", "namespace", project.namespace, "owner=site")
     project.pulumi("destroy", "--yes", "--skip-preview")
     assert {kind for kind, name in project.versions() if name != "kube-root-ca.crt"} == {"Secret"}
     project.up()
     assert {name: (item["metadata"]["uid"], item["data"]) for name, item in project.get("secrets").items()} == secrets
     assert project.get(f"namespace/{project.namespace}")["metadata"]["labels"]["owner"] == "site"
+    assert project.get("pvc/statesave-hpc-controller-0")["metadata"]["uid"] == claim
     assert project.changes() == []
+
+    project.write(stack({"keep_on_destroy": False}))
+    project.up()
+    project.pulumi("destroy", "--yes", "--skip-preview")
+    assert project.get("secrets,pvc") == {}
 
 
 def test_the_production_example_deploys_and_shows_no_secret(project):

@@ -1,14 +1,11 @@
 """SlinkyOperator, with small charts of the test's own, and with upstream's where they are at hand."""
 
 import json
-import os
-from pathlib import Path
 
-import pytest
 import yaml
 
 from sandbox import crds
-from tests.support import Project, stack
+from tests.support import Project, charts, stack
 
 
 def chart(folder, version, *objects):
@@ -23,11 +20,11 @@ def marker(name, **data):
 
 
 def test_the_parts_are_installed_in_order_and_the_crds_outlive_them(tmp_path, empty_api):
-    charts = tmp_path / "charts"
-    chart(charts / "slurm-operator-crds", "1.2.1", *map(crds.open_schema, crds.KINDS))
-    chart(charts / "slurm-operator", "1.2.1", marker("operator", image="{{ .Values.webhook.image.repository }}"))
-    cert_manager = {"chart": chart(charts / "cert-manager", "1.19.1", marker("cert-manager", a="b"))}
-    operator = {"charts": str(charts), "registry": "mirror.test", "cert_manager": cert_manager}
+    folder = tmp_path / "charts"
+    chart(folder / "slurm-operator-crds", "1.2.1", *map(crds.open_schema, crds.KINDS))
+    chart(folder / "slurm-operator", "1.2.1", marker("operator", image="{{ .Values.webhook.image.repository }}"))
+    cert_manager = {"chart": chart(folder / "cert-manager", "1.19.1", marker("cert-manager", a="b"))}
+    operator = {"charts": str(folder), "registry": "mirror.test", "cert_manager": cert_manager}
     project = Project(tmp_path / "project", empty_api, wait="none")
     project.write(stack(slinky_operator=operator))
     assert ("create", "Controller", "hpc/controller") in project.changes()
@@ -55,11 +52,8 @@ def test_the_parts_are_installed_in_order_and_the_crds_outlive_them(tmp_path, em
 
 
 def test_upstreams_charts_install(tmp_path, empty_api):
-    if not os.environ.get("SLINKY_CHARTS"):
-        pytest.skip("SLINKY_CHARTS does not name a folder with upstream's helm/ folder for each release")
-    charts = str(Path(os.environ["SLINKY_CHARTS"], "1.2.1").resolve())
     operator = {
-        "charts": charts,
+        "charts": str(charts("1.2.1")),
         "registry": "mirror.test",
         "wait": False,
         "values": {"certManager": {"enabled": False}},

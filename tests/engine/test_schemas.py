@@ -43,7 +43,7 @@ def as_pod(manifest):
 @pytest.mark.parametrize("release", crds.RELEASES)
 def test_no_field_is_pruned(tmp_path, empty_api, release):
     if not crds.real(release):
-        pytest.skip("the real CRDs are not at hand: run make crds, or set SLINKY_CRDS")
+        pytest.skip("the real CRDs are not at hand: run make crds, or set OPERATOR_CRDS")
     empty_api.install_crds(release)
     empty_api.kubectl("create", "namespace", "slurm")
 

@@ -79,6 +79,8 @@ CASES = [
     ),
     ("no-default-partition", "partitions.batch", batch(default=False)),
     ("empty-partition", "partitions.b.node_sets", stack(partitions={"a": PARTITION, "b": {"node_sets": []}})),
+    ("literal-nodes", "partitions.batch.nodes", batch(nodes="big-[0-1]")),
+    ("placeholder", "node_sets.cpu.node_selector.pool", cpu(node_selector={"pool": "node-group-id-here"})),
     ("unused-node-set", "node_sets.cpu", stack(partitions={})),
     ("limits-out-of-order", "partitions.batch.default_time", batch(default_time="1-0", max_time="23:00:00")),
     ("limits-out-of-order", "partitions.batch.def_mem_per_cpu", batch(def_mem_per_cpu="2Gi", max_mem_per_cpu=2000)),

@@ -207,8 +207,8 @@ def test_no_text_adds_a_line_or_a_key(text, place):
         ("2-0:30", 2910),
         ("1h", None),
         ("99999-0", None),
-        ("١", None),
-    ],  # noqa: RUF001
+        ("\u0661", None),
+    ],
 )
 def test_times_are_read_as_slurm_reads_them(text, minutes):
     assert syntax.minutes(text) == minutes

@@ -70,6 +70,8 @@ def _mariadb(site: Site, args: MariaDb, password: Json) -> Iterator[Object]:
         "template": {"metadata": {"labels": labels}, "spec": {**pod, "containers": [container]}},
         "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": compact(claim)}],
     }
+    if not site.cluster.keep_on_destroy:
+        spec["persistentVolumeClaimRetentionPolicy"] = {"whenDeleted": "Delete"}
     yield Object("mariadb", manifest(site, "apps/v1", "StatefulSet", name, spec=spec), Stage.DATABASE)
     spec = {"selector": labels, "ports": [{"name": "mysql", "port": 3306}]}
     yield Object("mariadb", manifest(site, "v1", "Service", name, spec=spec), Stage.DATABASE)

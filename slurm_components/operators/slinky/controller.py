@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from slurm_components.conf import slurm
+from slurm_components.model.cluster import ExternalPartitions
 from slurm_components.model.daemons import Metrics, State
 from slurm_components.model.site import Site
 from slurm_components.operators.objects import Json, Object, Stage, compact, manifest
@@ -24,8 +25,21 @@ def _persistence(state: State) -> Json:
         return {"enabled": False}
     if state.claim is not None:
         return {"enabled": True, "existingClaim": state.claim}
-    claim = {"accessModes": state.access_modes, "resources": {"requests": {"storage": state.size}}}
-    return compact({"enabled": True, "storageClassName": state.storage_class, **claim})
+    return {"enabled": True, **_claim(state)}
+
+
+def _claim(state: State) -> Json:
+    size = {"requests": {"storage": state.size}}
+    return compact({"storageClassName": state.storage_class, "accessModes": state.access_modes, "resources": size})
+
+
+def _state(site: Site) -> Iterator[Object]:
+    """The claim that the operator's StatefulSet would make. It uses ours, whose fate the stack then decides."""
+    args = site.cluster.controller
+    if args.state.persistent and args.state.claim is None and not args.external:
+        body = manifest(site, "v1", "PersistentVolumeClaim", site.names.state_claim, spec=_claim(args.state))
+        keep = site.cluster.keep_on_destroy
+        yield Object("state", body, Stage.CONFIGURATION, retain=keep, lasting=True, ignore=("spec",))
 
 
 def _metrics(metrics: Metrics) -> Json:
@@ -55,6 +69,7 @@ def _slurmctld(site: Site) -> Json:
         {"initContainers": [pods.root_helper(site, args, "own-state", _OWN_STATE, state, "CHOWN", "FOWNER")]},
     )
     container, template = pods.sections(site, args, pods.image(site, "slurmctld", args.image), parts, stamped=True)
+    others = {*cluster.external_config_files, *([portal.config_map] if (portal := cluster.external_partitions) else [])}
     return {
         "slurmctld": container,
         # Without the sidecar, 1.2 restarts slurmctld for a new NodeSet and ignores an edited file.
@@ -63,7 +78,7 @@ def _slurmctld(site: Site) -> Json:
         "logfile": pods.helper(site, args),
         "template": template,
         "extraConf": slurm.slurm_conf(site),
-        "configFileRefs": [{"name": name} for name in (site.names.config, *sorted(cluster.external_config_files))],
+        "configFileRefs": [{"name": name} for name in (site.names.config, *sorted(others))],
         **{_SCRIPT_REFERENCES[hook]: [{"name": n} for n in names] for hook, names in cluster.hooks.config_maps.items()},
         "persistence": _persistence(args.state),
         "service": pods.service(args.service),
@@ -89,10 +104,28 @@ def token_secret(site: Site) -> str:
     return site.names.of("rest-token")
 
 
+def _etc_with(site: Site, portal: ExternalPartitions) -> Json:
+    """slurmrestd gets only slurm.conf and the key, and cannot start without a file that slurm.conf includes."""
+    key = shared.slurm_key(site).reference
+    sources = [
+        {
+            "configMap": {
+                "name": f"{site.names.controller}-config",
+                "items": [{"key": "slurm.conf", "path": "slurm.conf"}],
+            }
+        },
+        {"secret": {"name": key["name"], "items": [{"key": key["key"], "path": "slurm.key"}]}},
+        {"configMap": {"name": portal.config_map, "items": [{"key": portal.key, "path": portal.key}]}},
+    ]
+    return {"name": "slurm-etc", "projected": {"defaultMode": 0o600, "sources": sources}}
+
+
 def _rest_api(site: Site) -> Iterator[Object]:
     args, names = site.cluster.rest_api, site.names
     parts = pods.with_profile(site)
     parts.add({"startupProbe": {"tcpSocket": {"port": 6820}, "periodSeconds": 2, "failureThreshold": 60}})
+    if portal := site.cluster.external_partitions:
+        parts.add(pod={"volumes": [_etc_with(site, portal)]})
     container, template = pods.sections(site, args, pods.image(site, "slurmrestd", args.image), parts, stamped=True)
     spec: Json = {
         "controllerRef": {"name": names.controller},
@@ -122,5 +155,6 @@ def _rest_api(site: Site) -> Iterator[Object]:
 
 
 def objects(site: Site) -> Iterator[Object]:
+    yield from _state(site)
     yield _controller(site)
     yield from _rest_api(site)

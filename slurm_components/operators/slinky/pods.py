@@ -8,6 +8,7 @@ from slurm_components.model.inputs import Input
 from slurm_components.model.nodeset import Profile
 from slurm_components.model.pod import Placement, Pod, Service, Toleration
 from slurm_components.model.site import Site
+from slurm_components.model.versions import VERSION_ANNOTATION
 from slurm_components.operators.objects import PREFIX, Json, checksum, compact, manifest, merge
 
 API_VERSION = "slinky.slurm.net/v1beta1"
@@ -108,7 +109,8 @@ def sections(site: Site, args: Pod, main: Json, parts: Parts, stamped: bool = Fa
     metadata = merge(compact({"labels": args.labels, "annotations": args.annotations}), parts.metadata)
     spec = merge(merge(placement(site, args), parts.pod), args.pod)
     if stamped:
-        metadata = merge(metadata, {"annotations": {REVISION: checksum([container, metadata, spec])}})
+        stamps = {VERSION_ANNOTATION: site.cluster.version, REVISION: checksum([container, metadata, spec])}
+        metadata = merge(metadata, {"annotations": stamps})
     return container, compact({"metadata": metadata, "spec": spec})
 
 

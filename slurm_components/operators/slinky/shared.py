@@ -54,7 +54,7 @@ def objects(site: Site) -> Iterator[Object]:
     if cluster.create_namespace:
         namespace = manifest(site, "v1", "Namespace", cluster.namespace, namespaced=False)
         others = ("metadata.labels", "metadata.annotations")  # such as the site's Pod Security level
-        yield Object("namespace", namespace, Stage.NAMESPACE, retain=True, ignore=others)
+        yield Object("namespace", namespace, Stage.NAMESPACE, retain=True, lasting=True, ignore=others)
     yield from slurm_key(site).objects(site)
     yield from jwt_key(site).objects(site)
     if not cluster.controller.external:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from slurm_components.conf import nodes
 from slurm_components.model.nodeset import STRATEGIES, NodeSetArgs, UpdateStrategy
 from slurm_components.model.site import Site
-from slurm_components.operators.objects import Json, Object, Stage, compact
+from slurm_components.operators.objects import PREFIX, Json, Object, Stage, compact, merge
 from slurm_components.operators.slinky import admission, hooks, identity, mounts, pods
+
+_NO_MACHINE = {"template": {"spec": {"nodeSelector": {f"{PREFIX}/retired": "true"}}}}
 
 # Slurm reads a node's features and GPUs only when it first sees it, and 1.2 keeps the record.
 # The deletion is refused while killed jobs are still completing.
@@ -85,8 +87,18 @@ def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
         spec["oversubscribeNode"] = args.shares_machines or None
         spec["pinToNode"] = args.pin_to_node or None
         spec["pruneSlurmNodeRecords"] = "NodeNotFound" if args.daemon_set else None
+    if args.retire:
+        spec = merge(spec, _NO_MACHINE if args.daemon_set else {"replicas": 0})
     body = pods.resource(site, "NodeSet", site.names.node_set(name, args), spec)
-    return Object("", body, Stage.MEMBERS, ("node_sets", name), ignore=("spec.replicas",) if args.autoscaled else ())
+    if args.retire:
+        body["metadata"]["annotations"] = {"pulumi.com/patchForce": "true"}  # an autoscaler may own the count
+    return Object(
+        "",
+        body,
+        Stage.MEMBERS,
+        ("node_sets", name),
+        ignore=("spec.replicas",) if args.autoscaled and not args.retire else (),
+    )
 
 
 def objects(site: Site) -> Iterator[Object]:

@@ -1,0 +1,22 @@
+"""What `import-helm` and `adopt` do with the file that they made."""
+
+from pathlib import Path
+
+from slurm_components.checks import check_stack
+from slurm_components.cli import CommandError
+from slurm_components.files.stack import read_stack
+from slurm_components.findings import errors
+from slurm_components.migration.notes import Notes
+
+
+def write(folder: Path, name: str, text: str, notes: Notes) -> int:
+    """Never over an existing file. Prints the notes, then what `check` says of the whole folder."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / name).open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise CommandError(f"cannot write {folder / name}: {error.strerror}. Choose another folder.", 2) from None
+    found = check_stack(read_stack(folder))
+    print(*notes.findings, *found, f"Wrote {folder / name}.", sep="\n")
+    return 1 if errors(found) else 0

@@ -1,0 +1,44 @@
+"""`slurm-components status`."""
+
+import json
+from argparse import Namespace
+from typing import Any
+
+from slurm_components.cli import connection
+from slurm_components.findings import printable
+from slurm_components.live.status import status
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
+
+
+def _versions(entry: dict[str, Any]) -> list[str]:
+    return [entry["declared_version"] or "-", ",".join(entry["running_versions"]) or "-"]
+
+
+def _text(found: dict[str, Any]) -> list[str]:
+    controller = found["controller"]
+    rows = [["NAME", "DECLARED", "RUNNING", "READY", "SLURM NODES", "NOTE"]]
+    rows.append(["slurmctld", *_versions(controller), f"{int(controller['ready'])}/1", "", controller["note"]])
+    for entry in found["node_sets"]:
+        states = ", ".join(f"{count} {state}" for state, count in entry["nodes"].items())
+        rows.append(
+            [entry["name"], *_versions(entry), f"{entry['ready']}/{entry['wanted']}", states or "-", entry["note"]]
+        )
+    lines = [f"Cluster {found['cluster']} in namespace {found['namespace']}", "", *_table(rows)]
+    if found["outside_lines"]:
+        lines += [
+            "",
+            "Lines on the Controller that the stack never wrote:",
+            *(f"  {line}" for line in found["outside_lines"]),
+        ]
+    return lines + [f"Could not read {subject}: {why}" for subject, why in found["unread"].items()]
+
+
+def run(options: Namespace) -> int:
+    with connection.reachable():
+        found = status(*connection.declared_and_live(options))
+    print(json.dumps(found, indent=2) if options.json else "\n".join(map(printable, _text(found))))
+    return 0

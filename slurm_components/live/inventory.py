@@ -1,0 +1,30 @@
+"""Everything that belongs to one Controller, for adoption."""
+
+from slurm_components.checks.facts import dig
+from slurm_components.live.kube import Json, Kube
+
+_CRD = "apis/apiextensions.k8s.io/v1/customresourcedefinitions/controllers.slinky.slurm.net"
+
+
+def operator_version(kube: Kube) -> str | None:
+    """The newest tested release whose fields the CRDs have; None for Slinky 1.0."""
+    schema = (kube.read(_CRD) or {})["spec"]["versions"][0]["schema"]
+    fields = dig(schema, "openAPIV3Schema", "properties", "spec", "properties")
+    if fields is None or "inplaceReconfigure" in fields:
+        return "1.2.1"
+    return "1.1.2" if "jwtKeyRef" in fields else None
+
+
+def cluster_objects(kube: Kube, controller: Json) -> list[Json]:
+    spec = controller["spec"]
+    found = [{**controller, "kind": "Controller"}]
+    for kind in ("RestApi", "NodeSet", "LoginSet"):
+        owned = (
+            item
+            for item in kube.find(kind)
+            if dig(item, "spec", "controllerRef", "name") == controller["metadata"]["name"]
+        )
+        found += [{**item, "kind": kind} for item in owned]
+    named = [("Accounting", spec["accountingRef"])] if dig(spec, "accountingRef", "name") else []
+    named += [("ConfigMap", reference) for key in spec if key.endswith("Refs") for reference in spec[key] or []]
+    return found + [item for kind, reference in named if (item := kube.get(kind, reference["name"]))]

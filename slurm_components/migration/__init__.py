@@ -1,0 +1,1 @@
+"""From Helm values or live objects to stack files. Both go through the operator's own objects."""

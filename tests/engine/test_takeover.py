@@ -1,0 +1,192 @@
+"""Clusters that others have made or touched."""
+
+import json
+import os
+import re
+import signal
+
+import pytest
+import yaml
+
+from tests import chart_shaped
+from tests.support import eventually, stack
+
+CHANGED = stack({"slurm_conf": {"MaxJobCount": 500}})
+LINE = "PartitionName=portal Nodes=cpu MaxTime=120"
+
+
+def test_a_helm_release_is_adopted_with_what_a_portal_added(project):
+    project.kubectl("create", "namespace", project.namespace)
+    project.create(*chart_shaped.release(), manager="helm")
+    project.create(chart_shaped.node_set("portal", "portal-7"))
+    project.add_line(chart_shaped.PORTAL_LINE)
+    uids, keys = project.versions("uid"), [item["data"] for item in project.get("secrets").values()]
+
+    project.write(stack())
+    assert "Controller 'hpc' exists, and Pulumi did not create it" in project.up(fails=True)
+    (project.stack_folder / "cluster.yaml").unlink()
+
+    project.command("adopt", "--stack=test", f"--namespace={project.namespace}")
+    project.write(yaml.safe_load((project.stack_folder / "cluster.yaml").read_text()))  # with wait: none
+    assert not [change for change in project.changes() if change[0] not in ("create", "import", "update")]
+    project.up()
+    assert project.versions("uid").items() >= uids.items()
+    assert [item["data"] for item in project.get("secrets").values()] == keys
+    assert [line for line in project.slurm_conf() if line.startswith(("Partition", "MinJobAge"))] == [
+        "MinJobAge=900",
+        "PartitionName=all Nodes=ALL Default=YES MaxTime=UNLIMITED",
+        "PartitionName=cpu Nodes=ns_cpu MaxTime=60",
+        "PartitionName=portal Nodes=ns_cpu,ns_portal MaxTime=2:00:00",
+    ]
+    assert project.get("nodeset/hpc-worker-cpu")["spec"]["partition"] == {"enabled": False}
+    assert project.changes() == project.changes("--refresh") == []
+
+
+@pytest.mark.parametrize(("manager", "options"), [("kubectl-patch", []), ("portal", ["--refresh"])])
+def test_outside_lines_stop_the_run_until_they_are_adopted(project, manager, options):
+    project.write(stack())
+    project.up()
+    project.create(chart_shaped.node_set("extra", "extra-1"), manager=manager)
+    project.add_line(f"{LINE}\nMinJobAge=77", manager)
+    project.write(CHANGED)
+    before = project.versions()
+    for output in (project.pulumi("preview", *options, fails=True), project.up(*options, fails=True)):
+        assert f"never wrote: {LINE}" in output
+        assert "never wrote: MinJobAge=77" in output
+        assert "slurm-components adopt --stack test" in output
+    assert project.versions() == before
+
+    status = json.loads(project.command("status", "--stack=test", "--json"))
+    assert status["outside_lines"] == [LINE, "MinJobAge=77"]
+    assert {entry["name"]: entry["note"] for entry in status["node_sets"]}["extra"] == "outside the state"
+
+    ours = (project.stack_folder / "cluster.yaml").read_text()
+    project.command("adopt", "--stack=test")
+    assert (project.stack_folder / "cluster.yaml").read_text() == ours
+    added = yaml.safe_load((project.stack_folder / "adopted.yaml").read_text())
+    assert {section: list(names) for section, names in added.items()} == {
+        "node_sets": ["extra"],
+        "slurm_conf": ["MinJobAge"],
+        "partitions": ["portal"],
+    }
+    project.up(*options)
+    assert {"PartitionName=portal Nodes=ns_cpu MaxTime=120", "MinJobAge=77", "MaxJobCount=500"} <= {
+        *project.slurm_conf()
+    }
+    assert project.changes() == []
+    assert "nothing to write" in project.command("adopt", "--stack=test")
+
+
+def test_discarding_takes_a_token_that_fits_only_those_lines(project):
+    project.write(stack())
+    project.up()
+    project.add_line(LINE, "portal")
+    [token] = set(re.findall(r"discard_outside_lines to (\w+)", project.up(fails=True)))
+    project.write(stack({"discard_outside_lines": token}))
+    project.up()
+    assert LINE not in project.slurm_conf()
+    project.add_line("MinJobAge=77", "portal")
+    assert "never wrote: MinJobAge=77" in project.up(fails=True)
+
+
+def test_up_fails_if_it_cannot_read_what_it_would_overwrite(project):
+    project.write(stack())
+    project.up()
+    project.restrict([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["create", "patch", "update", "delete"]}])
+    project.write(CHANGED)
+    assert "Nothing was changed, since the cluster cannot be read" in project.up(fails=True)
+    assert "MaxJobCount=500" not in project.slurm_conf()
+
+
+def test_a_node_set_outside_the_state_is_warned_of_and_may_be_in_a_partition(project):
+    project.write(stack({"slurm_version": "25.11"}))
+    project.up()
+    old = {"image": "ghcr.io/slinkyproject/slurmd:25.11-ubuntu24.04"}
+    project.create(chart_shaped.node_set("theirs", "theirs-1", slurmd=old))
+    partitions = {"batch": {"node_sets": ["cpu", "theirs"], "default": True}}
+    project.write(stack({"external_node_sets": ["theirs"]}, partitions=partitions))
+    assert "NodeSet 'theirs-1' is outside the state and stays on ghcr.io" in project.up()
+    assert "PartitionName=batch Nodes=ns_cpu,ns_theirs Default=YES" in project.slurm_conf()
+
+    project.create(chart_shaped.node_set("own", "own-1", partition={"enabled": True}))
+    project.write({"partitions": {"own": {"node_sets": ["cpu"]}}}, "own")
+    assert "[partition-taken]" in project.pulumi("preview", fails=True)
+
+
+def test_external_partitions_are_checked_and_never_written(project):
+    project.write(stack({"external_partitions": "portal"}))
+    assert "create configmap portal --from-literal=partitions.conf=" in project.up(fails=True)
+    project.kubectl("create", "namespace", project.namespace)
+    lines = "PartitionName=a Nodes=cpu MaxTime=1h\nPartitionName=batch Nodes=gpu\nMinJobAge=1\n"
+    project.kubectl("create", "configmap", "portal", f"--from-literal=partitions.conf={lines}")
+    output = project.pulumi("preview", fails=True)
+    for fault in ("'1h' is not a value", "already has a partition 'batch'", "no NodeSet 'gpu'", "not a partition"):
+        assert fault in output
+    project.kubectl("patch", "configmap/portal", f"--patch={json.dumps({'data': {'partitions.conf': LINE}})}")
+    before = project.versions()["ConfigMap", "portal"]
+    project.up()
+    assert project.slurm_conf()[-1] == "Include partitions.conf"
+    project.pulumi("destroy", "--yes", "--skip-preview")
+    assert project.versions()["ConfigMap", "portal"] == before
+
+
+def test_what_a_running_cluster_would_not_survive_is_refused_at_preview(project):
+    claims = {"scratch": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}}
+    project.write(stack())
+    project.up()
+    cluster = {
+        "slurm_version": "25.11",
+        "cluster_name": "other",
+        "jwt_key": {"secret": "hpc-auth-slurm", "key": "slurm.key"},
+        "controller": {"state": {"size": "1Gi"}, "service": "NodePort"},
+    }
+    project.write(stack(cluster, node_sets={"cpu": {"volume_claims": claims}}))
+    output = project.pulumi("preview", fails=True)
+    for words in (
+        "slurmctld would go from 26.05 back to 25.11 [downgrade]",
+        "cluster_name: this is 'hpc' on the running cluster, and cannot become 'other' [immutable-field]",
+        "cluster.jwt_key: this is",
+        "the claim has 4Gi, not 1Gi",
+        "a NodeSet's claims cannot change",
+        "[ignored-change]",
+    ):
+        assert words in output
+
+    patch = json.dumps({"spec": {"slurmctld": {"image": "slurmctld:24.05"}}})
+    project.kubectl("patch", "controller/hpc", "--type=merge", f"--patch={patch}")
+    project.write(stack())
+    assert "Upgrade to 25.11 first, then to 26.05." in project.pulumi("preview", fails=True)
+
+
+def test_an_autoscalers_count_survives_up_until_the_set_retires(project):
+    def replicas():
+        return project.get("nodeset/hpc-worker-cpu")["spec"]["replicas"]
+
+    project.write(stack(node_sets={"cpu": {"autoscaled": True, "replicas": 2}}))
+    project.up()
+    scale = ("--subresource=scale", "--type=merge", "--field-manager=keda")
+    project.kubectl("patch", "nodeset/hpc-worker-cpu", *scale, '--patch={"spec": {"replicas": 7}}')
+    for weight, options in ((1, []), (2, ["--refresh"])):
+        project.write(stack(node_sets={"cpu": {"autoscaled": True, "replicas": 2, "weight": weight}}))
+        project.up(*options)
+        assert (project.get("nodeset/hpc-worker-cpu")["spec"]["extraConf"], replicas()) == (f"Weight={weight}", 7)
+    project.write(stack(node_sets={"cpu": {"autoscaled": True, "retire": True}}))
+    project.up()
+    assert replicas() == 0
+
+
+@pytest.mark.parametrize("when", ["secrets", "nodesets"])
+def test_an_up_that_is_killed_halfway_converges(project, when):
+    sets = {f"set{number}": {} for number in range(30)}
+    project.write(stack(node_sets=sets))
+    with project.start("up", "--yes", "--skip-preview", "--parallel=1") as up:
+        eventually(lambda: project.get(when), pause=0)
+        os.killpg(up.pid, signal.SIGKILL)
+    assert len(project.get("nodesets")) < len(sets)
+    keys = {name: item["data"] for name, item in project.get("secrets").items()}
+
+    project.pulumi("cancel", "--yes")  # the dead run's lock
+    project.up()
+    assert len(project.get("nodesets")) == len(sets)
+    assert {name: item["data"] for name, item in project.get("secrets").items()}.items() >= keys.items()
+    assert project.changes() == []
