@@ -146,7 +146,7 @@ def _webhooks() -> object:
     authority = base64.b64encode(Path("tls.crt").read_bytes()).decode()
     hooks = [
         {
-            "name": f"{kind}.{crds.GROUP}",
+            "name": f"{kind}.{crds.SLINKY.group}",
             "admissionReviewVersions": ["v1"],
             "sideEffects": "None",
             "clientConfig": {
@@ -155,14 +155,14 @@ def _webhooks() -> object:
             },
             "rules": [
                 {
-                    "apiGroups": [crds.GROUP],
+                    "apiGroups": [crds.SLINKY.group],
                     "apiVersions": ["v1beta1"],
                     "operations": ["CREATE", "UPDATE"],
                     "resources": [f"{kind}s"],
                 }
             ],
         }
-        for kind in map(str.lower, crds.KINDS)
+        for kind in map(str.lower, crds.SLINKY.kinds)
     ]
     kind = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
     return {**kind, "metadata": {"name": "slinky"}, "webhooks": hooks}

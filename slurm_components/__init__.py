@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from slurm_components.components.members import Partition as Partition
     from slurm_components.components.members import Qos as Qos
     from slurm_components.components.operator import SlinkyOperator as SlinkyOperator
+    from slurm_components.components.operator import Soperator as Soperator
     from slurm_components.components.target import require_kubernetes_target as require_kubernetes_target
     from slurm_components.model.accounting import AccountArgs as AccountArgs
     from slurm_components.model.accounting import Accounting as Accounting
@@ -40,19 +41,23 @@ if TYPE_CHECKING:
     from slurm_components.model.nodeset import NodeSetArgs as NodeSetArgs
     from slurm_components.model.nodeset import UpdateStrategy as UpdateStrategy
     from slurm_components.model.operator import CertManager as CertManager
+    from slurm_components.model.operator import Kruise as Kruise
     from slurm_components.model.operator import SlinkyOperatorArgs as SlinkyOperatorArgs
+    from slurm_components.model.operator import SoperatorArgs as SoperatorArgs
     from slurm_components.model.partition import PartitionArgs as PartitionArgs
     from slurm_components.model.pod import Endpoint as Endpoint
     from slurm_components.model.pod import Service as Service
     from slurm_components.model.pod import Toleration as Toleration
     from slurm_components.model.secrets import Secret as Secret
+    from slurm_components.model.soperator import Jail as Jail
+    from slurm_components.model.soperator import SoperatorSettings as SoperatorSettings
 
 # Imported on first use, so that the command line starts without Pulumi.
 _HOMES = {
     "components.cluster": "Cluster",
     "components.loading": "load",
     "components.members": "Account LoginSet NodeSet Partition Qos",
-    "components.operator": "SlinkyOperator",
+    "components.operator": "SlinkyOperator Soperator",
     "components.target": "require_kubernetes_target",
     "model.accounting": "AccountArgs Accounting Database MariaDb QosArgs",
     "model.cluster": "ClusterArgs ConfigMapKey Dcgm ExternalPartitions ObjectNames PriorityClass",
@@ -62,10 +67,11 @@ _HOMES = {
     "model.login": "LoginSetArgs Sssd",
     "model.mounts": "Mount Nfs",
     "model.nodeset": "Gpus NodeSetArgs UpdateStrategy",
-    "model.operator": "CertManager SlinkyOperatorArgs",
+    "model.operator": "CertManager Kruise SlinkyOperatorArgs SoperatorArgs",
     "model.partition": "PartitionArgs",
     "model.pod": "Endpoint Service Toleration",
     "model.secrets": "Secret",
+    "model.soperator": "Jail SoperatorSettings",
 }
 
 if not TYPE_CHECKING:

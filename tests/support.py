@@ -20,6 +20,7 @@ from slurm_components.operators import plan
 
 ROOT = Path(__file__).parent.parent
 CLUSTER = {"name": "hpc", "operator_version": "1.2.1"}
+SOPERATOR = {"operator": "soperator", "operator_version": "4.1.7"}
 
 
 def stack(cluster=None, **sections):

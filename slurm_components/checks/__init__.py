@@ -14,6 +14,7 @@ from slurm_components.checks import (  # noqa: F401 (importing them registers th
     partitions,
     preflight,
     settings,
+    soperator,
     versions,
 )
 from slurm_components.checks.facts import Facts
@@ -63,7 +64,7 @@ def located(findings: Iterable[Finding], locate: Locate) -> list[Finding]:
 
 def check(site: Site) -> list[Finding]:
     """Every finding of the rules that need no cluster, less those that the stack suppresses."""
-    found = [rule.finding(problem) for rule in RULES.values() if rule.test for problem in rule.test(site)]
+    found = [finding for rule in RULES.values() for finding in rule.findings(site)]
     remedy = "Name a rule from docs/rules.md. A malformed file, key or value cannot be suppressed."
     unknown = [
         Finding(
@@ -83,7 +84,7 @@ def check(site: Site) -> list[Finding]:
 def check_live(site: Site, facts: Facts, only: str | None = None) -> list[Finding]:
     """The same for the rules that compare the stack with its Kubernetes cluster."""
     rules = [RULES[only]] if only else list(RULES.values())
-    found = [rule.finding(problem) for rule in rules if rule.live_test for problem in rule.live_test(site, facts)]
+    found = [finding for rule in rules for finding in rule.findings(site, facts)]
     return _unsuppressed(site, found)
 
 

@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-from slurm_components.checks.facts import Facts, Json, dig, fingerprint, slurm_name
+from slurm_components.checks import shapes
+from slurm_components.checks.facts import Facts, fingerprint
 from slurm_components.checks.outside import live_conf
-from slurm_components.checks.rule import Problems, live_error, live_warning
+from slurm_components.checks.rule import Problems, live_error, live_warning, only
+from slurm_components.checks.shapes import Json, dig, slurm_name
 from slurm_components.conf import parsing, profiles
 from slurm_components.findings import KeyPath, quoted
+from slurm_components.model.daemons import State
 from slurm_components.model.inputs import holds_output, known
 from slurm_components.model.site import Site
+from slurm_components.model.soperator import Jail
 from slurm_components.model.values import size_in_bytes
 from slurm_components.model.versions import (
     SLURM_RELEASES,
@@ -20,12 +24,10 @@ from slurm_components.model.versions import (
     version_in,
 )
 
-_NODE_NAME = "nodeset.slinky.slurm.net/pod-hostname"
 
-
-def _version(spec: Json, daemon: str) -> str | None:
-    stated = dig(spec, "template", "metadata", "annotations", VERSION_ANNOTATION)
-    return version_in(dig(spec, daemon, "image") or "") or stated
+def _version(item: Json, daemon: str) -> str | None:
+    stated = dig(item, "spec", "template", "metadata", "annotations", VERSION_ANNOTATION)
+    return version_in(shapes.image(item, daemon)) or stated
 
 
 def _never_started(pods: list[Json], daemon: str) -> bool:
@@ -39,11 +41,11 @@ def _never_started(pods: list[Json], daemon: str) -> bool:
 def _moves(site: Site, facts: Facts) -> Iterator[tuple[str, str, str, bool]]:
     """Each daemon with saved state: its version now and next, and whether the present one ever ran."""
     for kind, name, daemon in (
-        ("Controller", site.names.controller, "slurmctld"),
+        (site.names.controller_kind, site.names.controller, "slurmctld"),
         ("Accounting", site.names.accounting, "slurmdbd"),
     ):
         live, planned = facts.get(kind, name), facts.planned.get((kind, name))
-        if live and planned and (old := _version(live["spec"], daemon)) and (new := _version(planned["spec"], daemon)):
+        if live and planned and (old := _version(live, daemon)) and (new := _version(planned, daemon)):
             yield daemon, old, new, not _never_started(facts.pods(daemon).get(name, []), daemon)
 
 
@@ -107,26 +109,34 @@ def immutable_field(site: Site, facts: Facts) -> Problems:
         key = ("NodeSet", site.names.node_set(member, args))
         if (live := facts.get(*key)) and (planned := facts.planned.get(key)):
             remedy = "Declare a NodeSet of another name, and retire this one."
-            if (owner := dig(live, "spec", "controllerRef", "name")) != name:
-                yield ("node_sets", member), f"its object belongs to Controller {owner!r}", remedy
+            if (owner := shapes.owner(live)) != name:
+                yield ("node_sets", member), f"its object belongs to cluster {owner!r}", remedy
             elif not holds_output(args.volume_claims) and _claims(live) != _claims(planned):
                 yield ("node_sets", member, "volume_claims"), "a NodeSet's claims cannot change", remedy
-    state, claim = site.cluster.controller.state, site.names.state_claim
-    if (live := facts.get("PersistentVolumeClaim", claim)) and ("PersistentVolumeClaim", claim) in facts.planned:
+    yield from _claim_changes(
+        facts, ("cluster", "controller", "state"), site.names.state_claim, site.cluster.controller.state
+    )
+    yield from _claim_changes(
+        facts, ("cluster", "soperator", "jail"), site.names.of("jail"), site.cluster.soperator.jail
+    )
+    running = [pod["metadata"]["name"] for pod in facts.pods("slurmctld").get(name, [])]
+    if running and site.names.controller_pod not in running:
+        remedy = "Set it back. To move, create a second cluster in another namespace, and retire this one."
+        yield ("cluster", "operator"), f"the running cluster is not {site.cluster.operator.title()}'s", remedy
+
+
+def _claim_changes(facts: Facts, path: KeyPath, name: str, given: State | Jail) -> Problems:
+    if (live := facts.get("PersistentVolumeClaim", name)) and ("PersistentVolumeClaim", name) in facts.planned:
         size, storage_class = (
             dig(live, "spec", "resources", "requests", "storage"),
             dig(live, "spec", "storageClassName"),
         )
-        if size_in_bytes(size) not in (None, size_in_bytes(state.size)):
-            remedy = f"Set it back, or first resize claim {claim} with kubectl."
-            yield ("cluster", "controller", "state", "size"), f"the claim has {size}, not {state.size}", remedy
-        if known(state.storage_class) not in (None, storage_class):
-            remedy = f"Set it back. To give up the queue, delete claim {claim} and StatefulSet {site.names.slurmctld}."
-            yield (
-                ("cluster", "controller", "state", "storage_class"),
-                f"the claim has class {quoted(storage_class)}",
-                remedy,
-            )
+        if size_in_bytes(size) not in (None, size_in_bytes(given.size)):
+            remedy = f"Set it back, or first resize claim {name} with kubectl."
+            yield (*path, "size"), f"the claim has {size}, not {given.size}", remedy
+        if known(given.storage_class) not in (None, storage_class):
+            remedy = f"Set it back. To give up what it holds, destroy the stack and delete claim {name}."
+            yield (*path, "storage_class"), f"the claim has class {quoted(storage_class)}", remedy
 
 
 def _has_profile(spec: Json, container: str | None = None) -> bool:
@@ -137,6 +147,7 @@ def _has_profile(spec: Json, container: str | None = None) -> bool:
 
 
 @live_error
+@only("slinky")
 def profile_change(site: Site, facts: Facts) -> Problems:
     """Running workers reread the shared files at once, and would die of a profile that they do not have."""
     workers, sets = facts.pods("slurmd"), facts.members("NodeSet", site)
@@ -192,7 +203,7 @@ def still_has_jobs(site: Site, facts: Facts) -> Problems:
         for name in removed_partitions(site, facts)
     ]
     for name, item in removed_node_sets(site, facts).items():
-        nodes = {pod["metadata"]["labels"].get(_NODE_NAME) for pod in workers.get(name, [])}
+        nodes = set(map(shapes.node_name, workers.get(name, [])))
         busy.append(("NodeSet", slurm_name(item), [job.id for job in jobs if nodes.intersection(job.nodes)]))
     for kind, name, found in busy:
         if name in site.cluster.force_removal:
@@ -209,6 +220,7 @@ def still_has_jobs(site: Site, facts: Facts) -> Problems:
 
 
 @live_warning
+@only("slinky")
 def ignored_change(site: Site, facts: Facts) -> Problems:
     """The operator reads the controller's Service settings only when it creates the Service."""
     key = ("Controller", site.names.controller)

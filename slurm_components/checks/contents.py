@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from slurm_components.checks.rule import Problems, error, warning
+from slurm_components.checks.rule import Problems, error, only, warning
+from slurm_components.checks.shapes import dig
 from slurm_components.conf import files, profiles
 from slurm_components.findings import KeyPath, dotted, nearest, quoted
+from slurm_components.model.inputs import holds_output
 from slurm_components.model.mounts import Mount
 from slurm_components.model.site import Site
 
@@ -125,6 +127,7 @@ def missing_shebang(site: Site) -> Problems:
 
 
 @warning
+@only("slinky")
 def partial_pyxis(site: Site) -> Problems:
     """Half of a pyxis set-up: containers would work from some pods or on some workers only."""
     cluster = site.cluster
@@ -156,7 +159,16 @@ def no_way_to_log_in(site: Site) -> Problems:
 _PLACEHOLDER = re.compile(
     r"\$\{[A-Za-z_]\w*\}|\{\{.*\}\}|<[\w -]+>|(?:^|[:/])[A-Z]{2,}(?:_[A-Z]+)*$|(?i:change-?me|-here$)"
 )
-_FILLED_IN = ("image", "claimName", "secretName", "server", "storageClassName", "node_selector", "nodeSelector")
+_FILLED_IN = (
+    "image",
+    "claimName",
+    "secretName",
+    "server",
+    "storageClassName",
+    "node_selector",
+    "nodeSelector",
+    "values",
+)
 
 
 def is_placeholder(text: str) -> bool:
@@ -173,10 +185,29 @@ def _placeholders(value: object, path: KeyPath) -> Iterator[tuple[KeyPath, str]]
             yield path, value
 
 
-@warning
+@error
 def placeholder(site: Site) -> Problems:
-    """A template's placeholder where an image, a volume or a node's label belongs."""
+    """A template's placeholder where an image, a volume or a node's label belongs. On Slinky, only a warning."""
+    # Soperator's first Job would hang on it, and a Job cannot be corrected afterwards.
+    excuse = "a later up can correct it" if site.cluster.operator == "slinky" else ""
     for at, pod in site.pods():
-        for field in ("image", "node_selector", "pod"):
+        for field in ("image", "node_selector", "affinity", "pod"):
             for path, text in _placeholders(getattr(pod, field), (*at, field)):
-                yield path, f"{quoted(text)} looks like a placeholder", "Fill it in before you deploy."
+                yield path, f"{quoted(text)} looks like a placeholder", "Fill it in before you deploy.", excuse
+
+
+def _empty_terms(selector: object) -> bool:
+    terms = dig(selector, "nodeSelectorTerms")
+    return selector is not None and not any(holds_output(term) or any(term.values()) for term in terms or ())
+
+
+@error
+def matches_no_node(site: Site) -> Problems:
+    """A volume or a pod whose required node affinity has only empty terms, which no node matches."""
+    problem, remedy = "an empty term matches no node", "Give it matchExpressions that the machines satisfy."
+    for index, item in enumerate(site.cluster.extra_objects):
+        if item["kind"] == "PersistentVolume" and _empty_terms(dig(item, "spec", "nodeAffinity", "required")):
+            yield ("cluster", "extra_objects", index, "spec", "nodeAffinity"), problem, remedy
+    for path, pod in site.pods():
+        if _empty_terms(dig(pod.affinity, "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")):
+            yield (*path, "affinity", "nodeAffinity"), problem, remedy

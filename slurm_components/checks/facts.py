@@ -2,28 +2,14 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import Any
 
-from slurm_components.model.inputs import known
+from slurm_components.checks import shapes
+from slurm_components.checks.shapes import Json
 from slurm_components.model.site import Site
-
-Json = dict[str, Any]
-
-
-def dig(value: Any, *keys: str) -> Any:
-    """What stands at `keys` in an object or an override, if that is known."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return known(value)
 
 
 def fingerprint(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:10]
-
-
-def slurm_name(node_set: Json) -> str:
-    """What Slurm calls a NodeSet object."""
-    return str((dig(node_set, "spec", "template", "spec", "hostname") or "").strip("-") or node_set["metadata"]["name"])
 
 
 @dataclass(frozen=True)
@@ -65,18 +51,23 @@ class Facts:
     def get(self, kind: str, name: str) -> Json | None:
         return self.live.get(kind, {}).get(name)
 
+    def controller(self, site: Site) -> Json | None:
+        """The live Controller or SlurmCluster."""
+        return self.get(site.names.controller_kind, site.names.controller)
+
+    def planned_controller(self, site: Site) -> Json | None:
+        return self.planned.get((site.names.controller_kind, site.names.controller))
+
     def members(self, kind: str, site: Site) -> dict[str, Json]:
-        """The live objects of a kind that name this cluster's Controller, whoever made them."""
+        """The live objects of a kind that belong to this cluster, whoever made them."""
         items = self.live.get(kind, {}).items()
-        return {
-            name: item for name, item in items if dig(item, "spec", "controllerRef", "name") == site.names.controller
-        }
+        return {name: item for name, item in items if shapes.owner(item) == site.names.controller}
 
     def pods(self, daemon: str) -> dict[str, list[Json]]:
         """A daemon's pods, by the name of the object that they belong to."""
         found: dict[str, list[Json]] = {}
         for pod in self.live.get("Pod", {}).values():
-            labels = pod["metadata"].get("labels", {})
-            if labels.get("app.kubernetes.io/name") == daemon:
-                found.setdefault(labels.get("app.kubernetes.io/instance"), []).append(pod)
+            runs, name = shapes.daemon_of(pod)
+            if runs == daemon:
+                found.setdefault(name, []).append(pod)
         return found

@@ -27,6 +27,8 @@ def name_too_long(site: Site) -> Problems:
         limit = 62 - max(10, digits, args.ordinal_padding)
         limits.append((("node_sets", name), "the NodeSet object's name", names.node_set(name, args), limit))
         limits.append((("node_sets", name), "the name", name, limit))
+        if site.cluster.operator == "soperator":
+            limits.append((("node_sets", name), "its Service's name", f"{names.controller}-nodeset-{name}-svc", 63))
     for name, login in site.login_sets.items():
         limits.append((("login_sets", name), "the LoginSet object's name", names.login_set(name, login), 63))
     for path, pod in [(("cluster",), site.cluster), *site.job_pods()]:
@@ -44,11 +46,13 @@ def name_too_long(site: Site) -> Problems:
 
 @error
 def reserved_name(site: Site) -> Problems:
-    """A partition called `default`, which sets defaults and makes no partition, or a NodeSet called `all`."""
+    """A partition called `default`, or a NodeSet called `all` or like one of the operator's own pods."""
     for section, reserved in (("partitions", "default"), ("node_sets", "all")):
         for name in site.members(section):
             if name.lower() == reserved:
                 yield (section, name), f"{name!r} is a keyword of slurm.conf", "Choose another name."
+    for name in site.node_sets.keys() & {"controller", "login"} if site.cluster.operator == "soperator" else ():
+        yield ("node_sets", name), f"Soperator has pods of its own called {name!r}", "Choose another name."
 
 
 @error
@@ -58,7 +62,7 @@ def name_clash(site: Site) -> Problems:
     objects = [(("node_sets", name), site.names.node_set(name, args)) for name, args in site.node_sets.items()]
     objects += [(("login_sets", name), site.names.login_set(name, args)) for name, args in site.login_sets.items()]
     for path, name in objects:
-        if (first := taken.setdefault((path[0], name), path)) != path:
+        if (first := taken.setdefault((path[0], name), path)) != path and site.cluster.operator == "slinky":
             yield path, f"the object {name!r} is also that of {dotted(first)}", "Change one object_name."
     for name in site.node_sets:
         match = re.fullmatch(r"(.*)-\d+", name)

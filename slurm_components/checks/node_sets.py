@@ -1,7 +1,7 @@
 """Rules for workers: their number, their GPUs and their profile."""
 
-from slurm_components.checks.facts import dig
-from slurm_components.checks.rule import Problems, error, warning
+from slurm_components.checks.rule import Problems, error, only, warning
+from slurm_components.checks.shapes import dig
 from slurm_components.conf import nodes, slurm, syntax
 from slurm_components.findings import KeyPath, quoted
 from slurm_components.model.inputs import known
@@ -11,7 +11,7 @@ from slurm_components.model.values import cpu_count
 
 
 def _workers(args: NodeSetArgs) -> int:
-    return 0 if args.daemon_set or args.retire else 1 if args.replicas is None else known(args.replicas) or 0
+    return 0 if args.daemon_set else known(args.wanted) or 0
 
 
 @error
@@ -29,6 +29,7 @@ def too_many_nodes(site: Site) -> Problems:
 
 
 @error
+@only("slinky")
 def conflicting_fields(site: Site) -> Problems:
     """A field of a NodeSet that another of its fields would leave without effect."""
     for name, args in site.node_sets.items():
@@ -48,6 +49,7 @@ def conflicting_fields(site: Site) -> Problems:
 
 
 @warning
+@only("slinky")
 def too_few_cpus(site: Site) -> Problems:
     """Upstream's image reserves all but `cpus` whole cores, which leaves none of a hyperthreaded machine."""
     for name, args in site.node_sets.items():
@@ -57,6 +59,7 @@ def too_few_cpus(site: Site) -> Problems:
 
 
 @error
+@only("slinky")
 def mig_needs_unprivileged(site: Site) -> Problems:
     """MIG on a privileged worker."""
     for name, args in site.node_sets.items():
@@ -122,6 +125,7 @@ def gpu_mismatch(site: Site) -> Problems:
 
 
 @error
+@only("slinky")
 def ineffective_override(site: Site) -> Problems:
     """An override that the operator would discard, or that breaks what it builds."""
     for path, pod in site.pods():
@@ -159,6 +163,7 @@ def ineffective_override(site: Site) -> Problems:
 
 
 @warning
+@only("slinky")
 def not_baseline(site: Site) -> Problems:
     """An unprivileged worker that Pod Security baseline would still refuse."""
     for name in site.unprivileged:

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
-from slurm_components.checks.facts import Facts, Json, dig, fingerprint, slurm_name
+from slurm_components.checks import shapes
+from slurm_components.checks.facts import Facts, fingerprint
 from slurm_components.checks.rule import RULES, Problems, live_error, live_warning
+from slurm_components.checks.shapes import Json, dig, slurm_name
 from slurm_components.conf import parsing, partitions, slurm, syntax
 from slurm_components.findings import KeyPath, quoted
 from slurm_components.model.inputs import known
@@ -22,7 +24,7 @@ def adopt_command(facts: Facts) -> str:
 
 
 def live_conf(site: Site, facts: Facts) -> str:
-    return str(dig(facts.get("Controller", site.names.controller), "spec", "extraConf") or "")
+    return shapes.conf(facts.controller(site))
 
 
 def own_partition_lines(node_sets: list[Json]) -> str:
@@ -56,7 +58,9 @@ def unknown_parts(site: Site, facts: Facts) -> parsing.Parsed:
     }
     parsed = parsing.parse(text, sets)
     declared = {key.lower(): value.lower() for key, value in slurm.settings(site).items()}
-    ours = facts.ledger.lines | {fingerprint(line.text) for line in parsing.lines(slurm.slurm_conf(site))}
+    ours = facts.ledger.lines | {
+        fingerprint(line.text) for line in parsing.lines(shapes.conf(facts.planned_controller(site)))
+    }
 
     def is_new(line: parsing.Line) -> bool:
         return fingerprint(line.text) not in ours
@@ -97,7 +101,7 @@ def discard_token(lines: list[str]) -> str:
 
 @live_error
 def outside_lines(site: Site, facts: Facts) -> Problems:
-    """The live Controller has partitions or settings that the stack never wrote, and would erase."""
+    """The live Controller or SlurmCluster has partitions or settings that the stack never wrote, and would erase."""
     lines = unknown_lines(site, facts)
     if lines and site.cluster.discard_outside_lines != discard_token(lines):
         remedy = (
@@ -105,7 +109,11 @@ def outside_lines(site: Site, facts: Facts) -> Problems:
             f"To erase all of it, set cluster.discard_outside_lines to {discard_token(lines)}."
         )
         for line in shown(lines[:_SHOWN]) + [f"and {len(lines) - _SHOWN} more"] * (len(lines) > _SHOWN):
-            yield ("cluster",), f"the live Controller has a line that this stack never wrote: {line}", remedy
+            yield (
+                ("cluster",),
+                f"the live {site.names.controller_kind} has a line that this stack never wrote: {line}",
+                remedy,
+            )
 
 
 def is_pulumis(item: Json) -> bool:
@@ -121,7 +129,7 @@ def not_adopted(site: Site, facts: Facts) -> Problems:
     remedy = f"To take it over, run {adopt_command(facts)}, or set 'adopt: true' here. Otherwise choose another name."
     if facts.ledger.stack not in ("", facts.stack):
         yield ("cluster", "name"), f"a cluster of this name belongs to stack {facts.ledger.stack!r}", remedy
-    wanted: list[tuple[KeyPath, str, str]] = [(("cluster", "name"), "Controller", names.controller)]
+    wanted: list[tuple[KeyPath, str, str]] = [(("cluster", "name"), names.controller_kind, names.controller)]
     wanted += [(("node_sets", n), "NodeSet", names.node_set(n, a)) for n, a in site.node_sets.items() if not a.adopt]
     wanted += [
         (("login_sets", n), "LoginSet", names.login_set(n, a)) for n, a in site.login_sets.items() if not a.adopt
@@ -140,14 +148,15 @@ def outsiders(site: Site, facts: Facts) -> dict[str, Json]:
 @live_warning
 def left_behind(site: Site, facts: Facts) -> Problems:
     """A NodeSet outside the state, on an older Slurm than the cluster's or on the image that the cluster is leaving."""
-    old = dig(facts.get("Controller", site.names.controller), "spec", "slurmctld", "image") or ""
-    new = dig(facts.planned.get(("Controller", site.names.controller)), "spec", "slurmctld", "image") or old
+    old = shapes.image(facts.controller(site), "slurmctld")
+    new = shapes.image(facts.planned_controller(site), "slurmctld") or old
+    leaving = (
+        old.replace("controller_slurmctld", "worker_slurmd").replace("slurmctld", "slurmd") if old != new else None
+    )
     for name, item in outsiders(site, facts).items():
-        image = dig(item, "spec", "slurmd", "image") or ""
+        image = shapes.image(item, "slurmd")
         version = version_in(image)
-        if (version and is_newer(site.cluster.version, version)) or (
-            old != new and image == old.replace("slurmctld", "slurmd")
-        ):
+        if (version and is_newer(site.cluster.version, version)) or image == leaving:
             problem = f"NodeSet {name!r} is outside the state and stays on {image}"
             yield ("cluster", "slurm_version"), problem, f"Upgrade it yourself, or run: {adopt_command(facts)}"
 
@@ -180,9 +189,9 @@ def _faults(site: Site, parsed: parsing.Parsed, taken: set[str]) -> list[tuple[p
         except ValidationError as error:
             faults.append((line, error.errors()[0]["msg"]))
     for rule in RULES.values():
-        for path, problem, _ in rule.test(replace(site, partitions=theirs)) if rule.test and rule.fatal else ():
-            if path[0] == "partitions":
-                faults.append((parsed.partitions[str(path[1])][1], problem))
+        for finding in rule.findings(replace(site, partitions=theirs)) if rule.fatal else ():
+            if finding.path[0] == "partitions":
+                faults.append((parsed.partitions[str(finding.path[1])][1], finding.problem))
     return faults
 
 

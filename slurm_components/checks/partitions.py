@@ -2,7 +2,7 @@
 
 import re
 
-from slurm_components.checks.rule import Problems, error, fatal, warning
+from slurm_components.checks.rule import Problems, error, fatal, only, warning
 from slurm_components.conf import partitions, slurm, syntax
 from slurm_components.findings import KeyPath, quoted, suggest
 from slurm_components.model.partition import ALL, PartitionArgs, Reference
@@ -161,6 +161,7 @@ def untracked_resource(site: Site) -> Problems:
 
 
 @warning
+@only("slinky")
 def groups_unknown_to_controller(site: Site) -> Problems:
     """`allow_groups` is resolved by slurmctld, whose upstream image cannot read the site's directory."""
     for name, args in site.partitions.items():

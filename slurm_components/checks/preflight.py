@@ -1,11 +1,12 @@
 """Rules for whether this Kubernetes cluster can run the stack."""
 
 from slurm_components.checks.facts import Facts
-from slurm_components.checks.rule import Problems, live_error
+from slurm_components.checks.rule import Problems, live_error, only
 from slurm_components.model.site import Site
 
 
 @live_error
+@only("slinky")
 def admission_unavailable(site: Site, facts: Facts) -> Problems:
     """The cluster lacks the mechanism that would take privilege from unprivileged workers."""
     wanted = site.cluster.admission

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from slurm_components.checks.rule import Problems, error, fatal, warning
+from slurm_components.checks.rule import Problems, error, fatal, only, warning
 from slurm_components.checks.setting_values import is_octal, objection
 from slurm_components.conf import keys, partitions, profiles, slurm, syntax
 from slurm_components.findings import KeyPath, dotted, quoted, suggest
@@ -256,6 +256,7 @@ def needs_accounting(site: Site) -> Problems:
 
 
 @warning
+@only("slinky")
 def lower_cased_setting(site: Site) -> Problems:
     """Slinky 1.2 lower-cases the options of three keys, which breaks a path or name with capitals."""
     for key in ("SlurmctldParameters", "AuthInfo", "AuthAltParameters"):

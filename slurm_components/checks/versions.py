@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from slurm_components.checks.rule import Problems, error, warning
+from slurm_components.checks.rule import Problems, error, only, warning
 from slurm_components.findings import KeyPath, quoted, suggest
 from slurm_components.model.inputs import known
 from slurm_components.model.site import Site
@@ -14,6 +14,14 @@ from slurm_components.model.versions import (
     series,
     version_in,
 )
+
+_IMAGES = {
+    "slinky": "login login-pyxis slurmctld slurmd slurmd-pyxis slurmdbd slurmrestd",
+    "soperator": """
+        controller_slurmctld controller_slurmdbd login_sshd munge populate_jail sconfigcontroller slurmrestd sssd
+        worker_slurmd
+    """,
+}
 
 
 def _versions(site: Site) -> Iterator[tuple[KeyPath, str]]:
@@ -53,7 +61,11 @@ def version_skew(site: Site) -> Problems:
                 f"Use {oldest} or newer.",
             )
         elif is_newer(oldest, version):
-            yield path, f"Slinky {site.cluster.series} cannot run Slurm {version}", f"Use {oldest} or newer."
+            yield (
+                path,
+                f"{site.cluster.operator.title()} {site.cluster.series} cannot run Slurm {version}",
+                f"Use {oldest} or newer.",
+            )
         elif path[0] == "cluster" and is_newer(controller, version):
             yield (
                 path,
@@ -76,9 +88,11 @@ def unversioned_image(site: Site) -> Problems:
 def unused_digest(site: Site) -> Problems:
     """A digest for an image that the cluster does not run, as after an upgrade."""
     images = site.cluster.images
-    names = "alpine login login-pyxis mariadb slurmctld slurmd slurmd-pyxis slurmdbd slurmrestd"
+    names = _IMAGES[site.cluster.operator]
     versions = {version for _, version in _versions(site)} if images.digests else ()
-    used = {images.tagged(name, version) for name in names.split() for version in versions}
+    used = {
+        site.cluster.tagged(name, version) for name in ("alpine", "mariadb", *names.split()) for version in versions
+    }
     for image in images.digests:
         if image not in used:
             yield (
@@ -89,8 +103,11 @@ def unused_digest(site: Site) -> Problems:
 
 
 @error
+@only("slinky")
 def unsupported_by_operator(site: Site) -> Problems:
-    """A field that the chosen release of the operator does not have."""
+    """A field that the chosen release of Slinky does not have."""
+    if site.cluster.soperator.model_fields_set:
+        yield ("cluster", "soperator"), "Slinky has no jail", "Remove this section, or use 'operator: soperator'."
     if site.cluster.series != "1.1":
         return
     for name, args in site.node_sets.items():
@@ -106,6 +123,7 @@ def unsupported_by_operator(site: Site) -> Problems:
 
 
 @error
+@only("slinky")
 def external_controller(site: Site) -> Problems:
     """Configuration that only a controller inside Kubernetes could receive, or keys that cannot match."""
     cluster = site.cluster
@@ -139,6 +157,7 @@ def external_controller(site: Site) -> Problems:
 
 
 @warning
+@only("slinky")
 def known_operator_bug(site: Site) -> Problems:
     """A release of the operator with a reported fault that this stack would meet."""
     version = site.cluster.operator_version

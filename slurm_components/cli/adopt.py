@@ -5,7 +5,8 @@ from itertools import count
 from pathlib import Path
 
 from slurm_components.checks import outside
-from slurm_components.checks.facts import Facts, dig, slurm_name
+from slurm_components.checks.facts import Facts
+from slurm_components.checks.shapes import dig, slurm_name
 from slurm_components.cli import CommandError, connection, new_file
 from slurm_components.conf import parsing, syntax
 from slurm_components.files.declarations import stack_files
@@ -42,6 +43,9 @@ def _additions(site: Site, facts: Facts, notes: Notes) -> Json:
         for item in outside.outsiders(site, facts).values()
         if slurm_name(item) not in site.cluster.external_node_sets
     ]
+    while sets and site.cluster.operator != "slinky":
+        remedy = "Declare it with 'adopt: true', or list it in cluster.external_node_sets."
+        notes.add("edit-by-hand", ("node_sets", slurm_name(sets.pop())), "only Slinky's NodeSets are converted", remedy)
     logins = [
         item
         for name, item in facts.members("LoginSet", site).items()
@@ -92,11 +96,10 @@ def run(options: Namespace) -> int:
             status = new_file.write(folder, "cluster.yaml", _whole(options, notes), notes)
         else:
             site, _, facts = connection.declared_and_live(options)
-            if not facts.get("Controller", site.names.controller):
-                raise CommandError(
-                    f"there is no Controller {site.names.controller!r}. To adopt another cluster, name a new folder."
-                )
-            if not outside.is_pulumis(facts.live["Controller"][site.names.controller]) and not site.cluster.adopt:
+            if not (live := facts.controller(site)):
+                missing = f"{site.names.controller_kind} {site.names.controller!r}"
+                raise CommandError(f"there is no {missing}. To adopt another cluster, name a new folder.")
+            if not outside.is_pulumis(live) and not site.cluster.adopt:
                 notes.add(
                     "edit-by-hand",
                     ("cluster",),

@@ -71,7 +71,7 @@ def declared_and_live(options: Namespace) -> tuple[Site, Kube, Facts]:
     stack = read_stack(folder(options))
     if stack.site is None or stack.findings:
         raise CommandError("\n".join(["the stack cannot be read:", *map(str, stack.findings)]))
-    kube = Kube(target(options), str(stack.site.cluster.namespace))
+    kube = Kube(target(options), str(stack.site.cluster.namespace), stack.site.cluster.operator)
     facts = survey(kube, stack.site, plan(stack.site), short_name(options))
     for kind in ESSENTIAL:
         if kind in facts.skipped:

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from slurm_components.checks.facts import slurm_name
+from slurm_components.checks.shapes import slurm_name
 from slurm_components.cli import CommandError, new_file
 from slurm_components.files.declarations import stack_files
 from slurm_components.findings import errors

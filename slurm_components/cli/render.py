@@ -18,7 +18,7 @@ def run(options: Namespace) -> int:
     if stack.site is None or errors(findings):
         return 1
     if stack.operator:
-        print("note: the charts of slinky_operator are not rendered here", file=sys.stderr)
+        print("note: the charts of install_operator are not rendered here", file=sys.stderr)
     for item in plan(stack.site):
         note = f"# The value of {item.secret.key} is left out.\n" if item.secret else ""
         sys.stdout.write(f"---\n{note}{to_yaml(item.manifest)}")

@@ -10,7 +10,7 @@ from slurm_components.files.declarations import ADDED_TO_CLUSTER
 from slurm_components.model.base import Model
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.documentation import field_docs
-from slurm_components.model.operator import SlinkyOperatorArgs
+from slurm_components.model.operator import INSTALLATIONS
 from slurm_components.model.site import SECTIONS
 
 _SWITCH = {
@@ -51,7 +51,7 @@ class _AsWritten(GenerateJsonSchema):
 def file_schema() -> dict[str, Any]:
     models: list[type[Model]] = [
         ClusterArgs,
-        SlinkyOperatorArgs,
+        *INSTALLATIONS.values(),
         *(section.model for section in SECTIONS.values()),
     ]
     references, schema = models_json_schema([(model, "validation") for model in models], schema_generator=_AsWritten)
@@ -61,7 +61,8 @@ def file_schema() -> dict[str, Any]:
         "description": "The cluster's name.",
     }
     definitions["ClusterArgs"]["required"].append("name")
-    del definitions["SlinkyOperatorArgs"]["required"]
+    for installation in INSTALLATIONS.values():
+        del definitions[installation.__name__]["required"]
 
     def optional(model: type[Model], *others: dict[str, Any]) -> dict[str, Any]:
         return {"anyOf": [references[model, "validation"], *others, _NOTHING]}
@@ -75,7 +76,7 @@ def file_schema() -> dict[str, Any]:
         "type": ["object", "null"],
         "properties": {
             "cluster": optional(ClusterArgs),
-            "slinky_operator": optional(SlinkyOperatorArgs, _SWITCH),
+            "install_operator": {"anyOf": [optional(model, _SWITCH) for model in INSTALLATIONS.values()]},
             **members,
             **{key: definitions["ClusterArgs"]["properties"][key] for key in ADDED_TO_CLUSTER},
         },

@@ -31,7 +31,7 @@ def _text(found: dict[str, Any]) -> list[str]:
     if found["outside_lines"]:
         lines += [
             "",
-            "Lines on the Controller that the stack never wrote:",
+            "Lines of slurm.conf that the stack never wrote:",
             *(f"  {line}" for line in found["outside_lines"]),
         ]
     return lines + [f"Could not read {subject}: {why}" for subject, why in found["unread"].items()]

@@ -12,7 +12,7 @@ from slurm_components import checks
 from slurm_components.components import runtime
 from slurm_components.components.base import Component, caller, report
 from slurm_components.components.deployment import Deployment
-from slurm_components.components.operator import SlinkyOperator
+from slurm_components.components.operator import Operator
 from slurm_components.components.target import provider_of
 from slurm_components.findings import KeyPath
 from slurm_components.model.cluster import ClusterArgs
@@ -47,7 +47,7 @@ class Cluster(Component):
     rest_token: pulumi.Output[str | None]
     """The secret token that `rest_api.token` asks for, as of this `up`."""
     outputs: dict[str, pulumi.Output[Any]]
-    """Those, with `partitions`, `logins` and `state_claim`, ready for `pulumi.export`."""
+    """Those, with `partitions`, `logins`, `log_in` and `state_claim`, ready for `pulumi.export`."""
 
     def __init__(
         self,
@@ -55,7 +55,7 @@ class Cluster(Component):
         args: ClusterArgs,
         opts: pulumi.ResourceOptions | None = None,
         *,
-        operator: SlinkyOperator | None = None,
+        operator: Operator | None = None,
     ) -> None:
         self.name, self.args = name, ClusterArgs.model_validate(args)
         opts = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(depends_on=[operator] if operator else None))
@@ -71,7 +71,7 @@ class Cluster(Component):
         self._program = [] if root is None or runtime.is_mocked() else _programs.setdefault(root, [])
         self._program.append(self)
 
-        keys = ("namespace", "partitions", "endpoints", "logins", "first_job", "state_claim", "rest_token")
+        keys = ("namespace", "partitions", "endpoints", "logins", "log_in", "first_job", "state_claim", "rest_token")
         self.outputs = {key: self._output(key) for key in keys}
         self.namespace, self.endpoints = self.outputs["namespace"], self.outputs["endpoints"]
         self.first_job, self.rest_token = self.outputs["first_job"], self.outputs["rest_token"]
@@ -132,6 +132,11 @@ class Cluster(Component):
         """An earlier cluster of this program that creates the same namespace."""
         for other in self._program[: self._program.index(self)]:
             same = other.args.namespace == self.args.namespace and provider_of(other) is provider_of(self)
+            if same and other.args.operator == self.args.operator == "soperator":
+                raise pulumi.RunError(
+                    f"{self._place}: Soperator runs one cluster in a namespace, and {other.name!r} has this one. "
+                    "Choose another namespace."
+                )
             if same and other.args.create_namespace:
                 return other
         return None

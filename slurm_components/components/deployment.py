@@ -47,7 +47,7 @@ class Deployment:
             if not (target := await target_of(self.cluster)):
                 return
             self.context = target.context
-            kube = Kube(target, await resolved(self.site.cluster.namespace))
+            kube = Kube(target, await resolved(self.site.cluster.namespace), self.site.cluster.operator)
             stack = f"{pulumi.get_project()}/{pulumi.get_stack()}"
             self.facts = await asyncio.to_thread(survey, kube, self.site, self.objects, stack)
             if not pulumi.runtime.is_dry_run() and (denied := [k for k in ESSENTIAL if k in self.facts.skipped]):
@@ -73,15 +73,15 @@ class Deployment:
         if item.kind == "Namespace":
             return self.kube.namespace if self.facts.get(item.kind, self.kube.namespace) else None
         # Pulumi refuses to replace what it is told to import, so only kinds that are updated in place.
-        in_place = item.lasting or item.kind == "ConfigMap" or "slinky" in item.manifest["apiVersion"]
-        is_live = in_place and not item.role.startswith("extra/") and self.facts.get(item.kind, item.name)
+        in_place = item.lasting or item.kind == "ConfigMap" or item.is_operators
+        is_live = in_place and not item.is_extra and self.facts.get(item.kind, item.name)
         return f"{self.kube.namespace}/{item.name}" if is_live else None
 
     def _register(self, item: Object, after: list[pulumi.Resource]) -> pulumi.Resource:
         owner = self.components[item.owner]
         name = "/".join(filter(None, (owner.pulumi_resource_name, item.role)))
         options = owner._child_options(after, main=item.role in ("", "controller"))
-        options.hooks = self.guard.hooks(name, item) if self.guard and not item.role.startswith("extra/") else None
+        options.hooks = self.guard.hooks(name, item) if self.guard else None
         resource = resources.register(name, item, self.secrets.get(item.role), options, self._existing(item))
         if not item.role:
             owner._keep(object=resource, object_name=resource.id.apply(lambda _: item.name))
@@ -102,13 +102,16 @@ class Deployment:
             pulumi.log.warn(f"There is no {what} yet. The next up will fill it in.", self.cluster)
         return None
 
-    async def _publish(self) -> None:
+    async def _publish(self, last: pulumi.Resource) -> None:
         site = self.site
         addresses = {}
         for name, args in site.login_sets.items():
             read = partial(outputs.service_address, name=site.names.login_set(name, args))
             addresses[name] = await self._read(read, f"address for login set {name!r}")
-            self.components["login_sets", name]._keep(address=addresses[name])
+            # On Soperator it has no object of its own.
+            self.components["login_sets", name]._keep(
+                address=addresses[name], object=last, object_name=site.names.login_set(name, args)
+            )
         token: Any = None
         if site.cluster.rest_api.token:
             token = pulumi.Output.secret(
@@ -118,6 +121,7 @@ class Deployment:
             partitions=list(site.partitions),
             endpoints=usage.endpoints(site),
             logins=addresses,
+            log_in=usage.log_in(site, self.context, addresses),
             first_job=usage.first_job(site, self.context),
             state_claim=usage.state_claim(site),
             rest_token=token,
@@ -140,7 +144,7 @@ class Deployment:
                     await resource.urn.future()
                 if stage == Stage.MEMBERS and self.guard:
                     await asyncio.to_thread(self.guard.after_members)
-                for condition in readiness.conditions(self.kube, self.site, stage, objects):
+                for condition in readiness.conditions(self.kube, self.site, self.facts, stage, objects):
                     await wait_for(condition, self.site.cluster.wait_timeout, self.cluster)
-        await self._publish()
+        await self._publish(after[-1])
         self.cluster._keep(object=after[-1])

@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 import pulumi
 
 from slurm_components import checks
-from slurm_components.checks.facts import Facts, dig
-from slurm_components.conf import slurm
+from slurm_components.checks import shapes
+from slurm_components.checks.facts import Facts
+from slurm_components.checks.shapes import dig
 from slurm_components.live import handover, ledger
 from slurm_components.live.kube import Kube
 from slurm_components.model.site import Site
@@ -25,6 +26,10 @@ class Guard:
     site: Site
     facts: Facts
 
+    @property
+    def _lines(self) -> frozenset[str]:
+        return ledger.fingerprints(shapes.conf(self.facts.planned_controller(self.site)))
+
     def _record(self, lines: frozenset[str]) -> None:
         facts = self.facts
         declared = {name for kind, name in facts.planned if kind == "NodeSet"}
@@ -33,21 +38,21 @@ class Guard:
         ledger.write(self.kube, self.site, replace(facts.ledger, stack=facts.stack, lines=lines, node_sets=node_sets))
 
     def _before_controller(self) -> None:
-        name = self.site.names.controller
-        if live := self.kube.get("Controller", name):
+        kind, name = self.site.names.controller_kind, self.site.names.controller
+        if live := self.kube.get(kind, name):
             # Waiting for slurmdbd may have given a portal minutes to add a line.
-            self.facts.live["Controller"][name] = live
+            self.facts.live[kind][name] = live
             for finding in checks.check_live(self.site, self.facts, only="outside-lines"):
                 raise pulumi.RunError(str(finding))
-            handover.release_spec(self.kube, "Controller", live)
+            handover.release_spec(self.kube, kind, live)
         # Both old and new lines are ours until the write is known to have happened.
-        self._record(self.facts.ledger.lines | ledger.fingerprints(slurm.slurm_conf(self.site)))
+        self._record(self.facts.ledger.lines | self._lines)
 
     def _after_controller(self) -> None:
         for name, item in self.facts.members("NodeSet", self.site).items():
             if ("NodeSet", name) in self.facts.planned and dig(item, "spec", "partition", "enabled"):
                 handover.drop_own_partition(self.kube, name)
-        self._record(ledger.fingerprints(slurm.slurm_conf(self.site)))
+        self._record(self._lines)
 
     def _release(self, item: Object) -> None:
         if live := self.kube.get(item.kind, item.name):
@@ -56,7 +61,7 @@ class Guard:
     def after_members(self) -> None:
         """Catch up if the NodeSets changed and the Controller did not, as with a new `object_name`."""
         declared = {name for kind, name in self.facts.planned if kind == "NodeSet"}
-        current = ledger.decode(self.kube.get("ConfigMap", ledger.home(self.site)))
+        current = ledger.decode(self.kube.get("ConfigMap", self.site.names.ledger))
         if current.stack and (declared - current.node_sets or current.stack != self.facts.stack):
             self._record(current.lines)
 
@@ -67,12 +72,12 @@ class Guard:
 
             return [pulumi.ResourceHook(f"{name}/{item.kind}/{moment}", run)]
 
-        if item.kind == "Controller":
+        if item.role == "controller":
             before, after = hook("before", self._before_controller), hook("after", self._after_controller)
             return pulumi.ResourceHookBinding(
                 before_create=before, before_update=before, after_create=after, after_update=after
             )
-        live = self.facts.get(item.kind, item.name) if "slinky" in item.manifest["apiVersion"] else None
+        live = self.facts.get(item.kind, item.name) if item.is_operators else None
         if live and (handover.has_other_managers(live) or dig(live, "spec", "partition", "enabled")):
             return pulumi.ResourceHookBinding(before_update=hook("before", lambda: self._release(item)))
         return None

@@ -11,8 +11,9 @@ from slurm_components import checks
 from slurm_components.components.base import report
 from slurm_components.components.cluster import Cluster
 from slurm_components.components.members import Account, LoginSet, NodeSet, Partition, Qos
-from slurm_components.components.operator import SlinkyOperator
+from slurm_components.components.operator import Operator, SlinkyOperator, Soperator
 from slurm_components.files.stack import read_stack
+from slurm_components.model.operator import SoperatorArgs
 
 
 def load(
@@ -33,7 +34,11 @@ def load(
     if site is None or stack.findings or any(checks.malformed_names(site)):
         report(checks.check_stack(stack))
     assert site is not None  # a stack without a cluster has a finding
-    operator = SlinkyOperator("slinky", stack.operator, opts) if stack.operator else None
+    operator: Operator | None = None
+    if isinstance(stack.operator, SoperatorArgs):
+        operator = Soperator("soperator", stack.operator, opts)
+    elif stack.operator:
+        operator = SlinkyOperator("slinky", stack.operator, opts)
     cluster = Cluster(site.name, site.cluster, opts, operator=operator)
     cluster._in_files = stack.declarations.place
     for component in (NodeSet, Partition, LoginSet, Qos, Account):

@@ -44,11 +44,11 @@ class Member(Component, Generic[Args]):
         section = SECTIONS[self._section]
         cluster._admit(self._section, name)
         self.name, self.args = name, cast(Args, section.model.model_validate(args))
-        super().__init__(section.title, f"{cluster.name}/{name}", self._shown(), _under(cluster, opts))
+        super().__init__(section.title, f"{cluster.name}/{name}", self._shown(cluster), _under(cluster, opts))
         cluster._members[self._section][name] = self
         self.register_outputs(self._outputs(cluster))
 
-    def _shown(self) -> dict[str, Any]:
+    def _shown(self, cluster: Cluster) -> dict[str, Any]:
         """What a preview shows of a member that has no object of its own."""
         return {}
 
@@ -94,8 +94,8 @@ class Partition(Member[PartitionArgs]):
 
     _section = "partitions"
 
-    def _shown(self) -> dict[str, Any]:
-        return {"line": partitions.partition_line(self.name, self.args)}
+    def _shown(self, cluster: Cluster) -> dict[str, Any]:
+        return {"line": partitions.partition_line(self.name, self.args, partitions.PREFIXES[cluster.args.operator])}
 
 
 class Qos(Member[QosArgs]):
@@ -103,7 +103,7 @@ class Qos(Member[QosArgs]):
 
     _section = "qos"
 
-    def _shown(self) -> dict[str, Any]:
+    def _shown(self, cluster: Cluster) -> dict[str, Any]:
         return self.args.model_dump(exclude_defaults=True, exclude={"suppress"})
 
 
@@ -112,5 +112,5 @@ class Account(Member[AccountArgs]):
 
     _section = "accounts"
 
-    def _shown(self) -> dict[str, Any]:
+    def _shown(self, cluster: Cluster) -> dict[str, Any]:
         return self.args.model_dump(exclude_defaults=True, exclude={"suppress"})

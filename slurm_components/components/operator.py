@@ -1,83 +1,126 @@
-"""The SlinkyOperator component."""
+"""The components that install an operator."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pulumi
 
 from slurm_components.model.inputs import derive
-from slurm_components.model.operator import SlinkyOperatorArgs
+from slurm_components.model.operator import SlinkyOperatorArgs, SoperatorArgs
 from slurm_components.operators.objects import merge
+
+_KRUISE_GATES = """
+    ImagePullJobGate PreDownloadImageForInPlaceUpdate RecreatePodWhenChangeVCTInCloneSetGate ResourceDistributionGate
+    StatefulSetAutoDeletePVC StatefulSetAutoResizePVCGate
+"""
 
 
 def _retained(args: pulumi.ResourceTransformArgs) -> pulumi.ResourceTransformResult:
     return pulumi.ResourceTransformResult(args.props, args.opts.merge(pulumi.ResourceOptions(retain_on_delete=True)))
 
 
-def _values(args: SlinkyOperatorArgs) -> Any:
-    values: dict[str, Any] = {"crds": {"enabled": False}}
-    if args.registry is not None:
-        for part, image in (("operator", "slurm-operator"), ("webhook", "slurm-operator-webhook")):
-            repository = derive(lambda registry, name: f"{registry.rstrip('/')}/{name}", args.registry, image)
-            values[part] = {"image": {"repository": repository}}
-    return merge(values, args.values)
+class Operator(pulumi.ComponentResource):
+    """Its parts are installed one after the other."""
+
+    version: str
+    """For a cluster's `operator_version`."""
+
+    def __init__(
+        self, kind: str, name: str, args: SlinkyOperatorArgs | SoperatorArgs, opts: pulumi.ResourceOptions | None
+    ) -> None:
+        super().__init__(f"slurm:index:{kind}", name, None, opts)
+        self.version, self._args = args.version, args
+        self._after = opts.depends_on if opts else None
+        self._steps: list[pulumi.Resource] = []
+        if given := args.cert_manager:
+            values = merge({"crds": {"enabled": True, "keep": True}}, given.values)
+            self._release(
+                "cert-manager", chart=given.chart, version=given.version, namespace=given.namespace, values=values
+            )
+
+    def _next(self, **options: Any) -> pulumi.ResourceOptions:
+        inherited = pulumi.ResourceOptions(parent=self, depends_on=self._after)
+        return inherited.merge(pulumi.ResourceOptions(depends_on=list(self._steps), **options))
+
+    def _release(self, name: str, retain: bool | None = None, **fields: Any) -> None:
+        """A Release, since a Chart would skip the hooks that wait for a webhook."""
+        from pulumi_kubernetes.helm.v3 import Release  # slow, and most programs install no operator
+
+        fields |= {"name": name, "create_namespace": True, "skip_await": not self._args.wait}
+        self._steps.append(
+            Release(f"{self.pulumi_resource_name}/{name}", self._next(retain_on_delete=retain), **fields)
+        )
+
+    def _mirrored(self, images: Mapping[str, str]) -> dict[str, Any]:
+        """Values that point each part of the chart at its image in the mirror."""
+        if (registry := self._args.registry) is None:
+            return {}
+        repositories = {part: derive(lambda r, n: f"{r.rstrip('/')}/{n}", registry, n) for part, n in images.items()}
+        return {part: {"image": {"repository": repository}} for part, repository in repositories.items()}
+
+    def _install(self, chart: str, values: dict[str, Any]) -> None:
+        import pulumi_kubernetes as k8s
+
+        name, args = self.pulumi_resource_name, self._args
+        if args.create_namespace:
+            self._steps.append(
+                k8s.core.v1.Namespace(f"{name}/namespace", metadata={"name": args.namespace}, opts=self._next())
+            )
+        for each, given, transforms in (
+            (f"{chart}-crds", None, [_retained]),
+            (chart, merge(values, args.values), None),
+        ):
+            installed = k8s.helm.v4.Chart(
+                f"{name}/{each}",
+                name=each.removeprefix("helm-"),
+                chart=f"{args.charts.rstrip('/')}/{each}",
+                version=args.version,
+                namespace=args.namespace,
+                values=given,
+                skip_crds=given is not None,  # its second copy would be deleted with it
+                skip_await=not args.wait,
+                opts=self._next(transforms=transforms),
+            )
+            self._steps.append(installed)
+        self.register_outputs({"version": self.version})
 
 
-class SlinkyOperator(pulumi.ComponentResource):
+class SlinkyOperator(Operator):
     """Installs cert-manager if asked, then Slinky's CRDs, then its operator. Pass it to each `Cluster`.
 
     Removing it leaves the CRDs, since deleting them would delete every Slurm cluster.
     """
 
-    version: str
-    """For a cluster's `operator_version`."""
-
     def __init__(self, name: str, args: SlinkyOperatorArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        import pulumi_kubernetes as k8s  # slow, and most programs do not install the operator
-
         args = SlinkyOperatorArgs.model_validate(args)
         if (args.values.get("crds") or {}).get("enabled"):
             raise pulumi.RunError(
                 f"{name}: with values.crds.enabled, removing the operator would delete the CRDs. Remove it."
             )
-        super().__init__("slurm:index:SlinkyOperator", name, None, opts)
-        self.version = args.version
-        steps: list[pulumi.Resource] = []
+        super().__init__("SlinkyOperator", name, args, opts)
+        images = self._mirrored({"operator": "slurm-operator", "webhook": "slurm-operator-webhook"})
+        self._install("slurm-operator", {"crds": {"enabled": False}, **images})
 
-        def next_step(**options: Any) -> pulumi.ResourceOptions:
-            inherited = pulumi.ResourceOptions(parent=self, depends_on=opts.depends_on if opts else None)
-            return inherited.merge(pulumi.ResourceOptions(depends_on=list(steps), **options))
 
-        if cert_manager := args.cert_manager:
-            # A Release, since a Chart would skip the hook that waits for cert-manager's own webhook.
-            release = k8s.helm.v3.Release(
-                f"{name}/cert-manager",
-                name="cert-manager",
-                chart=cert_manager.chart,
-                version=cert_manager.version,
-                namespace=cert_manager.namespace,
-                create_namespace=True,
-                values=merge({"crds": {"enabled": True, "keep": True}}, cert_manager.values),
-                skip_await=not args.wait,
-                opts=next_step(),
+class Soperator(Operator):
+    """Installs cert-manager if asked, OpenKruise, Soperator's CRDs and its operator. Pass it to each `Cluster`.
+
+    Removing it leaves the CRDs and OpenKruise, since deleting them would delete every Slurm cluster.
+    """
+
+    def __init__(self, name: str, args: SoperatorArgs, opts: pulumi.ResourceOptions | None = None) -> None:
+        args = SoperatorArgs.model_validate(args)
+        super().__init__("Soperator", name, args, opts)
+        if kruise := args.kruise:
+            gates = {"featureGates": ",".join(f"{gate}=true" for gate in _KRUISE_GATES.split())}
+            self._release(
+                "kruise",
+                retain=True,
+                chart=kruise.chart or "kruise",
+                repository_opts=None if kruise.chart else {"repo": "https://openkruise.github.io/charts/"},
+                version=kruise.version,
+                namespace="kube-system",  # only Helm's record; the chart makes kruise-system itself
+                values=merge(gates | self._mirrored({"manager": "kruise-manager"}), kruise.values),
             )
-            steps.append(release)
-        if args.create_namespace:
-            steps.append(
-                k8s.core.v1.Namespace(f"{name}/namespace", metadata={"name": args.namespace}, opts=next_step())
-            )
-        for chart, values, transforms in (
-            ("slurm-operator-crds", None, [_retained]),
-            ("slurm-operator", _values(args), None),
-        ):
-            installed = k8s.helm.v4.Chart(
-                f"{name}/{chart}",
-                name=chart,
-                chart=f"{args.charts.rstrip('/')}/{chart}",
-                version=args.version,
-                namespace=args.namespace,
-                values=values,
-                skip_await=not args.wait,
-                opts=next_step(transforms=transforms),
-            )
-            steps.append(installed)
-        self.register_outputs({"version": self.version})
+        images = self._mirrored({"manager": "slurm-operator", "kubeRbacProxy": "kube-rbac-proxy"})
+        self._install("helm-soperator", {"serviceMonitor": {"enabled": False}, "controllerManager": images})

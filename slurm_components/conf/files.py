@@ -8,6 +8,8 @@ APPENDED = ("gres.conf", "plugstack.conf")
 
 
 def generated(site: Site) -> dict[str, str]:
+    if site.cluster.operator == "soperator":  # it writes the others itself
+        return scripts.files(site)
     files = {"cgroup.conf": profiles.cgroup_conf(site), "gres.conf": nodes.gres_conf(site)}
     if site.cluster.pyxis:
         files["plugstack.conf"] = "include /usr/share/pyxis/*\n"

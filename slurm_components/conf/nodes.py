@@ -1,5 +1,6 @@
 """How a worker describes itself and its GPUs to Slurm."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from slurm_components.conf import slurm, syntax
@@ -22,11 +23,9 @@ VENDORS = {
 }
 
 
-def node_settings(args: NodeSetArgs) -> str:
-    """slurmd's `--conf`: items and single spaces, which is all that the operator can parse."""
-    items: list[tuple[str, object]] = []
-    if args.features:
-        items.append(("Features", ",".join(sorted(set(args.features)))))
+def node_settings(args: NodeSetArgs, first: Mapping[str, object]) -> str:
+    """A node's line, as items and single spaces, which is all that the operators can parse."""
+    items = [(key, value) for key, value in first.items() if value]
     if args.gpus:
         items.append(("Gres", ":".join(filter(None, ("gpu", args.gpus.gres_type, str(args.gpus.count))))))
     if args.weight is not None:

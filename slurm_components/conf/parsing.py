@@ -102,7 +102,7 @@ def _partition(pairs: dict[str, tuple[str, str]], node_sets: dict[str, str]) -> 
 def parse(text: str, node_sets: Collection[str]) -> Parsed:
     """`node_sets` are those that exist. A `NodeSet=` line that only renames one of them is resolved."""
     parsed = Parsed()
-    names = {name: name for name in node_sets} | {partitions.alias(name): name for name in node_sets}
+    names = {prefix + name: name for name in node_sets for prefix in partitions.PREFIXES.values()}
     definitions = []
     for line in lines(text):
         pairs = line.pairs

@@ -34,16 +34,16 @@ FIELDS = {
 }
 
 
-def alias(node_set: str) -> str:
-    """Our own name for a NodeSet's nodes, defined whether or not the operator has seen the set yet.
+PREFIXES = {"slinky": "ns_", "soperator": ""}
+"""We define each NodeSet's nodes ourselves, so a partition holds while the set is new or has no worker.
 
-    No NodeSet's name holds an underscore, so it cannot clash with the operator's lines.
-    """
-    return f"ns_{node_set}"
+No NodeSet's name holds an underscore, so ours cannot clash with Slinky's lines. Soperator's partitions
+must use the plain name; where it defines that too, Slurm takes the first.
+"""
 
 
-def node_set_line(name: str) -> str:
-    return syntax.line({"NodeSet": alias(name), "Feature": name})
+def node_set_line(name: str, prefix: str) -> str:
+    return syntax.line({"NodeSet": prefix + name, "Feature": name})
 
 
 def settings(args: PartitionArgs) -> Iterator[tuple[KeyPath, str, str]]:
@@ -61,7 +61,12 @@ def settings(args: PartitionArgs) -> Iterator[tuple[KeyPath, str, str]]:
         yield ("extra", key), key, str(value)
 
 
-def partition_line(name: str, args: PartitionArgs) -> str:
-    nodes = ALL if ALL in args.members else ",".join(filter(None, (*map(alias, args.members), args.nodes)))
-    pairs = [("PartitionName", name), ("Nodes", nodes), *((key, value) for _, key, value in settings(args))]
-    return " ".join(syntax.pair(*pair) for pair in pairs)
+def config(args: PartitionArgs) -> str:
+    """What follows the name and the nodes."""
+    return " ".join(syntax.pair(key, value) for _, key, value in settings(args))
+
+
+def partition_line(name: str, args: PartitionArgs, prefix: str = "") -> str:
+    members = [prefix + member for member in args.members]
+    nodes = ALL if ALL in args.members else ",".join(filter(None, (*members, args.nodes)))
+    return f"{syntax.line({'PartitionName': name, 'Nodes': nodes})} {config(args)}".rstrip()

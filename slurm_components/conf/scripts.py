@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from slurm_components.conf import syntax
 from slurm_components.model.site import Site
 
-# Slurm sends a script to configless workers only if its name has no directory.
 _HOOKS = {
-    "prolog": ("Prolog", ""),
-    "epilog": ("Epilog", ""),
-    "controller_prolog": ("PrologSlurmctld", "/etc/slurm/"),
-    "controller_epilog": ("EpilogSlurmctld", "/etc/slurm/"),
+    "prolog": "Prolog",
+    "epilog": "Epilog",
+    "controller_prolog": "PrologSlurmctld",
+    "controller_epilog": "EpilogSlurmctld",
 }
 
 # The exporter reads one file for each GPU, with a job id on each line.
@@ -44,4 +43,8 @@ def files(site: Site) -> dict[str, str]:
 
 
 def lines(site: Site) -> list[str]:
-    return [syntax.pair(_HOOKS[hook][0], _HOOKS[hook][1] + file) for hook, file, _ in _scripts(site)]
+    # Slurm sends a script to Slinky's configless workers only if its name has no directory.
+    sent = ("prolog", "epilog") if site.cluster.operator == "slinky" else ()
+    return [
+        syntax.pair(_HOOKS[hook], file if hook in sent else f"/etc/slurm/{file}") for hook, file, _ in _scripts(site)
+    ]

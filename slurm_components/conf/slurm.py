@@ -7,14 +7,20 @@ from slurm_components.model.site import Site
 
 _STATED = {
     **profiles.CONFINED,
-    "CommunicationParameters": "block_null_hash",
     "GresTypes": "gpu",
     "MaxNodeCount": "1024",
-    "PrologFlags": "Contain",
     "ReturnToService": "2",
     "SelectType": "select/cons_tres",
     "SelectTypeParameters": "CR_Core_Memory",
-    "SlurmctldParameters": "enable_configless",
+}
+_STATED_FOR = {
+    "slinky": {
+        "CommunicationParameters": "block_null_hash",
+        "PrologFlags": "Contain",
+        "SlurmctldParameters": "enable_configless",
+    },
+    # Soperator would have a partition of a higher tier requeue the others' jobs.
+    "soperator": {"PreemptMode": "OFF", "PreemptType": "preempt/none"},
 }
 
 MERGED = (
@@ -50,19 +56,22 @@ def _derived(site: Site) -> dict[str, str]:
         derived["TopologyPlugin"] = "topology/block" if is_blocks else "topology/tree"
     elif any("topology.conf" in files for files in cluster.external_config_files.values()):
         derived["TopologyPlugin"] = "topology/tree"
-    # Slinky 1.1 does not merge these, so the operator's own items are repeated.
+    # A second line replaces the first, so the operator's own items are repeated before the user's.
     jwks = ",jwks=/etc/slurm/jwks.json" if cluster.jwks else ""
-    for key, own in (
-        ("AuthInfo", "use_client_ids"),
-        ("AuthAltParameters", f"jwt_key=/etc/slurm/jwt.key{jwks}"),
-    ):
-        if syntax.lookup(cluster.slurm_conf, key):
-            derived[key] = own
-    return derived
+    own = {
+        "slinky": {"AuthInfo": "use_client_ids", "AuthAltParameters": f"jwt_key=/etc/slurm/jwt.key{jwks}"},
+        "soperator": {
+            "AuthAltParameters": "jwt_key=/var/spool/slurmctld/jwt_hs256.key",
+            "SlurmctldParameters": "conmgr_max_connections=1024,conmgr_threads=32",
+        },
+    }
+    return derived | {k: v for k, v in own[cluster.operator].items() if syntax.lookup(cluster.slurm_conf, k)}
 
 
 def settings(site: Site) -> dict[str, str]:
-    return syntax.overlay(_STATED | _derived(site), site.cluster.slurm_conf, MERGED)
+    return syntax.overlay(
+        _STATED | _STATED_FOR[site.cluster.operator] | _derived(site), site.cluster.slurm_conf, MERGED
+    )
 
 
 def max_node_count(site: Site) -> int:
@@ -75,6 +84,9 @@ def slurm_conf(site: Site) -> str:
     cluster = site.cluster
     # As a comment it makes a difference, so that Pulumi writes the text even if nothing else changed.
     discarded = [f"# Lines {cluster.discard_outside_lines} were discarded."] if cluster.discard_outside_lines else []
+    prefix = partitions.PREFIXES[cluster.operator]
+    # Soperator has a list for its partitions, but skips one without members.
+    listed = {name for name, args in site.partitions.items() if cluster.operator == "soperator" and args.members}
     return syntax.text(
         [
             *discarded,
@@ -82,8 +94,15 @@ def slurm_conf(site: Site) -> str:
             *scripts.lines(site),
             *profiles.include(site, "slurm.conf"),
             *cluster.slurm_conf_lines,
-            *map(partitions.node_set_line, sorted({*site.node_sets, *cluster.external_node_sets})),
-            *(partitions.partition_line(name, args) for name, args in site.partitions.items()),
+            *(
+                partitions.node_set_line(name, prefix)
+                for name in sorted({*site.node_sets, *cluster.external_node_sets})
+            ),
+            *(
+                partitions.partition_line(name, args, prefix)
+                for name, args in site.partitions.items()
+                if name not in listed
+            ),
             *([f"Include {cluster.external_partitions.key}"] if cluster.external_partitions else []),
         ]
     )

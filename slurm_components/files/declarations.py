@@ -10,7 +10,7 @@ from slurm_components.findings import Finding, KeyPath, quoted, suggest
 from slurm_components.model.site import SECTIONS
 from slurm_components.model.text import UnreadableError, read_text
 
-SINGLE = ("cluster", "slinky_operator")
+SINGLE = ("cluster", "install_operator")
 ADDED_TO_CLUSTER = ("slurm_conf", "slurm_conf_lines")
 """Fields of the cluster that any file may add to, as a section of its own."""
 

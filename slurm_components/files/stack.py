@@ -11,19 +11,13 @@ from slurm_components.files.declarations import Declaration, Declarations, gathe
 from slurm_components.findings import Finding, KeyPath
 from slurm_components.model.base import Model, explain
 from slurm_components.model.cluster import ClusterArgs
-from slurm_components.model.operator import SlinkyOperatorArgs
+from slurm_components.model.operator import INSTALLATIONS, SlinkyOperatorArgs, SoperatorArgs
+from slurm_components.model.partition import PartitionArgs
 from slurm_components.model.site import SECTIONS, Site
 from slurm_components.model.values import switched
-from slurm_components.model.versions import SLINKY
+from slurm_components.model.versions import RELEASES
 
 M = TypeVar("M", bound=Model)
-
-# Stand in for a required value that is missing or wrong, so that the other checks can run.
-_STAND_INS: dict[str, dict[str, Any]] = {
-    "cluster": {"operator_version": SLINKY[max(SLINKY)].tested},
-    "slinky_operator": {"version": SLINKY[max(SLINKY)].tested},
-    "partitions": {"node_sets": ["ALL"]},
-}
 
 
 @dataclass(frozen=True)
@@ -31,7 +25,7 @@ class Stack:
     """With findings, `site` is only the part that could be read, and must not be deployed."""
 
     site: Site | None
-    operator: SlinkyOperatorArgs | None
+    operator: SlinkyOperatorArgs | SoperatorArgs | None
     declarations: Declarations
 
     @property
@@ -58,6 +52,18 @@ def _without(value: Any, path: KeyPath) -> Any:
     return copy
 
 
+def _stand_ins(model: type[Model], value: Any) -> dict[str, Any]:
+    """For a required value that is missing or wrong, so that the other checks can run."""
+    newest = {operator: releases[max(releases)].tested for operator, releases in RELEASES.items()}
+    operator = str(value.get("operator")) if isinstance(value, Mapping) else ""
+    stand_ins: dict[type[Model], dict[str, Any]] = {
+        ClusterArgs: {"operator_version": newest.get(operator, newest["slinky"])},
+        PartitionArgs: {"node_sets": ["ALL"]},
+        **{installation: {"version": newest[name]} for name, installation in INSTALLATIONS.items()},
+    }
+    return stand_ins.get(model, {})
+
+
 def _validate(model: type[M], value: Any, path: KeyPath, entry: Declaration, stack: Declarations) -> M:
     """Report the first attempt's errors, then drop whatever fails until the rest is valid."""
     stand_ins: dict[str, Any] = {}
@@ -80,7 +86,7 @@ def _validate(model: type[M], value: Any, path: KeyPath, entry: Declaration, sta
                     words["remedy"],
                 )
             value = _without(value, where[:-1] if error["type"] == "missing-key" and where[:-1] else where)
-        stand_ins, first = _STAND_INS.get(str(path[0]), {}), False
+        stand_ins, first = _stand_ins(model, value), False
 
 
 def _with_additions(cluster: dict[str, Any], stack: Declarations) -> dict[str, Any]:
@@ -118,15 +124,15 @@ def _cluster(stack: Declarations) -> tuple[str, ClusterArgs] | None:
     return name, _validate(ClusterArgs, value, ("cluster",), entry, stack)
 
 
-def _operator(stack: Declarations, cluster: ClusterArgs) -> SlinkyOperatorArgs | None:
-    entry = stack.entries.get(("slinky_operator",))
+def _operator(stack: Declarations, cluster: ClusterArgs) -> SlinkyOperatorArgs | SoperatorArgs | None:
+    entry = stack.entries.get(("install_operator",))
     if entry is None:
         return None
     value = switched(_overlay(entry.value, entry.overrides))
     if value is None:
         return None
     value = _overlay({"version": cluster.operator_version}, value)
-    return _validate(SlinkyOperatorArgs, value, ("slinky_operator",), entry, stack)
+    return _validate(INSTALLATIONS[cluster.operator], value, ("install_operator",), entry, stack)
 
 
 def read_stack(source: Path, overrides: Mapping[str, Any] | None = None, beside: Iterable[Path] = ()) -> Stack:

@@ -1,6 +1,6 @@
 """The few direct writes that let Pulumi take over what Helm or a portal wrote."""
 
-from slurm_components.checks.facts import Json
+from slurm_components.checks.shapes import Json
 from slurm_components.live.kube import Kube
 
 _OURS = ("pulumi-kubernetes", "kubectl", "before-first-apply")

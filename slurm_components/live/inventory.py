@@ -1,6 +1,6 @@
 """Everything that belongs to one Controller, for adoption."""
 
-from slurm_components.checks.facts import dig
+from slurm_components.checks.shapes import dig
 from slurm_components.live.kube import Json, Kube
 
 _CRD = "apis/apiextensions.k8s.io/v1/customresourcedefinitions/controllers.slinky.slurm.net"

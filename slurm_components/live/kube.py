@@ -20,10 +20,14 @@ _GROUPS = {
     "api/v1": "ConfigMap Event Namespace Node PersistentVolume PersistentVolumeClaim Pod Secret Service",
     "apis/apps/v1": "Deployment StatefulSet",
     "apis/batch/v1": "Job",
-    "apis/slinky.slurm.net/v1beta1": "Accounting Controller LoginSet NodeSet RestApi Token",
+    "apis/scheduling.k8s.io/v1": "PriorityClass",
+    "apis/storage.k8s.io/v1": "StorageClass",
 }
-_PATHS = {kind: path for path, kinds in _GROUPS.items() for kind in kinds.split()}
-_CLUSTER_SCOPED = ("Namespace", "Node", "PersistentVolume")
+_OPERATOR_GROUPS = {
+    "slinky": {"apis/slinky.slurm.net/v1beta1": "Accounting Controller LoginSet NodeSet RestApi Token"},
+    "soperator": {"apis/slurm.nebius.ai/v1": "SlurmCluster", "apis/slurm.nebius.ai/v1alpha1": "JailedConfig NodeSet"},
+}
+_CLUSTER_SCOPED = ("Namespace", "Node", "PersistentVolume", "PriorityClass", "StorageClass")
 
 
 class UnavailableError(Exception):
@@ -89,8 +93,11 @@ def _translated(doing: str) -> Iterator[None]:
 
 
 class Kube:
-    def __init__(self, target: Target, namespace: str) -> None:
+    def __init__(self, target: Target, namespace: str, operator: str = "slinky") -> None:
         self.namespace = namespace
+        self.operator_kinds = " ".join(_OPERATOR_GROUPS[operator].values()).split()
+        groups = _GROUPS | _OPERATOR_GROUPS[operator]
+        self._paths = {kind: path for path, kinds in groups.items() for kind in kinds.split()}
         with _translated("read the kubeconfig"):
             self._config = _configuration(target)
             self._http = client_adapter.Client(self._config, client_adapter.ConnectionParams(timeout=_TIMEOUT))
@@ -117,7 +124,7 @@ class Kube:
     def path(self, kind: str, name: str = "") -> str:
         scope = "" if kind in _CLUSTER_SCOPED else f"/namespaces/{self.namespace}"
         plural = kind.lower() + ("es" if kind.endswith("s") else "s")
-        return f"{_PATHS[kind]}{scope}/{plural}/{name}".rstrip("/")
+        return f"{self._paths[kind]}{scope}/{plural}/{name}".rstrip("/")
 
     def get(self, kind: str, name: str) -> Json | None:
         return self.read(self.path(kind, name))

@@ -1,19 +1,18 @@
-"""Keeps the ledger, in an annotation that Pulumi does not manage and so never shows in a preview."""
+"""Keeps the ledger, in an annotation that Pulumi does not manage and so never shows in a preview.
+
+It is on a ConfigMap, since an annotation on Slinky's Controller restarts slurmctld.
+"""
 
 import json
 from contextlib import suppress
 
-from slurm_components.checks.facts import Json, Ledger, dig, fingerprint
+from slurm_components.checks.facts import Ledger, fingerprint
+from slurm_components.checks.shapes import Json, dig
 from slurm_components.conf import parsing
 from slurm_components.live.kube import Kube
 from slurm_components.model.site import Site
 
 _ANNOTATION = "slurm-components/ledger"
-
-
-def home(site: Site) -> str:
-    """Not the Controller, since an annotation there restarts slurmctld. Every cluster has this ConfigMap."""
-    return site.names.of("profile-privileged")
 
 
 def decode(config_map: Json | None) -> Ledger:
@@ -33,4 +32,4 @@ def write(kube: Kube, site: Site, ledger: Ledger) -> None:
         "lines": " ".join(sorted(ledger.lines)),
         "node_sets": " ".join(sorted(ledger.node_sets)),
     }
-    kube.patch("ConfigMap", home(site), {"metadata": {"annotations": {_ANNOTATION: json.dumps(data)}}})
+    kube.patch("ConfigMap", site.names.ledger, {"metadata": {"annotations": {_ANNOTATION: json.dumps(data)}}})

@@ -12,7 +12,7 @@ from slurm_components.live.kube import Kube, UnavailableError
 _LOADED = """\
 cd /etc/slurm
 SLURM_TIME_FORMAT=%s scontrol show config | sed -n 's/^BOOT_TIME *= *//p' | grep . || exit
-stat -c %Y ..data
+if [ -e ..data ]; then stat -c %Y ..data; else stat -c %Y -- "$@" | sort -n | tail -n 1; fi
 date +%s
 sha256sum -- "$@" 2>/dev/null
 echo ---
@@ -67,17 +67,17 @@ class Slurm:
         fields = [row.split("|")[1:] for row in rows if row.startswith("job|")]
         return [Job(job, partitions.split(","), syntax.hosts(nodes)) for job, partitions, nodes in fields]
 
-    def lacks(self, extra_conf: str, files: dict[str, str]) -> str | None:
-        """What keeps slurmctld from running with exactly this configuration, if anything."""
+    def lacks(self, files: dict[str, str], within: str = "") -> str | None:
+        """What keeps slurmctld from running with these files, and `within` in slurm.conf, if anything."""
         head, _, conf = self.run("sh", "-c", _LOADED, "-", *files).partition("---\n")
-        times, sums = [int(word) for word in head.split()[:3]], head.split()[3:]
+        times, sums = head.split()[:3], head.split()[3:]
         wanted = [word for name, text in files.items() for word in (hashlib.sha256(text.encode()).hexdigest(), name)]
-        if sums != wanted or f"### EXTRA CONFIG ###\n{extra_conf}\n" not in conf:
-            return "the kubelet has not yet delivered the new files"
-        started, changed, now = times
+        if sums != wanted or within not in conf:
+            return "the new files have not yet reached slurmctld's pod"
+        started, changed, now = map(int, times)
         if started > changed:
             return None
-        # The sidecar misses a change that is undone between two of its looks, or made as it starts.
+        # The operator misses a change that is undone between two of its looks, or made as it starts.
         if started == changed or now > changed + 15:
             self.run("scontrol", "reconfigure")
         return "slurmctld has not yet read the new files"

@@ -2,8 +2,9 @@
 
 from collections import Counter
 
-from slurm_components.checks import outside
-from slurm_components.checks.facts import Facts, dig, slurm_name
+from slurm_components.checks import outside, shapes
+from slurm_components.checks.facts import Facts
+from slurm_components.checks.shapes import dig, slurm_name
 from slurm_components.live import diagnosis
 from slurm_components.live.kube import Json, Kube, UnavailableError
 from slurm_components.live.slurm import Node, Slurm
@@ -29,8 +30,9 @@ def _node_set(site: Site, facts: Facts, name: str, object_name: str, pods: list[
         "outside the state": not planned and object_name not in facts.ledger.node_sets,
         "in the state, but not in these files": not planned,
         "retiring": args and args.retire,
-        "another image is declared": dig(live, "spec", "slurmd", "image") != dig(planned, "spec", "slurmd", "image"),
-        "rolling out": (dig(live, "status", "updatedReplicas") or 0) < (dig(live, "status", "replicas") or 0),
+        "another image is declared": shapes.image(live, "slurmd") != shapes.image(planned, "slurmd"),
+        "rolling out": site.cluster.operator == "slinky"
+        and (dig(live, "status", "updatedReplicas") or 0) < (dig(live, "status", "replicas") or 0),
     }
     declared = args and planned and (version_in(known(args.image) or "") or args.slurm_version or site.cluster.version)
     follows_declaration = args and planned and not args.autoscaled and not args.daemon_set
@@ -62,9 +64,7 @@ def status(site: Site, kube: Kube, facts: Facts) -> Json:
         unread["Slurm's nodes"] = str(error)
     sets = {names.node_set(name, args): name for name, args in site.node_sets.items()}
     sets |= {name: slurm_name(item) for name, item in facts.members("NodeSet", site).items() if name not in sets}
-    note = (
-        "" if ready else diagnosis.summary(controllers) if facts.get("Controller", names.controller) else "not deployed"
-    )
+    note = "" if ready else diagnosis.summary(controllers) if facts.controller(site) else "not deployed"
     return {
         "cluster": site.name,
         "namespace": kube.namespace,

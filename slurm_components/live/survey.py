@@ -13,10 +13,10 @@ from slurm_components.model.site import Site
 from slurm_components.operators.objects import Object
 from slurm_components.operators.slinky import admission
 
-_KINDS = ("Controller", "NodeSet", "LoginSet", "Accounting", "RestApi", "Token", "Pod", "PersistentVolumeClaim")
+_KINDS = ("Pod", "PersistentVolumeClaim")
 _BARE_KINDS = ("ConfigMap", "Secret")
 
-ESSENTIAL = ("Controller", "ConfigMap", "NodeSet")
+ESSENTIAL = ("Controller", "SlurmCluster", "ConfigMap", "NodeSet")
 """Without these, `up` cannot know what it would overwrite."""
 
 
@@ -61,10 +61,12 @@ def survey(kube: Kube, site: Site, objects: Iterable[Object], stack: str) -> Fac
         except DeniedError as error:
             facts.skipped[subject] = str(error)
 
-    readers: dict[str, Callable[[], None]] = {kind: partial(listing, kind) for kind in (*_KINDS, *_BARE_KINDS)}
+    readers: dict[str, Callable[[], None]] = {
+        kind: partial(listing, kind) for kind in (*kube.operator_kinds, *_KINDS, *_BARE_KINDS)
+    }
     readers |= {"Namespace": namespace, "admission": mechanisms, "external partitions": portal}
     with ThreadPoolExecutor(len(readers)) as pool:
         list(pool.map(attempt, readers, readers.values()))
-    facts.ledger = ledger.decode(facts.get("ConfigMap", ledger.home(site)))
+    facts.ledger = ledger.decode(facts.get("ConfigMap", site.names.ledger))
     _jobs(kube, site, facts)
     return facts

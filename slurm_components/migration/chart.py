@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from slurm_components.checks.facts import dig
+from slurm_components.checks.shapes import dig
 from slurm_components.findings import KeyPath, quoted
 from slurm_components.migration import chart_keys
 from slurm_components.migration.notes import Json, Notes, pruned

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from slurm_components.checks.facts import dig, slurm_name
 from slurm_components.checks.outside import own_partition_lines
+from slurm_components.checks.shapes import dig, slurm_name
 from slurm_components.conf import keys, parsing
 from slurm_components.findings import KeyPath
 from slurm_components.migration import configuration, members, pods
 from slurm_components.migration.notes import Json, Notes, pruned
-from slurm_components.model.images import Images
+from slurm_components.model.images import UPSTREAM, Images
 from slurm_components.model.versions import SLINKY, series, version_in
 
 _DAEMONS = {"controller": "slurmctld", "rest_api": "slurmrestd", "accounting": "slurmdbd"}
@@ -101,7 +101,7 @@ def _images(stack: Json, helpers: list[str], notes: Notes) -> None:
     version = cluster["slurm_version"] = version_in(leading) or SLINKY[series(cluster["operator_version"])].slurm
     images: Json = {}
     if match := re.fullmatch(rf"([\w./:-]+)/slurm\w+:{re.escape(version)}-([\w.-]+)", leading):
-        images["registry"] = None if match[1] == "ghcr.io/slinkyproject" else match[1]
+        images["registry"] = None if match[1] == UPSTREAM["slinky"] else match[1]
         images["system"] = None if Images().tagged("slurmd", version).endswith(f"-{match[2]}") else match[2]
     if helpers:
         images["helper"] = Counter(helpers).most_common(1)[0][0]
@@ -124,12 +124,12 @@ def _images(stack: Json, helpers: list[str], notes: Notes) -> None:
 def follow(stack: Json, images: Images, version: str) -> None:
     """Drop from each pod what the cluster's own settings give it anyway."""
     for _, daemon, fields in _pods(stack):
-        if fields["image"] == images.reference(daemon, version):
+        if fields["image"] == images.reference(images.tagged(daemon, version)):
             fields["image"] = None
         elif (
             daemon == "slurmd"
             and (own := version_in(fields["image"] or ""))
-            and fields["image"] == images.reference(daemon, own)
+            and fields["image"] == images.reference(images.tagged(daemon, own))
         ):
             fields |= {"image": None, "slurm_version": own}
         if fields["container"].get("imagePullPolicy") == images.pull_policy:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from slurm_components.checks.facts import dig, slurm_name
+from slurm_components.checks.shapes import dig, slurm_name
 from slurm_components.conf import keys, nodes, parsing
 from slurm_components.findings import KeyPath, quoted
 from slurm_components.migration import pods

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from slurm_components.checks.facts import dig
+from slurm_components.checks.shapes import dig
 from slurm_components.migration.notes import Json, pruned
 from slurm_components.model.base import Model
 from slurm_components.model.mounts import Mount

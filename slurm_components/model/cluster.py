@@ -1,19 +1,21 @@
 """What holds for a whole cluster."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from slurm_components.model.accounting import Accounting
 from slurm_components.model.base import Model
 from slurm_components.model.daemons import Controller, Metrics, RestApi
 from slurm_components.model.hooks import Hooks
-from slurm_components.model.images import Images
+from slurm_components.model.images import OTHER_TAGS, Images
 from slurm_components.model.inputs import Input
 from slurm_components.model.kube import Manifest
 from slurm_components.model.login import Sssd
 from slurm_components.model.mounts import Mounts
 from slurm_components.model.secrets import SecretSource
+from slurm_components.model.soperator import SoperatorSettings
 from slurm_components.model.text import Text
 from slurm_components.model.values import (
     AbsolutePath,
@@ -28,7 +30,7 @@ from slurm_components.model.values import (
     Switch,
     Word,
 )
-from slurm_components.model.versions import SLINKY, OperatorVersion, Release, SlurmVersion, series
+from slurm_components.model.versions import RELEASES, Release, SlurmVersion, series, version_of
 
 
 class ObjectNames(Model):
@@ -91,10 +93,10 @@ class Dcgm(Model):
 class ClusterArgs(Model):
     """A cluster: its versions, its daemons, and what all of its members share."""
 
-    operator: Literal["slinky"] = "slinky"
+    operator: Literal["slinky", "soperator"] = "slinky"
     """The operator that runs it."""
-    operator_version: OperatorVersion
-    """The operator's version, such as `1.2.1`. It decides which fields are written."""
+    operator_version: str
+    """The operator's version, such as Slinky's `1.2.1` or Soperator's `4.1.7`. It decides which fields are written."""
     slurm_version: SlurmVersion | None = None
     """Such as `26.05` or `26.05.3`. It chooses every image. Left out: what the operator's release ships."""
     namespace: Input[DnsLabel] = "slurm"
@@ -118,7 +120,7 @@ class ClusterArgs(Model):
     rest_api: RestApi = RestApi.model_construct()
     """slurmrestd."""
     accounting: Switch[Accounting] = None
-    """slurmdbd. `true` gives it a small MariaDB. Left out: no accounting."""
+    """slurmdbd. `true` gives it a small MariaDB. Left out: none on Slinky, and `true` on Soperator, which needs it."""
     slurm_conf: Settings = {}
     """Further settings for slurm.conf. They replace the library's; lists that it relies on are merged."""
     slurm_conf_lines: OneOrMore[Line] = []
@@ -149,6 +151,8 @@ class ClusterArgs(Model):
     """What takes privilege from unprivileged workers: MutatingAdmissionPolicy v1 or v1beta1, or Kyverno."""
     mig_strategy: Literal["mixed", "single"] = "mixed"
     """The MIG strategy of NVIDIA's device plugin."""
+    soperator: SoperatorSettings = SoperatorSettings.model_construct()
+    """What only Soperator has, such as the jail."""
     wait: Literal["none", "controller", "workers", "job"] = "controller"
     """What `up` waits for. Each includes those before it. Use `none` where no operator runs."""
     wait_timeout: Positive = 600
@@ -168,6 +172,17 @@ class ClusterArgs(Model):
     suppress: Names[str] = []
     """Rules to silence for the cluster and all of its members."""
 
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        # Soperator reloads Slurm through slurmrestd, which it runs only beside slurmdbd.
+        needs = isinstance(value, Mapping) and value.get("operator") == "soperator" and value.get("accounting") is None
+        return {**value, "accounting": True} if needs else value
+
+    @field_validator("operator_version")
+    @classmethod
+    def _known_release(cls, value: str, info: ValidationInfo) -> str:
+        return version_of(info.data["operator"], value) if "operator" in info.data else value
+
     @property
     def series(self) -> str:
         """The operator's release, such as `1.2`."""
@@ -175,9 +190,21 @@ class ClusterArgs(Model):
 
     @property
     def release(self) -> Release:
-        return SLINKY[self.series]
+        return RELEASES[self.operator][self.series]
 
     @property
     def version(self) -> str:
         """The Slurm version in force."""
         return self.slurm_version or self.release.slurm
+
+    def tagged(self, name: str, slurm_version: str | None = None) -> str:
+        """An image's bare name and tag."""
+        if self.operator == "slinky" or name in OTHER_TAGS:
+            return self.images.tagged(name, slurm_version or self.version)
+        tag = f"{self.operator_version}-slurm{self.release.slurm}"
+        tags = {
+            "populate_jail": f"{tag}-cuda{self.soperator.cuda_version}",
+            "sconfigcontroller": self.operator_version,
+            "sssd": "2.9.4-1-63",
+        }
+        return f"{name}:{tags.get(name, tag)}"

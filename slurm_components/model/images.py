@@ -7,10 +7,10 @@ from slurm_components.model.inputs import Input, derive
 from slurm_components.model.values import Image, Names, ObjectName, Word, matching
 from slurm_components.model.versions import SLURM_RELEASES, series
 
-_SLINKY = "ghcr.io/slinkyproject"
+UPSTREAM = {"slinky": "ghcr.io/slinkyproject", "soperator": "cr.eu-north1.nebius.cloud/soperator"}
 _LIBRARY = "docker.io/library"
 # A change here would restart users' pods when they upgrade the library.
-_OTHER_TAGS = {"alpine": "3.22", "mariadb": "11.8"}
+OTHER_TAGS = {"alpine": "3.22", "mariadb": "11.8"}
 
 Digest = Annotated[str, matching(r"sha256:[0-9a-f]{64}", "sha256: and 64 hexadecimal digits")]
 
@@ -36,12 +36,12 @@ class Images(Model):
     def tagged(self, name: str, slurm_version: str) -> str:
         """Such as `slurmd:26.05-ubuntu26.04`."""
         system = self.system or SLURM_RELEASES.get(series(slurm_version), SLURM_RELEASES["26.05"])
-        return f"{name}:{_OTHER_TAGS.get(name, f'{slurm_version}-{system}')}"
+        return f"{name}:{OTHER_TAGS.get(name, f'{slurm_version}-{system}')}"
 
-    def reference(self, name: str, slurm_version: str) -> "Input[str]":
+    def reference(self, tagged: str, operator: str = "slinky") -> "Input[str]":
+        name = tagged.partition(":")[0]
         if name == "alpine" and self.helper is not None:
             return self.helper
-        tagged = self.tagged(name, slurm_version)
         pin = f"@{self.digests[tagged]}" if tagged in self.digests else ""
-        upstream = _LIBRARY if name in _OTHER_TAGS else _SLINKY
+        upstream = _LIBRARY if name in OTHER_TAGS else UPSTREAM[operator]
         return derive(lambda registry: f"{registry.rstrip('/')}/{tagged}{pin}", self.registry or upstream)

@@ -16,18 +16,31 @@ class Names:
         self.slurm_key = given.slurm_key or self.of("auth-slurm")
         self.jwt_key = given.jwt_key or self.of("auth-jwt")
         self.config = given.config or self.of("config-files")
-        # The operator derives these.
-        self.slurmctld = f"{self.controller}-controller"
-        self.slurmrestd = f"{self.rest_api}-restapi"
-        self.slurmdbd = f"{self.accounting}-accounting"
-        self.controller_pod = f"{self.slurmctld}-0"
-        self.state_claim = f"statesave-{self.controller_pod}"
+        self._is_slinky = cluster.operator == "slinky"
+        # Most of these are the operator's choice.
+        if self._is_slinky:
+            self.controller_kind = "Controller"
+            self.slurmctld = f"{self.controller}-controller"
+            self.slurmrestd = f"{self.rest_api}-restapi"
+            self.slurmdbd = f"{self.accounting}-accounting"
+            self.controller_pod = f"{self.slurmctld}-0"
+            self.state_claim = f"statesave-{self.controller_pod}"
+            self.ledger = self.of("profile-privileged")
+        else:
+            self.controller_kind = "SlurmCluster"
+            self.slurmctld = f"{self.controller}-controller-svc"
+            self.slurmrestd = f"{self.controller}-rest-svc"
+            self.slurmdbd = f"{self.controller}-accounting-svc"
+            self.controller_pod = "controller-0"
+            self.state_claim = self.of("controller-spool")
+            self.ledger = self.of("ledger")
 
     def of(self, purpose: str) -> str:
         return f"{self.prefix}-{purpose}"
 
     def node_set(self, name: str, args: NodeSetArgs) -> str:
-        return args.object_name or self.of(f"worker-{name}")
+        return (args.object_name or self.of(f"worker-{name}")) if self._is_slinky else name
 
     def login_set(self, name: str, args: LoginSetArgs) -> str:
-        return args.object_name or self.of(f"login-{name}")
+        """Also that of its Service."""
+        return (args.object_name or self.of(f"login-{name}")) if self._is_slinky else f"{self.controller}-login-svc"

@@ -126,7 +126,7 @@ class NodeSetArgs(Pod):
     update_strategy: UpdateStrategy | None = None
     """Left out: rolling, a quarter at a time."""
     oversubscribe_node: bool | None = None
-    """Let several workers share a machine. Left out: only unprivileged ones do."""
+    """Let workers share a machine. Left out: unprivileged ones do, and on Soperator those without GPUs."""
     host_network: bool = False
     """Use the machine's network, as RDMA often needs. Nodes are then named after their machines."""
     mounts: Mounts = {}
@@ -160,6 +160,11 @@ class NodeSetArgs(Pod):
     def shares_machines(self) -> bool:
         default = self.profile == "unprivileged" and not self.daemon_set
         return default if self.oversubscribe_node is None else self.oversubscribe_node
+
+    @property
+    def wanted(self) -> "Input[int]":
+        """How many workers, unless it is a DaemonSet."""
+        return 0 if self.retire else 1 if self.replicas is None else self.replicas
 
     @property
     def has_numbered_nodes(self) -> bool:

@@ -1,14 +1,14 @@
-"""The installation of the operator itself."""
+"""The installation of an operator itself."""
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from slurm_components.model.base import Model
 from slurm_components.model.inputs import Input
 from slurm_components.model.kube import untyped
 from slurm_components.model.values import DnsLabel, Line, Switch
-from slurm_components.model.versions import OperatorVersion
+from slurm_components.model.versions import version_of
 
 Values = Annotated[dict[str, Any], BeforeValidator(untyped)]
 
@@ -26,22 +26,55 @@ class CertManager(Model):
     """Further values for its chart."""
 
 
-class SlinkyOperatorArgs(Model):
-    """Slinky's CRDs and operator, from upstream's charts. One serves every cluster."""
+class Kruise(Model):
+    """OpenKruise, whose StatefulSets Soperator is built on."""
 
-    version: OperatorVersion
-    """The version of both charts. In a stack file it defaults to `cluster.operator_version`."""
-    namespace: Input[DnsLabel] = "slinky"
-    """Where the operator goes."""
+    version: Line = "1.8.0"
+    """The chart's version."""
+    chart: Line | None = None
+    """The chart's OCI address, or a local folder. Left out: upstream's repository."""
+    values: Values = {}
+    """Further values for its chart."""
+
+
+class Installation(Model):
     create_namespace: bool = True
-    """Create that namespace."""
-    charts: Line = "oci://ghcr.io/slinkyproject/charts"
-    """The OCI address or local folder that holds `slurm-operator-crds` and `slurm-operator`."""
+    """Create the operator's namespace."""
     registry: Input[Line] | None = None
-    """A mirror that holds the images `slurm-operator` and `slurm-operator-webhook`."""
+    """A mirror that holds the operator's images under their bare names."""
     cert_manager: Switch[CertManager] = None
     """`true` installs cert-manager first. Left out: it is there already."""
     values: Values = {}
     """Further values for the operator's chart."""
     wait: bool = True
     """Wait until the operator and its webhook run."""
+
+
+class SlinkyOperatorArgs(Installation):
+    """Slinky's CRDs and operator, from upstream's charts. One serves every cluster."""
+
+    version: Annotated[str, AfterValidator(lambda value: version_of("slinky", value))]
+    """The version of both charts. In a stack file it defaults to `cluster.operator_version`."""
+    namespace: Input[DnsLabel] = "slinky"
+    """Where the operator goes."""
+    charts: Line = "oci://ghcr.io/slinkyproject/charts"
+    """The OCI address or local folder that holds `slurm-operator-crds` and `slurm-operator`."""
+
+
+class SoperatorArgs(Installation):
+    """Soperator's CRDs and operator, and OpenKruise, from upstream's charts. One serves every cluster."""
+
+    version: Annotated[str, AfterValidator(lambda value: version_of("soperator", value))]
+    """The version of both charts. In a stack file it defaults to `cluster.operator_version`."""
+    namespace: Input[DnsLabel] = "soperator-system"
+    """Where the operator goes."""
+    charts: Line = "oci://cr.eu-north1.nebius.cloud/soperator"
+    """The OCI address or local folder that holds `helm-soperator-crds` and `helm-soperator`."""
+    kruise: Switch[Kruise] = Kruise.model_construct()
+    """`false` if OpenKruise is there already."""
+
+
+INSTALLATIONS: dict[str, type[SlinkyOperatorArgs | SoperatorArgs]] = {
+    "slinky": SlinkyOperatorArgs,
+    "soperator": SoperatorArgs,
+}

@@ -56,9 +56,9 @@ class Pod(Placement):
     image: Input[Image] | None = None
     """A whole image reference, used as written. Left out: the cluster's version chooses it."""
     cpus: Cpus | None = None
-    """CPUs for each pod, as both request and limit. Left out: no limit."""
+    """CPUs for each pod, as both request and limit. Left out: no limit, or 1 for a Soperator worker."""
     memory: Size | None = None
-    """Memory for each pod, such as `32Gi`, as both request and limit. Left out: no limit."""
+    """Memory for each pod, such as `32Gi`, as both request and limit. Left out: no limit, or 2Gi there."""
     priority_class: Input[ObjectName] | None = None
     """An existing PriorityClass. Left out: the cluster's."""
     labels: Labels = {}

@@ -70,6 +70,12 @@ class Site:
     def unprivileged(self) -> list[str]:
         return [name for name, args in self.node_sets.items() if args.profile == "unprivileged"]
 
+    def shares_machines(self, args: NodeSetArgs) -> bool:
+        """Two privileged workers on one machine would both take its first GPUs."""
+        if args.oversubscribe_node is not None:
+            return args.oversubscribe_node
+        return not args.gpus if self.cluster.operator == "soperator" else args.shares_machines
+
     def job_pods(self) -> Iterator[tuple[KeyPath, NodeSetArgs | LoginSetArgs]]:
         """The pods in which users work."""
         for section in ("node_sets", "login_sets"):

@@ -1,10 +1,10 @@
-"""Releases of Slurm and of the operator."""
+"""Releases of Slurm and of the operators."""
 
 import re
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import BeforeValidator
 
 from slurm_components.model.base import expected
 from slurm_components.model.values import matching
@@ -32,12 +32,15 @@ class Release:
     tested: str
     slurm: str
     oldest_slurm: str
+    oldest_kubernetes: str
 
 
 SLINKY = {
-    "1.1": Release(tested="1.1.2", slurm="25.11", oldest_slurm="25.11"),
-    "1.2": Release(tested="1.2.1", slurm="26.05", oldest_slurm="25.11"),
+    "1.1": Release(tested="1.1.2", slurm="25.11", oldest_slurm="25.11", oldest_kubernetes="1.29"),
+    "1.2": Release(tested="1.2.1", slurm="26.05", oldest_slurm="25.11", oldest_kubernetes="1.29"),
 }
+SOPERATOR = {"4.1": Release(tested="4.1.7", slurm="25.11.3", oldest_slurm="25.11", oldest_kubernetes="1.31")}
+RELEASES = {"slinky": SLINKY, "soperator": SOPERATOR}
 
 
 def numbers(version: str) -> tuple[int, ...]:
@@ -68,19 +71,22 @@ def version_in(image: str) -> str | None:
     return match[1] if match else None
 
 
-def _operator_version(value: str) -> str:
-    value = value.removeprefix("v")
-    if not re.fullmatch(r"\d+\.\d+\.\d+", value, re.ASCII) or series(value) not in SLINKY:
-        tested = " or ".join(release.tested for release in SLINKY.values())
-        raise expected(f"a full version of Slinky {' or '.join(SLINKY)}, such as {tested}")
-    return value
+def version_of(operator: str, value: str) -> str:
+    """Validates an operator's version."""
+    value, releases = value.removeprefix("v"), RELEASES[operator]
+    if re.fullmatch(r"\d+\.\d+\.\d+", value, re.ASCII) and series(value) in releases:
+        return value
+    tested = " or ".join(release.tested for release in releases.values())
+    hint = "".join(
+        f", or 'operator: {other}'" for other in RELEASES if series(value) in RELEASES[other].keys() - releases
+    )
+    raise expected(f"a full version of {operator.title()} {' or '.join(releases)}, such as {tested}{hint}")
 
 
 def _two_decimals(value: Any) -> Any:
     return f"{value:.2f}" if isinstance(value, float) else value
 
 
-OperatorVersion = Annotated[str, AfterValidator(_operator_version)]
 SlurmVersion = Annotated[
     str,
     BeforeValidator(_two_decimals),

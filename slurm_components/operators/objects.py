@@ -15,6 +15,7 @@ from slurm_components.model.site import Site
 Json = dict[str, Any]
 
 PREFIX = "slurm-components"
+GROUPS = {"slinky": "slinky.slurm.net", "soperator": "slurm.nebius.ai"}
 
 
 class Stage(IntEnum):
@@ -67,6 +68,15 @@ class Object:
     @property
     def kind(self) -> str:
         return str(self.manifest["kind"])
+
+    @property
+    def is_operators(self) -> bool:
+        """One of the operator's own kinds, as the library writes them."""
+        return self.manifest["apiVersion"].partition("/")[0] in GROUPS.values() and not self.is_extra
+
+    @property
+    def is_extra(self) -> bool:
+        return self.role.startswith("extra/")
 
     @property
     def name(self) -> Any:

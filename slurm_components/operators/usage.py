@@ -1,6 +1,7 @@
 """How to reach and try a cluster: what its stack outputs say."""
 
 import shlex
+from collections.abc import Mapping
 
 from slurm_components.model.inputs import Input, derive
 from slurm_components.model.site import Site
@@ -37,20 +38,31 @@ def state_claim(site: Site) -> "Input[str] | None":
     return controller.state.claim or site.names.state_claim
 
 
-def first_job(site: Site, context: str | None) -> "Input[str]":
-    partition = first_partition(site)
-    job = ["srun", *([f"--partition={partition}"] if partition else []), "hostname"]
-    if site.login_sets:
-        pod = [
-            f"deployment/{site.names.login_set(*next(iter(site.login_sets.items())))}",
-            "--container=login",
-        ]
+def _inside(site: Site, context: str | None, options: list[str], command: list[str]) -> "Input[str]":
+    """A command that runs where users work, or else in slurmctld's pod."""
+    if site.cluster.operator == "soperator":
+        pod, command = ["login-0", "--container=sshd"], ["chroot", "/mnt/jail", *command]
+    elif site.login_sets:
+        pod = [f"deployment/{site.names.login_set(*next(iter(site.login_sets.items())))}", "--container=login"]
     elif site.cluster.controller.external:
-        return shlex.join(job)
+        return shlex.join(command)
     else:
         pod = [site.names.controller_pod, "--container=slurmctld"]
     kubectl = ["kubectl", *([f"--context={context}"] if context else [])]
     return derive(
-        lambda ns: shlex.join([*kubectl, f"--namespace={ns}", "exec", *pod, "--", *job]),
+        lambda ns: shlex.join([*kubectl, f"--namespace={ns}", "exec", *options, *pod, "--", *command]),
         site.cluster.namespace,
     )
+
+
+def first_job(site: Site, context: str | None) -> "Input[str]":
+    partition = first_partition(site)
+    return _inside(site, context, [], ["srun", *([f"--partition={partition}"] if partition else []), "hostname"])
+
+
+def log_in(site: Site, context: str | None, addresses: Mapping[str, str | None]) -> "Input[str]":
+    """SSH where root has a key and the Service an address, else kubectl."""
+    for name, args in site.login_sets.items():
+        if args.root_ssh_keys and (address := addresses[name]):
+            return shlex.join(["ssh", f"ssh://root@{address}"])
+    return _inside(site, context, ["-it"], ["bash", "-l"])

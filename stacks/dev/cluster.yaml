@@ -1,5 +1,5 @@
 # The smallest useful cluster. It expects Slinky's operator to be installed;
-# `slinky_operator: {cert_manager: true}` would install it.
+# `install_operator: {cert_manager: true}` would install it.
 cluster:
   name: dev
   operator_version: 1.2.1

@@ -1,11 +1,11 @@
-"""SlinkyOperator, with small charts of the test's own, and with upstream's where they are at hand."""
+"""The operators, with small charts of the test's own, and with upstream's where they are at hand."""
 
 import json
 
 import yaml
 
 from sandbox import crds
-from tests.support import Project, charts, stack
+from tests.support import SOPERATOR, Project, charts, stack
 
 
 def chart(folder, version, *objects):
@@ -21,12 +21,12 @@ def marker(name, **data):
 
 def test_the_parts_are_installed_in_order_and_the_crds_outlive_them(tmp_path, empty_api):
     folder = tmp_path / "charts"
-    chart(folder / "slurm-operator-crds", "1.2.1", *map(crds.open_schema, crds.KINDS))
+    chart(folder / "slurm-operator-crds", "1.2.1", *crds.open_schemas("1.2.1"))
     chart(folder / "slurm-operator", "1.2.1", marker("operator", image="{{ .Values.webhook.image.repository }}"))
     cert_manager = {"chart": chart(folder / "cert-manager", "1.19.1", marker("cert-manager", a="b"))}
     operator = {"charts": str(folder), "registry": "mirror.test", "cert_manager": cert_manager}
     project = Project(tmp_path / "project", empty_api, wait="none")
-    project.write(stack(slinky_operator=operator))
+    project.write(stack(install_operator=operator))
     assert ("create", "Controller", "hpc/controller") in project.changes()
     project.up()
 
@@ -47,7 +47,7 @@ def test_the_parts_are_installed_in_order_and_the_crds_outlive_them(tmp_path, em
     project.write(stack())
     project.up()
     assert "operator" not in empty_api.kubectl("get", "configmaps", "--all-namespaces")
-    assert len(read("crds")["items"]) == len(crds.KINDS)
+    assert len(read("crds")["items"]) == len(crds.open_schemas("1.2.1"))
     assert project.versions("uid") == before
 
 
@@ -65,4 +65,36 @@ def test_upstreams_charts_install(tmp_path, empty_api):
     images = empty_api.kubectl("get", "deployments", "--namespace=slinky", "--output=jsonpath={..image}")
     assert images.split() == ["mirror.test/slurm-operator:1.2.1", "mirror.test/slurm-operator-webhook:1.2.1"]
     project.pulumi("destroy", "--yes", "--skip-preview")
-    assert len(empty_api.kubectl("get", "crds", "--output=name").split()) == len(crds.KINDS)
+    assert len(empty_api.kubectl("get", "crds", "--output=name").split()) == len(crds.open_schemas("1.2.1"))
+
+
+def test_soperator_comes_after_kruise_and_leaves_it_and_the_crds(tmp_path, empty_api):
+    folder = tmp_path / "charts"
+    chart(folder / "helm-soperator-crds", "4.1.7", *crds.open_schemas("4.1.7"))
+    image = "{{ .Values.controllerManager.manager.image.repository }}"
+    chart(folder / "helm-soperator", "4.1.7", marker("operator", image=image))
+    kruise = {"chart": chart(folder / "kruise", "1.8.0", marker("kruise", gates="{{ .Values.featureGates }}"))}
+    operator = {"charts": str(folder), "registry": "mirror.test", "kruise": kruise}
+    project = Project(tmp_path / "project", empty_api, wait="none")
+    project.write(stack(SOPERATOR, install_operator=operator))
+    project.up()
+
+    def read(namespace, what):
+        return json.loads(empty_api.kubectl("get", f"--namespace={namespace}", what, "--output=json"))
+
+    order = [
+        read("kube-system", "configmap/kruise"),
+        read("default", "crd/slurmclusters.slurm.nebius.ai"),
+        read("soperator-system", "configmap/operator"),
+        project.get("slurmcluster/hpc"),
+    ]
+    versions = [int(item["metadata"]["resourceVersion"]) for item in order]
+    assert versions == sorted(versions)
+    assert "StatefulSetAutoDeletePVC=true" in order[0]["data"]["gates"]
+    assert order[2]["data"] == {"image": "mirror.test/slurm-operator"}
+
+    project.write(stack(SOPERATOR))
+    project.up()
+    assert "operator" not in empty_api.kubectl("get", "configmaps", "--all-namespaces")
+    assert read("kube-system", "configmap/kruise") == order[0]
+    assert project.get("slurmcluster/hpc") == order[3]

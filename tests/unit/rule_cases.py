@@ -1,6 +1,6 @@
 """For each rule, stacks that deserve it: (rule, where, stack). tests/slurm puts the fatal ones to slurmctld."""
 
-from tests.support import stack
+from tests.support import SOPERATOR, stack
 
 
 def conf(**settings):
@@ -24,6 +24,14 @@ DBD = {"accounting": True}
 KEYS = {key: {"secret": "keys", "key": key} for key in ("slurm_key", "jwt_key")}
 LIGHT = {"profile": "unprivileged"}
 PARTITION = {"node_sets": ["cpu"], "default": True}
+LOGIN = {"root_ssh_keys": "ssh-ed25519 AAAAC3Nz root"}
+HERE = {"id": "node-group-id-here"}
+NOWHERE = {
+    "apiVersion": "v1",
+    "kind": "PersistentVolume",
+    "metadata": {"name": "jail"},
+    "spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": []}]}}},
+}
 
 CASES = [
     ("unknown-setting", "cluster.slurm_conf.MaxJobCnt", conf(MaxJobCnt=5)),
@@ -151,5 +159,29 @@ CASES = [
     ("missing-shebang", "cluster.hooks.prolog.main", stack({"hooks": {"prolog": "scripts/prolog.sh"}})),
     ("missing-shebang", "cluster.hooks.once", stack({"hooks": {"once": "#!/bin/sh echo folded"}})),
     ("partial-pyxis", "node_sets.cpu.image", cpu(image="own.test/slurmd-pyxis:26.05")),
+    ("placeholder", "cluster.controller.node_selector.id", stack(SOPERATOR | {"controller": {"node_selector": HERE}})),
+    ("matches-no-node", "cluster.extra_objects[0].spec.nodeAffinity", stack({"extra_objects": [NOWHERE]})),
+    ("unsupported-by-operator", "cluster.soperator", stack({"soperator": {"cgroup_version": "v1"}})),
+    ("unsupported-by-soperator", "node_sets.cpu.profile", cpu(SOPERATOR, **LIGHT)),
+    ("unsupported-by-soperator", "node_sets.cpu.daemon_set", cpu(SOPERATOR, daemon_set=True)),
+    ("unsupported-by-soperator", "node_sets.cpu.gpus.mig", cpu(SOPERATOR, gpus={"mig": "1g.18gb"})),
+    ("unsupported-by-soperator", "node_sets.cpu.pod.hostPID", cpu(SOPERATOR, pod={"hostPID": True})),
+    ("unsupported-by-soperator", "login_sets.b", stack(SOPERATOR, login_sets={"a": LOGIN, "b": LOGIN})),
+    (
+        "unsupported-by-soperator",
+        "login_sets.a.service",
+        stack(SOPERATOR, login_sets={"a": LOGIN | {"service": "ClusterIP"}}),
+    ),
+    ("unsupported-by-soperator", "cluster.accounting", stack(SOPERATOR | {"accounting": False})),
+    ("unsupported-by-soperator", "cluster.slurm_version", stack(SOPERATOR | {"slurm_version": "26.05"})),
+    ("unsupported-by-soperator", "cluster.images.pull_secrets", stack(SOPERATOR | {"images": {"pull_secrets": "a"}})),
+    ("reserved-name", "node_sets.login", stack(SOPERATOR, node_sets={"login": {}})),
+    ("erases-jail", "cluster.keep_on_destroy", stack(SOPERATOR | {"keep_on_destroy": False})),
+    ("erases-jail", "cluster.soperator.jail.claim", stack(SOPERATOR | {"soperator": {"jail": {"claim": "data"}}})),
+    (
+        "erases-jail",
+        "cluster.soperator.maintenance",
+        stack(SOPERATOR | {"soperator": {"maintenance": "downscaleAndOverwritePopulateJail"}}),
+    ),
     ("no-way-to-log-in", "login_sets.main", stack(login_sets={"main": {}})),
 ]

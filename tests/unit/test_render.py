@@ -186,7 +186,10 @@ def test_no_text_adds_a_line_or_a_key(text, place):
         site = Site("hpc", cluster, {"x": node_set}, {at("name"): partition})
         if any(finding.rule == "invalid-name" for finding in errors(check(site))):
             return None
-        lines = [*slurm_conf(site).splitlines(), nodes.node_settings(node_set)]
+        lines = [
+            *slurm_conf(site).splitlines(),
+            nodes.node_settings(node_set, {"Features": ",".join(node_set.features)}),
+        ]
         assert not any(re.search(r"(?<!\\)(\\\\)*(#|\\$)", line) for line in lines)  # no comment, no continuation
         assert not re.search("""['"$`;\\\\]|  """, lines[-1])  # a shell reads this one
         return [len(PAIR.findall(line)) for line in lines]

@@ -49,14 +49,15 @@ def cluster(**fields):
     return slurm.Cluster("hpc", slurm.ClusterArgs(operator_version="1.2.1", **fields))
 
 
-def test_the_urns_and_object_names_are_frozen():
-    requests = run(lambda: slurm.load(ROOT / "tests" / "everything.yaml") and None).requests
+@pytest.mark.parametrize("variant", ["", "-soperator"])
+def test_the_urns_and_object_names_are_frozen(variant):
+    requests = run(lambda: slurm.load(ROOT / "tests" / f"everything{variant}.yaml") and None).requests
     lines = []
     for request in requests[1:]:
         parent = request.parent.rpartition("::")[2].replace("project-stack", "-")
         name = request.object["metadata"]["name"] if request.custom else "-"
         lines.append(f"{request.type} {request.name} {parent} {name}")
-    assert sorted(lines) == (ROOT / "tests" / "unit" / "urns.txt").read_text().splitlines()
+    assert sorted(lines) == (ROOT / "tests" / "unit" / f"urns{variant}.txt").read_text().splitlines()
 
 
 def test_a_member_joins_after_an_await():

@@ -6,8 +6,9 @@ from slurm_components.conf import slurm
 from slurm_components.model.cluster import ExternalPartitions
 from slurm_components.model.daemons import Metrics, State
 from slurm_components.model.site import Site
+from slurm_components.operators import claims, pods
 from slurm_components.operators.objects import Json, Object, Stage, compact, manifest
-from slurm_components.operators.slinky import pods, shared
+from slurm_components.operators.slinky import sections, shared
 
 _SCRIPT_REFERENCES = {
     "prolog": "prologScriptRefs",
@@ -25,21 +26,7 @@ def _persistence(state: State) -> Json:
         return {"enabled": False}
     if state.claim is not None:
         return {"enabled": True, "existingClaim": state.claim}
-    return {"enabled": True, **_claim(state)}
-
-
-def _claim(state: State) -> Json:
-    size = {"requests": {"storage": state.size}}
-    return compact({"storageClassName": state.storage_class, "accessModes": state.access_modes, "resources": size})
-
-
-def _state(site: Site) -> Iterator[Object]:
-    """The claim that the operator's StatefulSet would make. It uses ours, whose fate the stack then decides."""
-    args = site.cluster.controller
-    if args.state.persistent and args.state.claim is None and not args.external:
-        body = manifest(site, "v1", "PersistentVolumeClaim", site.names.state_claim, spec=_claim(args.state))
-        keep = site.cluster.keep_on_destroy
-        yield Object("state", body, Stage.CONFIGURATION, retain=keep, lasting=True, ignore=("spec",))
+    return {"enabled": True, **claims.spec(state)}
 
 
 def _metrics(metrics: Metrics) -> Json:
@@ -54,7 +41,7 @@ def _metrics(metrics: Metrics) -> Json:
 def _slurmctld(site: Site) -> Json:
     cluster = site.cluster
     args = cluster.controller
-    parts = pods.with_profile(site)
+    parts = sections.with_profile(site)
     profile_mounts = parts.container["volumeMounts"]
     state = [{"name": "statesave", "mountPath": "/state"}]
     parts.add(
@@ -68,7 +55,7 @@ def _slurmctld(site: Site) -> Json:
         },
         {"initContainers": [pods.root_helper(site, args, "own-state", _OWN_STATE, state, "CHOWN", "FOWNER")]},
     )
-    container, template = pods.sections(site, args, pods.image(site, "slurmctld", args.image), parts, stamped=True)
+    container, template = sections.daemon(site, args, pods.image(site, "slurmctld", args.image), parts, stamped=True)
     others = {*cluster.external_config_files, *([portal.config_map] if (portal := cluster.external_partitions) else [])}
     return {
         "slurmctld": container,
@@ -81,7 +68,7 @@ def _slurmctld(site: Site) -> Json:
         "configFileRefs": [{"name": name} for name in (site.names.config, *sorted(others))],
         **{_SCRIPT_REFERENCES[hook]: [{"name": n} for n in names] for hook, names in cluster.hooks.config_maps.items()},
         "persistence": _persistence(args.state),
-        "service": pods.service(args.service),
+        "service": sections.service(args.service),
         "metrics": cluster.metrics and _metrics(cluster.metrics),
     }
 
@@ -97,7 +84,7 @@ def _controller(site: Site) -> Object:
         spec |= {"external": True, "externalConfig": {"host": external.host, "port": external.port or 6817}}
     else:
         spec |= _slurmctld(site)
-    return Object("controller", pods.resource(site, "Controller", site.names.controller, spec), Stage.SLURMCTLD)
+    return Object("controller", sections.resource(site, "Controller", site.names.controller, spec), Stage.SLURMCTLD)
 
 
 def token_secret(site: Site) -> str:
@@ -122,19 +109,19 @@ def _etc_with(site: Site, portal: ExternalPartitions) -> Json:
 
 def _rest_api(site: Site) -> Iterator[Object]:
     args, names = site.cluster.rest_api, site.names
-    parts = pods.with_profile(site)
+    parts = sections.with_profile(site)
     parts.add({"startupProbe": {"tcpSocket": {"port": 6820}, "periodSeconds": 2, "failureThreshold": 60}})
     if portal := site.cluster.external_partitions:
         parts.add(pod={"volumes": [_etc_with(site, portal)]})
-    container, template = pods.sections(site, args, pods.image(site, "slurmrestd", args.image), parts, stamped=True)
+    container, template = sections.daemon(site, args, pods.image(site, "slurmrestd", args.image), parts, stamped=True)
     spec: Json = {
         "controllerRef": {"name": names.controller},
         "replicas": args.replicas,
         "slurmrestd": container,
         "template": template,
-        "service": pods.service(args.service),
+        "service": sections.service(args.service),
     }
-    yield Object("rest-api", pods.resource(site, "RestApi", names.rest_api, spec), Stage.SLURMRESTD)
+    yield Object("rest-api", sections.resource(site, "RestApi", names.rest_api, spec), Stage.SLURMRESTD)
     if args.min_available:
         labels = {"app.kubernetes.io/name": "slurmrestd", "app.kubernetes.io/instance": names.rest_api}
         spec = {
@@ -151,10 +138,11 @@ def _rest_api(site: Site) -> Iterator[Object]:
             "refresh": True,
             "secretRef": {"name": token_secret(site), "key": "SLURM_JWT"},
         }
-        yield Object("rest-token", pods.resource(site, "Token", token_secret(site), spec), Stage.SLURMRESTD)
+        yield Object("rest-token", sections.resource(site, "Token", token_secret(site), spec), Stage.SLURMRESTD)
 
 
 def objects(site: Site) -> Iterator[Object]:
-    yield from _state(site)
+    # The operator's StatefulSet would make this claim. It uses ours, whose fate the stack then decides.
+    yield from claims.state(site, "state")
     yield _controller(site)
     yield from _rest_api(site)

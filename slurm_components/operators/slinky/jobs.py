@@ -4,10 +4,9 @@ import shlex
 
 from slurm_components.model.pod import Pod
 from slurm_components.model.site import Site
-from slurm_components.operators.objects import Json, manifest, merge
-from slurm_components.operators.slinky import pods, shared
-
-SCRIPTS = "/etc/slurm-hooks"
+from slurm_components.operators import pods
+from slurm_components.operators.objects import Json
+from slurm_components.operators.slinky import shared
 
 # Slurm's commands get their credentials from sackd, which the login image has.
 _RUN = """\
@@ -27,18 +26,10 @@ def job(site: Site, name: str, args: Pod, parts: pods.Parts, config_map: str, sc
     command = _RUN.format(
         prepare=f"printf %s {shlex.quote(conf)} >/etc/slurm/slurm.conf" if conf else "",
         options="-f /etc/slurm/slurm.conf" if conf else f"--conf-server {server}",
-        script=f"{SCRIPTS}/{script}",
+        script=f"{pods.SCRIPTS}/{script}",
     )
     key = shared.slurm_key(site).reference
     items = [{"key": key["key"], "path": "slurm.key", "mode": 0o400}]
     parts.mount("slurm-key", {"secret": {"secretName": key["name"], "items": items}}, "/mnt/key", readOnly=True)
-    parts.mount("scripts", {"configMap": {"name": config_map, "defaultMode": 0o755}}, SCRIPTS, readOnly=True)
     main = {"name": "script", **pods.helper(site, args, "login"), "command": ["bash", "-ec", command]}
-    pod = {
-        "restartPolicy": "OnFailure",
-        "automountServiceAccountToken": False,
-        "containers": [merge(main, parts.container)],
-    }
-    template = {"spec": {**pods.placement(site, args), **parts.pod, **pod}}
-    # It keeps trying, so that a later `up` finds it finished once the cause is gone.
-    return manifest(site, "batch/v1", "Job", name, spec={"backoffLimit": 100_000, "template": template})
+    return pods.job(site, name, args, main, parts, config_map)

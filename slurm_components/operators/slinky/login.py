@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from slurm_components.model.inputs import derive
 from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.site import Site
+from slurm_components.operators import mounts, pods
 from slurm_components.operators.objects import PREFIX, Object, Stage, checksum
-from slurm_components.operators.slinky import hooks, identity, mounts, pods
+from slurm_components.operators.slinky import hooks, identity, sections
 
 
 def _login_set(site: Site, name: str, args: LoginSetArgs) -> Object:
     cluster = site.cluster
-    parts = pods.with_profile(site)
+    parts = sections.with_profile(site)
     if cluster.pyxis:
         parts.add({"securityContext": {"privileged": True}})  # enroot imports images there
     if args.root_ssh_keys:
@@ -21,7 +22,7 @@ def _login_set(site: Site, name: str, args: LoginSetArgs) -> Object:
     mounts.add(site, args, {**cluster.mounts, **args.mounts}, parts)
     hooks.add_start(site, ("login_sets", name), args, parts)
     image = pods.image(site, "login-pyxis" if cluster.pyxis else "login", args.image)
-    container, template = pods.sections(site, args, image, parts, stamped=True)
+    container, template = sections.daemon(site, args, image, parts, stamped=True)
     spec = {
         "controllerRef": {"name": site.names.controller},
         "replicas": args.replicas,
@@ -32,9 +33,9 @@ def _login_set(site: Site, name: str, args: LoginSetArgs) -> Object:
         "extraSshdConfig": args.sshd_config,
         "sssdConfRef": identity.reference(site),
         "strategy": {"type": "Recreate"} if args.update_strategy == "recreate" else None,
-        "service": pods.service(args.service, "LoadBalancer"),
+        "service": sections.service(args.service, "LoadBalancer"),
     }
-    body = pods.resource(site, "LoginSet", site.names.login_set(name, args), spec)
+    body = sections.resource(site, "LoginSet", site.names.login_set(name, args), spec)
     return Object("", body, Stage.MEMBERS, ("login_sets", name))
 
 

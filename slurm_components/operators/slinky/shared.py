@@ -1,4 +1,4 @@
-"""What a cluster's daemons share: the namespace, keys and files."""
+"""What a cluster's daemons share: keys and files."""
 
 from collections.abc import Iterator
 from typing import get_args
@@ -12,21 +12,9 @@ from slurm_components.operators.objects import (
     Object,
     SecretSlot,
     SecretValue,
-    Stage,
     compact,
     config_map,
-    manifest,
-    merge,
 )
-
-_CLUSTER_SCOPED = {
-    "ClusterRole",
-    "ClusterRoleBinding",
-    "Namespace",
-    "PersistentVolume",
-    "PriorityClass",
-    "StorageClass",
-}
 
 
 def slurm_key(site: Site) -> SecretSlot:
@@ -51,21 +39,9 @@ def key_references(site: Site) -> Json:
 
 def objects(site: Site) -> Iterator[Object]:
     cluster, names = site.cluster, site.names
-    if cluster.create_namespace:
-        namespace = manifest(site, "v1", "Namespace", cluster.namespace, namespaced=False)
-        others = ("metadata.labels", "metadata.annotations")  # such as the site's Pod Security level
-        yield Object("namespace", namespace, Stage.NAMESPACE, retain=True, lasting=True, ignore=others)
     yield from slurm_key(site).objects(site)
     yield from jwt_key(site).objects(site)
     if not cluster.controller.external:
         yield config_map(site, "config", names.config, files.config_files(site))
     for profile in get_args(Profile):
         yield config_map(site, f"profile-{profile}", names.of(f"profile-{profile}"), profiles.local_files(profile))
-    if (priority := cluster.priority_class) and priority.value is not None:
-        body = manifest(site, "scheduling.k8s.io/v1", "PriorityClass", priority.name, False, value=priority.value)
-        yield Object("priority-class", body, Stage.CONFIGURATION)
-    for given in cluster.extra_objects:
-        home = {} if given["kind"] in _CLUSTER_SCOPED else {"metadata": {"namespace": cluster.namespace}}
-        parts = ("extra", given["metadata"].get("namespace"), given["metadata"]["name"])
-        role = "/".join(part for part in parts if isinstance(part, str))
-        yield Object(role, {**given, **merge(home, given)}, Stage.CONFIGURATION)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from slurm_components.conf import nodes
 from slurm_components.model.nodeset import STRATEGIES, NodeSetArgs, UpdateStrategy
 from slurm_components.model.site import Site
+from slurm_components.operators import mounts, pods
 from slurm_components.operators.objects import PREFIX, Json, Object, Stage, compact, merge
-from slurm_components.operators.slinky import admission, hooks, identity, mounts, pods
+from slurm_components.operators.slinky import admission, hooks, identity, sections
 
 _NO_MACHINE = {"template": {"spec": {"nodeSelector": {f"{PREFIX}/retired": "true"}}}}
 
@@ -36,7 +37,7 @@ def _strategy(given: UpdateStrategy) -> Json:
 
 def _parts(site: Site, name: str, args: NodeSetArgs) -> pods.Parts:
     cluster, gpus = site.cluster, args.gpus
-    parts = pods.with_profile(site, args.profile)
+    parts = sections.with_profile(site, args.profile)
     lifecycle = {"preStop": _LEAVE, "postStart": args.profile == "unprivileged" and nodes.link_script(args)}
     handlers = {
         event: {"exec": {"command": ["sh", "-c", script]}}
@@ -65,16 +66,16 @@ def _parts(site: Site, name: str, args: NodeSetArgs) -> pods.Parts:
 
 def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
     image = pods.image(site, "slurmd-pyxis" if site.cluster.pyxis else "slurmd", args.image, args.slurm_version)
-    container, template = pods.sections(site, args, image, _parts(site, name, args))
+    container, template = sections.daemon(site, args, image, _parts(site, name, args))
     ssh = {"enabled": True, "sssdConfRef": identity.reference(site), "extraSshdConfig": args.sshd_config}
     spec = {
         "controllerRef": {"name": site.names.controller},
         "scalingMode": "DaemonSet" if args.daemon_set else "StatefulSet",
-        "replicas": None if args.daemon_set else 1 if args.replicas is None else args.replicas,
+        "replicas": None if args.daemon_set else args.wanted,
         "slurmd": container,
         "logfile": pods.helper(site, args),
         "template": template,
-        "extraConf": nodes.node_settings(args),
+        "extraConf": nodes.node_settings(args, {"Features": ",".join(sorted(set(args.features)))}),
         "partition": {"enabled": False},
         "updateStrategy": args.update_strategy and _strategy(args.update_strategy),
         "ssh": compact(ssh) if args.ssh else None,
@@ -87,9 +88,9 @@ def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
         spec["oversubscribeNode"] = args.shares_machines or None
         spec["pinToNode"] = args.pin_to_node or None
         spec["pruneSlurmNodeRecords"] = "NodeNotFound" if args.daemon_set else None
-    if args.retire:
-        spec = merge(spec, _NO_MACHINE if args.daemon_set else {"replicas": 0})
-    body = pods.resource(site, "NodeSet", site.names.node_set(name, args), spec)
+    if args.retire and args.daemon_set:
+        spec = merge(spec, _NO_MACHINE)
+    body = sections.resource(site, "NodeSet", site.names.node_set(name, args), spec)
     if args.retire:
         body["metadata"]["annotations"] = {"pulumi.com/patchForce": "true"}  # an autoscaler may own the count
     return Object(

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from slurm_components.model.mounts import Mount
 from slurm_components.model.pod import Pod
 from slurm_components.model.site import Site
+from slurm_components.operators import pods
 from slurm_components.operators.objects import Json, compact
-from slurm_components.operators.slinky import pods
 
 
 def _source(mount: Mount) -> Json:

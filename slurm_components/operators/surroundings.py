@@ -1,0 +1,31 @@
+"""The namespace, the priority class and the user's own objects."""
+
+from collections.abc import Iterator
+
+from slurm_components.model.site import Site
+from slurm_components.operators.objects import Object, Stage, manifest, merge
+
+_CLUSTER_SCOPED = {
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "Namespace",
+    "PersistentVolume",
+    "PriorityClass",
+    "StorageClass",
+}
+
+
+def objects(site: Site) -> Iterator[Object]:
+    cluster = site.cluster
+    if cluster.create_namespace:
+        namespace = manifest(site, "v1", "Namespace", cluster.namespace, namespaced=False)
+        others = ("metadata.labels", "metadata.annotations")  # such as the site's Pod Security level
+        yield Object("namespace", namespace, Stage.NAMESPACE, retain=True, lasting=True, ignore=others)
+    if (priority := cluster.priority_class) and priority.value is not None:
+        body = manifest(site, "scheduling.k8s.io/v1", "PriorityClass", priority.name, False, value=priority.value)
+        yield Object("priority-class", body, Stage.CONFIGURATION)
+    for given in cluster.extra_objects:
+        home = {} if given["kind"] in _CLUSTER_SCOPED else {"metadata": {"namespace": cluster.namespace}}
+        parts = ("extra", given["metadata"].get("namespace"), given["metadata"]["name"])
+        role = "/".join(part for part in parts if isinstance(part, str))
+        yield Object(role, {**given, **merge(home, given)}, Stage.CONFIGURATION)
