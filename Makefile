@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: up down test unit lint test-cluster crds docs pins
+.PHONY: up down test unit lint test-cluster benchmark crds docs pins
 
 up: .venv/installed  ## deploy stacks/local to an embedded cluster
 	$(BIN)/python -m sandbox up
@@ -24,7 +24,10 @@ lint: .venv/installed
 test-cluster: .venv/installed  ## needs SLINKY_OPERATOR or TEST_KUBECONFIG
 	$(BIN)/pytest -q tests/cluster
 
-crds: .venv/installed  ## download Slinky's CRDs
+benchmark: .venv/installed  ## with SLINKY_CHARTS, also against helm template
+	$(BIN)/python -m tests.benchmark
+
+crds: .venv/installed  ## download the operators' CRDs
 	$(BIN)/python -m sandbox crds
 
 docs: .venv/installed  ## regenerate the reference pages

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from sandbox import crds, images, toolchain
-from sandbox.cache import MissingError, debian, run
+from sandbox.cache import MissingError, conda, debian, run
 from sandbox.control_plane import until
 
 
@@ -44,7 +44,13 @@ class Cluster:
 
     def install_crds(self, release: str) -> None:
         self.apply(*crds.definitions(release))
-        self.kubectl("wait", "--for=condition=Established", "crd", "--all")
+
+        def are_served() -> bool:  # kubectl wait fails on one that has no status yet
+            items = json.loads(self.kubectl("get", "crds", "--output=json"))["items"]
+            conditions = [item["status"].get("conditions") or [] for item in items]
+            return all(any((c["type"], c["status"]) == ("Established", "True") for c in each) for each in conditions)
+
+        until("the CRDs", are_served)
 
 
 def _supervisor(folder: Path) -> int | None:
@@ -73,8 +79,8 @@ def running(folder: Path) -> Cluster | None:
     return Cluster(folder / "kubeconfig") if _supervisor(folder) else None
 
 
-def start(folder: Path, node: bool = False) -> Cluster:
-    """A control plane with no CRDs, or with `node` a whole cluster that runs the operator."""
+def start(folder: Path, node: bool = False, version: str | None = None) -> Cluster:
+    """A control plane with no CRDs, of an older `version` if asked. With `node`, a cluster that runs the operator."""
     arguments = []
     if node:
         debian(
@@ -87,6 +93,9 @@ def start(folder: Path, node: bool = False) -> Cluster:
         arguments = [str(images.archive()), str(Path(os.environ["SLINKY_OPERATOR"]).resolve())]
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent)}
     environment["PATH"] = f"{toolchain.kubernetes()}{os.pathsep}{environment['PATH']}"
+    if version:
+        servers = conda(f"kubernetes-server-{version}", f"kubernetes-server={version}")
+        environment["PATH"] = f"{servers}{os.pathsep}{environment['PATH']}"
     if "OPERATOR_CRDS" in environment:
         environment["OPERATOR_CRDS"] = str(Path(environment["OPERATOR_CRDS"]).resolve())
     stop(folder)

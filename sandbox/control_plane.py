@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sandbox.cache import MissingError, run
+from sandbox.toolchain import KUBERNETES
 
 SERVICES = "10.251.0.0/24"
 
@@ -62,9 +63,10 @@ def start_all(port: int, *api_flags: str) -> "list[subprocess.Popen[bytes]]":
         --etcd-servers={client} --secure-port={port} --tls-cert-file=tls.crt --tls-private-key-file=tls.key
         --service-account-key-file=tls.key --service-account-signing-key-file=tls.key
         --service-account-issuer=https://sandbox --token-auth-file=tokens.csv --authorization-mode=RBAC
-        --service-cluster-ip-range={SERVICES} --allow-privileged --feature-gates=MutatingAdmissionPolicy=true
-        --runtime-config=admissionregistration.k8s.io/v1beta1=true
+        --service-cluster-ip-range={SERVICES} --allow-privileged
     """
+    if f"v{KUBERNETES}" in run("kube-apiserver", "--version"):
+        api += "--feature-gates=MutatingAdmissionPolicy=true --runtime-config=admissionregistration.k8s.io/v1beta1=true"
     processes.append(start("kube-apiserver", "kube-apiserver", *api.split(), *api_flags))
     manager = """
         --kubeconfig=kubeconfig --leader-elect=false --secure-port=0

@@ -37,10 +37,13 @@ def release():
         slurmctld=daemon("slurmctld"),
         reconfigure=daemon("slurmctld"),
         logfile=ALPINE,
+        configFileRefs=[{"name": "hpc-config-extra"}],
         extraConf="MinJobAge=900\nPartitionName=all Nodes=ALL Default=YES MaxTime=UNLIMITED\n",
         persistence={"enabled": True, "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "4Gi"}}},
     )
+    files = {"cgroup.conf": "CgroupPlugin=autodetect\nIgnoreSystemd=yes\n"}
     return [
+        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "hpc-config-extra"}, "data": files},
         secret("hpc-auth-slurm", "slurm.key"),
         secret("hpc-auth-jwt", "jwt.key"),
         controller,

@@ -7,12 +7,13 @@ import subprocess
 import sys
 import time
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 import yaml
 
-from sandbox import toolchain
+from sandbox import cluster, toolchain
 from sandbox.cache import MissingError
 from slurm_components.checks import check_stack
 from slurm_components.files.stack import read_stack
@@ -55,6 +56,18 @@ def required(function, *arguments):
         if os.environ.get("CI"):
             raise
         pytest.skip(str(error))
+
+
+@contextmanager
+def control_plane(folder, *releases, version=None):
+    """With the CRDs of these releases."""
+    try:
+        started = required(lambda: cluster.start(folder, version=version))
+        for release in releases:
+            started.install_crds(release)
+        yield started
+    finally:
+        cluster.stop(folder)
 
 
 def eventually(probe, seconds=120, pause=1):

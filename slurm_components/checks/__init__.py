@@ -8,13 +8,15 @@ from slurm_components.checks import (  # noqa: F401 (importing them registers th
     accounting,
     changes,
     contents,
+    machines,
     names,
     node_sets,
     outside,
     partitions,
-    preflight,
+    platform,
     settings,
     soperator,
+    storage,
     versions,
 )
 from slurm_components.checks.facts import Facts

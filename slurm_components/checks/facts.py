@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field
 
-from slurm_components.checks import shapes
+from slurm_components.checks import scheduling, shapes
 from slurm_components.checks.shapes import Json
 from slurm_components.model.site import Site
 
@@ -39,6 +39,14 @@ class Facts:
     live: dict[str, dict[str, Json]] = field(default_factory=dict)
     """By kind, then name. Secrets and ConfigMaps have only their metadata."""
     ledger: Ledger = Ledger()
+    is_preview: bool = False
+    has_other_resources: bool = False
+    """Whether the program may create more than Slurm clusters."""
+    has_autoscaler: bool = False
+    version: str | None = None
+    """Of Kubernetes, such as `1.34`."""
+    crds: dict[str, Json | None] = field(default_factory=dict)
+    """Those that were looked up, by name."""
     admission: list[str] | None = None
     """The values of `cluster.admission` that the API server could serve."""
     external_partitions: Json | None = None
@@ -47,6 +55,28 @@ class Facts:
     """Asked for only if something is being removed."""
     skipped: dict[str, str] = field(default_factory=dict)
     """What could not be read, and why."""
+    _placed: "list[tuple[scheduling.Workload, list[Json]]] | None" = None
+
+    @property
+    def excuse(self) -> str:
+        """Why something that is missing now need not be a mistake, if so."""
+        if self.has_other_resources:
+            return "the program's other resources may still supply it"
+        return "Kubernetes has no node yet" if self.live.get("Node") == {} else ""
+
+    def placed(self, site: Site) -> "list[tuple[scheduling.Workload, list[Json]]]":
+        """Nothing, if no machine is known."""
+        if self._placed is None:
+            machines = list(self.live.get("Node", {}).values())
+            self._placed = scheduling.placed(site, machines) if machines else []
+        return self._placed
+
+    def find(self, kind: str, name: str) -> Json | None:
+        """What exists, or else what this stack will create."""
+        return self.get(kind, name) or self.planned.get((kind, name))
+
+    def every(self, kind: str) -> dict[str, Json]:
+        return {name: item for (each, name), item in self.planned.items() if each == kind} | self.live.get(kind, {})
 
     def get(self, kind: str, name: str) -> Json | None:
         return self.live.get(kind, {}).get(name)

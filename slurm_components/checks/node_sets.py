@@ -5,6 +5,7 @@ from slurm_components.checks.shapes import dig
 from slurm_components.conf import nodes, slurm, syntax
 from slurm_components.findings import KeyPath, quoted
 from slurm_components.model.inputs import known
+from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.site import Site
 from slurm_components.model.values import cpu_count
@@ -162,20 +163,18 @@ def ineffective_override(site: Site) -> Problems:
                 )
 
 
+def host_access(site: Site, args: NodeSetArgs | LoginSetArgs) -> list[str]:
+    mounts = {**site.cluster.mounts, **args.mounts}
+    reasons = [f"the host path of mount {key!r}" for key, mount in mounts.items() if mount.host_path]
+    reasons += ["host_network"] * getattr(args, "host_network", False)
+    reasons += [f"pod.{key}" for key in ("hostPID", "hostIPC") if dig(args.pod, key)]
+    return reasons + ["a hostPath volume" for volume in dig(args.pod, "volumes") or [] if dig(volume, "hostPath")]
+
+
 @warning
 @only("slinky")
 def not_baseline(site: Site) -> Problems:
     """An unprivileged worker that Pod Security baseline would still refuse."""
     for name in site.unprivileged:
-        args = site.node_sets[name]
-        mounts = {**site.cluster.mounts, **args.mounts}
-        reasons = [f"the host path of mount {key!r}" for key, mount in mounts.items() if mount.host_path]
-        reasons += ["host_network"] * args.host_network
-        reasons += [f"pod.{key}" for key in ("hostPID", "hostIPC") if dig(args.pod, key)]
-        reasons += ["a hostPath volume" for volume in dig(args.pod, "volumes") or [] if dig(volume, "hostPath")]
-        for reason in reasons:
-            yield (
-                ("node_sets", name),
-                f"baseline forbids {reason}",
-                "Remove it, unless the namespace allows it.",
-            )
+        for reason in host_access(site, site.node_sets[name]):
+            yield ("node_sets", name), f"baseline forbids {reason}", "Remove it, unless the namespace allows it."

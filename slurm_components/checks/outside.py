@@ -203,7 +203,7 @@ def external_partitions(site: Site, facts: Facts) -> Problems:
         return
     if portal.key not in facts.external_partitions:
         namespace = known(site.cluster.namespace) or "<namespace>"
-        command = f"kubectl -n {namespace} create configmap {portal.config_map} --from-literal={portal.key}="
+        command = f"kubectl -n {namespace} create configmap {portal.config_map} --from-literal={portal.key}=#"
         yield path, f"there is no ConfigMap {portal.config_map!r} with {portal.key!r}", f"Create it first: {command}"
         return
     others = list(outsiders(site, facts).values())

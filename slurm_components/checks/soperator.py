@@ -191,12 +191,15 @@ def namespace_taken(site: Site, facts: Facts) -> Problems:
 def interrupts_jobs(site: Site, facts: Facts) -> Problems:
     """Soperator replaces or removes workers without draining them."""
     remedy = "Drain them first, with 'retire: true' on their partitions or with scontrol, and wait for the jobs."
+    # Every worker is told whether the cluster has GPUs.
+    had_gpus = any(shapes.dig(item, "spec", "gpu", "enabled") for item in facts.members("NodeSet", site).values())
+    has_gpus = any(args.gpus for args in site.node_sets.values())
     for name, args in site.node_sets.items():
         live, planned = facts.get("NodeSet", name), facts.planned.get(("NodeSet", name))
         if not live or not planned or not (count := live["spec"].get("replicas")):
             continue
         wanted = count if args.autoscaled or known(args.wanted) is None else known(args.wanted)
-        if shapes.restarts_workers(live, planned):
+        if shapes.restarts_workers(live, planned) or had_gpus != has_gpus:
             yield ("node_sets", name), f"this change restarts its {count} workers, and interrupts their jobs", remedy
         elif wanted < count:
             yield ("node_sets", name, "replicas"), f"{count - wanted} workers stop, and their jobs with them", remedy

@@ -63,6 +63,20 @@ def _parser() -> argparse.ArgumentParser:
             "--stack", required=True, help="the Pulumi stack, whose configuration names the Kubernetes cluster"
         )
         live.add_argument("path", metavar="PATH", nargs="?", type=Path, help="the stack folder (default: stacks/STACK)")
+
+    report = command("report", "Say what a Pulumi preview will do to jobs, as Markdown for a pull request.")
+    source = report.add_mutually_exclusive_group(required=True)
+    source.add_argument("--stack", help="run the preview of this stack, from the Pulumi project's folder")
+    source.add_argument(
+        "--preview", metavar="FILE", type=_existing, help="read a saved 'pulumi preview --json --show-sames'"
+    )
+    report.add_argument("--refresh", action="store_true", help="with --stack, read the live objects first")
+    report.add_argument("--json", action="store_true", help="print JSON")
+    report.add_argument(
+        "--fail-above",
+        choices=("none", "reconfigure", "restart", "replace", "jobs-at-risk"),
+        help="exit with 1 if the effect is greater than this, or unknown",
+    )
     return parser
 
 

@@ -1,6 +1,7 @@
 """Writes a complete cluster, stage by stage."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -29,6 +30,11 @@ _CLUSTER = ("cluster",)
 _OUTPUT_WAIT = 60
 
 
+def _has_other_resources() -> bool:
+    """The library imports no provider's SDK unless it installs an operator, and nothing else works without one."""
+    return any(name.startswith(("pulumi_", "pulumiverse_")) for name in sys.modules.copy())
+
+
 class Deployment:
     def __init__(self, site: Site, components: Mapping[KeyPath, Component], locate: checks.Locate) -> None:
         self.site, self.components, self.locate = site, components, locate
@@ -53,7 +59,9 @@ class Deployment:
             if not pulumi.runtime.is_dry_run() and (denied := [k for k in ESSENTIAL if k in self.facts.skipped]):
                 raise UnavailableError(self.facts.skipped[denied[0]])
         except NotKnownYetError:
-            note = "Checks against the live cluster will run during up: its provider or namespace is not known yet."
+            note = (
+                "Skipped checks against the live cluster, which will run during up: its provider or namespace is new."
+            )
             pulumi.log.info(note, self.cluster)
             return
         except UnavailableError as error:
@@ -61,6 +69,7 @@ class Deployment:
                 raise pulumi.RunError(f"Nothing was changed, since the cluster cannot be read: {error}") from None
             pulumi.log.warn(f"Skipped all checks against the live cluster: {error}", self.cluster)
             return
+        self.facts.is_preview, self.facts.has_other_resources = pulumi.runtime.is_dry_run(), _has_other_resources()
         self.kube, self.guard = kube, Guard(kube, self.site, self.facts)
         if skipped := self.facts.skipped.keys() - {"jobs"}:
             pulumi.log.warn(f"Skipped checks of {', '.join(sorted(skipped))}: access is denied.", self.cluster)
@@ -77,12 +86,22 @@ class Deployment:
         is_live = in_place and not item.is_extra and self.facts.get(item.kind, item.name)
         return f"{self.kube.namespace}/{item.name}" if is_live else None
 
+    def _forces(self, item: Object) -> bool:
+        """A conflict would fail the preview, before a hook could act. The guard has checked slurm.conf by then."""
+        if item.kind != "NodeSet" or not item.is_operators:
+            return item.is_operators
+        # Here a conflict is worth having: it shows an autoscaler that the stack does not know of.
+        args = self.site.node_sets[str(item.owner[1])]
+        return self.site.cluster.adopt or args.adopt or args.retire
+
     def _register(self, item: Object, after: list[pulumi.Resource]) -> pulumi.Resource:
         owner = self.components[item.owner]
         name = "/".join(filter(None, (owner.pulumi_resource_name, item.role)))
         options = owner._child_options(after, main=item.role in ("", "controller"))
         options.hooks = self.guard.hooks(name, item) if self.guard else None
-        resource = resources.register(name, item, self.secrets.get(item.role), options, self._existing(item))
+        resource = resources.register(
+            name, item, self.secrets.get(item.role), options, self._existing(item), self._forces(item)
+        )
         if not item.role:
             owner._keep(object=resource, object_name=resource.id.apply(lambda _: item.name))
         return resource

@@ -58,8 +58,12 @@ def register(
     data: pulumi.Output[Json] | None,
     inherited: pulumi.ResourceOptions,
     existing: str | None,
+    force: bool,
 ) -> pulumi.CustomResource:
-    """Returns what later objects should depend on. `existing` is the id of a live object to take over."""
+    """Returns what later objects should depend on.
+
+    `existing` is the id of a live object to take over, and `force` takes fields from their other managers.
+    """
     body, ignore = dict(item.manifest), list(item.ignore)
     # The provider deletes and recreates a ConfigMap whose data changes, but updates a patch in place.
     patch = body.pop("data") if item.kind == "ConfigMap" and "data" in body else None
@@ -67,6 +71,8 @@ def register(
         ignore.append("data")
     if data is not None:
         body["data"] = data
+    if force:
+        body = _annotated(body, {"pulumi.com/patchForce": "true"})
     if item.kind in _AWAITED:
         body = _annotated(body, {"pulumi.com/skipAwait": "true"})
     shared = pulumi.ResourceOptions.merge(inherited, pulumi.ResourceOptions(version=_provider_version()))

@@ -40,6 +40,11 @@ def gpu_resource(site: Site, gpus: Gpus) -> str:
     return f"nvidia.com/mig-{gpus.mig}" if mixed else VENDORS[gpus.vendor].resource
 
 
+def devices(site: Site, args: NodeSetArgs) -> dict[str, int]:
+    """The extended resources of each worker."""
+    return {**args.resources, **({gpu_resource(site, args.gpus): args.gpus.count} if args.gpus else {})}
+
+
 def needs_links(args: NodeSetArgs) -> bool:
     return args.gpus is not None and args.profile == "unprivileged" and not args.gpus.files
 

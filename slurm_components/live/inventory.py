@@ -3,12 +3,10 @@
 from slurm_components.checks.shapes import dig
 from slurm_components.live.kube import Json, Kube
 
-_CRD = "apis/apiextensions.k8s.io/v1/customresourcedefinitions/controllers.slinky.slurm.net"
-
 
 def operator_version(kube: Kube) -> str | None:
     """The newest tested release whose fields the CRDs have; None for Slinky 1.0."""
-    schema = (kube.read(_CRD) or {})["spec"]["versions"][0]["schema"]
+    schema = (kube.crd("controllers.slinky.slurm.net") or {})["spec"]["versions"][0]["schema"]
     fields = dig(schema, "openAPIV3Schema", "properties", "spec", "properties")
     if fields is None or "inplaceReconfigure" in fields:
         return "1.2.1"

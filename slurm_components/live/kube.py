@@ -1,6 +1,7 @@
 """A small, untyped client for one namespace of the cluster that a provider targets."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -120,6 +121,15 @@ class Kube:
     def read(self, path: str, **options: Any) -> Json | None:
         response = self.request(path, **options)
         return None if response is None else dict(response.json())
+
+    def version(self) -> str:
+        """Of Kubernetes. Asked first and without patience, to learn soon of a cluster that does not answer."""
+        found = self.read("version", timeout=5) or {}
+        match = re.match(r"v(\d+\.\d+)", found.get("gitVersion", ""))
+        return match[1] if match else ""
+
+    def crd(self, name: str) -> Json | None:
+        return self.read(f"apis/apiextensions.k8s.io/v1/customresourcedefinitions/{name}")
 
     def path(self, kind: str, name: str = "") -> str:
         scope = "" if kind in _CLUSTER_SCOPED else f"/namespaces/{self.namespace}"

@@ -1,10 +1,10 @@
 """Reads what the live rules need, in a number of requests that does not grow with the stack."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from slurm_components.checks import changes
+from slurm_components.checks import changes, platform
 from slurm_components.checks.facts import Facts
 from slurm_components.live import ledger
 from slurm_components.live.kube import DeniedError, Kube, UnavailableError
@@ -13,8 +13,9 @@ from slurm_components.model.site import Site
 from slurm_components.operators.objects import Object
 from slurm_components.operators.slinky import admission
 
-_KINDS = ("Pod", "PersistentVolumeClaim")
-_BARE_KINDS = ("ConfigMap", "Secret")
+_KINDS = ("Pod", "PersistentVolumeClaim", "PersistentVolume", "StorageClass", "Node")
+_BARE_KINDS = ("ConfigMap", "Secret", "PriorityClass")
+_AUTOSCALERS = ("apis/karpenter.sh", "api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status")
 
 ESSENTIAL = ("Controller", "SlurmCluster", "ConfigMap", "NodeSet")
 """Without these, `up` cannot know what it would overwrite."""
@@ -38,9 +39,10 @@ def _jobs(kube: Kube, site: Site, facts: Facts) -> None:
             facts.skipped["jobs"] = str(error)
 
 
-def survey(kube: Kube, site: Site, objects: Iterable[Object], stack: str) -> Facts:
+def survey(kube: Kube, site: Site, objects: list[Object], stack: str) -> Facts:
     """What access denies is noted in `skipped`; a cluster that cannot be reached raises."""
     facts = Facts(stack, {(item.kind, item.name): item.manifest for item in objects if isinstance(item.name, str)})
+    facts.version = kube.version()
 
     def listing(kind: str) -> None:
         facts.live[kind] = {item["metadata"]["name"]: item for item in kube.find(kind, bare=kind in _BARE_KINDS)}
@@ -55,6 +57,15 @@ def survey(kube: Kube, site: Site, objects: Iterable[Object], stack: str) -> Fac
         if given := site.cluster.external_partitions:
             facts.external_partitions = (kube.get("ConfigMap", given.config_map) or {}).get("data", {})
 
+    def crd(name: str) -> None:
+        facts.crds[name] = kube.crd(name)
+
+    def autoscaler() -> None:
+        try:
+            facts.has_autoscaler = any(kube.request(path) for path in _AUTOSCALERS)
+        except DeniedError:
+            facts.has_autoscaler = True  # there may be one
+
     def attempt(subject: str, read: Callable[[], None]) -> None:
         try:
             read()
@@ -64,7 +75,14 @@ def survey(kube: Kube, site: Site, objects: Iterable[Object], stack: str) -> Fac
     readers: dict[str, Callable[[], None]] = {
         kind: partial(listing, kind) for kind in (*kube.operator_kinds, *_KINDS, *_BARE_KINDS)
     }
-    readers |= {"Namespace": namespace, "admission": mechanisms, "external partitions": portal}
+    readers |= {
+        "Namespace": namespace,
+        "admission": mechanisms,
+        "external partitions": portal,
+        "autoscaler": autoscaler,
+    }
+    crds = {*(platform.crd_name(item.manifest) for item in objects if item.is_operators), *platform.other_crds(site)}
+    readers |= {f"CRD {name}": partial(crd, name) for name in crds}
     with ThreadPoolExecutor(len(readers)) as pool:
         list(pool.map(attempt, readers, readers.values()))
     facts.ledger = ledger.decode(facts.get("ConfigMap", site.names.ledger))

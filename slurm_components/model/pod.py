@@ -38,6 +38,13 @@ class Toleration(Model):
 
     aliases: ClassVar[dict[str, str]] = {"tolerationSeconds": "toleration_seconds"}  # as pasted from a manifest
 
+    def in_kubernetes(self) -> dict[str, object]:
+        operator = self.operator or ("Exists" if self.value is None else "Equal")
+        fields = {"key": self.key, "operator": operator, "value": self.value, "effect": self.effect}
+        return {
+            k: v for k, v in {**fields, "tolerationSeconds": self.toleration_seconds}.items() if v not in (None, "")
+        }
+
 
 class Placement(Model):
     """Which machines a pod may run on."""

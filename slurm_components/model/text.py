@@ -44,6 +44,10 @@ def read_text(path: Path) -> str:
         raise UnreadableError(f"cannot read {path}: {error.strerror}", "Correct the path.") from None
     if len(data) > MAX_FILE_BYTES:
         raise UnreadableError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB", "Split it.")
+    return decode(data, path)
+
+
+def decode(data: bytes, path: object) -> str:
     try:
         text = data.decode(_encoding(data))
     except UnicodeDecodeError as error:

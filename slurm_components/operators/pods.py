@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from slurm_components.model.inputs import Input
-from slurm_components.model.pod import Placement, Pod, Toleration
+from slurm_components.model.pod import Placement, Pod
 from slurm_components.model.site import Site
 from slurm_components.operators.objects import Json, compact, manifest, merge
 
@@ -59,12 +59,6 @@ def root_helper(site: Site, args: Pod, name: str, script: str, mounts: list[Json
     }
 
 
-def _toleration(given: Toleration) -> Json:
-    operator = given.operator or ("Exists" if given.value is None else "Equal")
-    fields = {"key": given.key, "operator": operator, "value": given.value, "effect": given.effect}
-    return compact({**fields, "tolerationSeconds": given.toleration_seconds})
-
-
 def priority_class(site: Site, args: Placement) -> "Input[str] | None":
     shared = site.cluster.priority_class
     return getattr(args, "priority_class", None) or (shared.name if shared else None)
@@ -75,7 +69,7 @@ def placement(site: Site, args: Placement) -> Json:
     return compact(
         {
             "nodeSelector": merge({"kubernetes.io/os": "linux"}, args.node_selector),
-            "tolerations": [_toleration(toleration) for toleration in args.tolerations],
+            "tolerations": [toleration.in_kubernetes() for toleration in args.tolerations],
             "affinity": args.affinity,
             "priorityClassName": priority_class(site, args),
             "imagePullSecrets": [{"name": name} for name in cluster.images.pull_secrets],

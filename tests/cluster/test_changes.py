@@ -89,7 +89,7 @@ def test_one_image_change_moves_everything_and_an_external_partition_survives(si
         (name, ["26.05"], 1, {"idle": 1}) for name in ("cpu", "portal")
     ]
     assert "1 idle" in site.command("status", "--stack=test")
-    write("")
+    write("# Slurm complains of an empty file.\n")
     eventually(lambda: "theirs" not in site.sinfo("%P"), 180)
 
 

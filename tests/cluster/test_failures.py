@@ -9,7 +9,10 @@ from tests.support import stack
     ("cluster", "causes"),
     [
         ({"controller": {"image": "registry.invalid/slurmctld:26.05"}}, ["registry.invalid/slurmctld:26.05", "pull"]),
-        ({"controller": {"state": {"storage_class": "missing"}}}, ["cannot be scheduled", '"missing" not found']),
+        (
+            {"controller": {"state": {"storage_class": "missing"}}, "suppress": "unbindable-volume"},
+            ["cannot be scheduled", '"missing" not found'],
+        ),
         ({"slurm_conf": {"JobSubmitPlugins": "absent"}}, ["slurmctld exited with 1", "job_submit/absent"]),
     ],
     ids=["image", "volume", "configuration"],

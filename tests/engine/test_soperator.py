@@ -5,17 +5,14 @@ import re
 
 import pytest
 
-from sandbox import cluster, crds
-from tests.support import ROOT, SOPERATOR, Project, rendered, required, stack
+from sandbox import crds
+from tests.support import ROOT, SOPERATOR, Project, control_plane, rendered, stack
 
 
 @pytest.fixture(scope="module")
 def api(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("control-plane")
-    started = required(cluster.start, folder)
-    started.install_crds("4.1.7")
-    yield started
-    cluster.stop(folder)
+    with control_plane(tmp_path_factory.mktemp("control-plane"), "4.1.7") as started:
+        yield started
 
 
 @pytest.fixture
@@ -49,7 +46,8 @@ def test_up_a_late_node_set_and_a_move_of_every_image(project):
     assert [change for change in project.changes() if change[0] != "create"] == [
         ("update", "SlurmCluster", "hpc/controller")
     ]
-    assert "interrupts" not in project.up()
+    assert "node_sets.cpu: this change restarts" in project.up()  # the cluster's first GPUs
+    assert "interrupts" not in project.pulumi("preview")
     after = project.get("slurmclusters,nodesets")
     assert after["cpu"] == before["cpu"]
     assert after["hpc"]["spec"]["partitionConfiguration"]["partitions"][1]["nodeSetRefs"] == ["cpu", "gpu"]

@@ -24,6 +24,7 @@ def test_a_helm_release_is_adopted_with_what_a_portal_added(project):
 
     project.write(stack())
     assert "Controller 'hpc' exists, and Pulumi did not create it" in project.up(fails=True)
+    project.pulumi("destroy", "--yes", "--skip-preview")
     (project.stack_folder / "cluster.yaml").unlink()
 
     project.command("adopt", "--stack=test", f"--namespace={project.namespace}")
@@ -69,7 +70,7 @@ def test_outside_lines_stop_the_run_until_they_are_adopted(project, manager, opt
         "slurm_conf": ["MinJobAge"],
         "partitions": ["portal"],
     }
-    project.up(*options)
+    project.pulumi("up", "--yes", *options)
     assert {"PartitionName=portal Nodes=ns_cpu MaxTime=120", "MinJobAge=77", "MaxJobCount=500"} <= {
         *project.slurm_conf()
     }
@@ -83,7 +84,7 @@ def test_discarding_takes_a_token_that_fits_only_those_lines(project):
     project.add_line(LINE, "portal")
     [token] = set(re.findall(r"discard_outside_lines to (\w+)", project.up(fails=True)))
     project.write(stack({"discard_outside_lines": token}))
-    project.up()
+    project.pulumi("up", "--yes")
     assert LINE not in project.slurm_conf()
     project.add_line("MinJobAge=77", "portal")
     assert "never wrote: MinJobAge=77" in project.up(fails=True)

@@ -1,69 +1,27 @@
 """Real slurmctld judges the rules and the configuration text."""
 
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import example, given, settings
 
-from sandbox import images
-from sandbox.cache import debian
 from slurm_components.checks import RULES, check_stack
 from slurm_components.checks.setting_values import objection
-from slurm_components.conf import files, keys, profiles, slurm, syntax
+from slurm_components.conf import files, keys, slurm, syntax
 from slurm_components.findings import errors
-from tests.support import read, required, stack
+from tests import slurmctld
+from tests.support import SOPERATOR, read, stack
 from tests.unit import strategies
 from tests.unit.rule_cases import CASES, batch, conf
-
-# The least that slurmctld needs from the operator's part of the file.
-HEAD = """\
-ClusterName=hpc
-SlurmctldHost=localhost
-SlurmUser=root
-AuthType=auth/slurm
-CredType=cred/slurm
-StateSaveLocation=/run/state
-"""
-
-# Runs in namespaces of its own, and changes nothing in the root file system.
-RUN = """
-root=$1
-# With only 127.0.0.1, the C library says that there is no IPv4.
-ip link set lo up && ip address add 127.0.0.2/8 dev lo && hostname localhost
-cp -a $root/etc/passwd $root/etc/group $root/etc/alternatives . && echo 127.0.0.1 localhost >hosts
-mount -t proc proc $root/proc && mount -t tmpfs tmpfs $root/run && mount --bind . $root/etc
-exec chroot $root /usr/bin/env PATH=/usr/sbin:/usr/bin sh -c '
-    head -c 1024 /dev/urandom >/etc/slurm/slurm.key && chmod 600 /etc/slurm/slurm.key && mkdir /run/state /run/slurmctld
-    slurmctld -D >/run/log 2>&1 &
-    until grep -q "Running as primary" /run/log && scontrol ping | grep -q UP; do
-        kill -0 $! 2>/dev/null || { cat /run/log; exit 3; }
-        sleep 0.05
-    done
-    scontrol --all --oneliner show partitions; scontrol show config'
-"""
 
 
 def judge(content):
     """The errors that the rules find, whether slurmctld started, and what it then says."""
-    root = required(images.root_file_system)
-    required(lambda: debian(iproute2="ip"))
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        loaded = read(folder, content)
-        shared = {"slurm.conf": HEAD + slurm.slurm_conf(loaded.site), **files.config_files(loaded.site)}
-        for directory, texts in (("slurm", shared), ("slurm-profile", profiles.local_files("privileged"))):
-            (folder / directory).mkdir()
-            for file, text in texts.items():
-                (folder / directory / file).write_text(text)
-        isolated = ("unshare", "--net", "--mount", "--pid", "--uts", "--fork", "--kill-child")
-        done = subprocess.run(
-            [*isolated, "sh", "-ec", RUN, "-", root], cwd=folder, capture_output=True, text=True, timeout=60
-        )
-    assert done.returncode in (0, 3), done.stderr
-    return errors(check_stack(loaded)), done.returncode == 0, done.stdout
+    with tempfile.TemporaryDirectory() as folder:
+        loaded = read(Path(folder), content)
+    return errors(check_stack(loaded)), *slurmctld.start(slurm.slurm_conf(loaded.site), files.config_files(loaded.site))
 
 
 FATAL = [pytest.param(content, id=f"{rule}:{where}") for rule, where, content in CASES if RULES[rule].fatal]
@@ -133,3 +91,14 @@ def test_it_starts_with_what_passes_and_reads_back_what_was_written(content):
     written = content["cluster"]["slurm_conf"]
     assert re.search(r"(?m)^MailDomain +=\ (.*)$", shown)[1] == written.get("MailDomain", "(null)")
     assert re.search(r"(?m)^MaxJobCount += (\d+)", shown)[1] == str(written.get("MaxJobCount", 10000))
+
+
+def test_a_partition_on_soperator_holds_whether_or_not_the_operator_defines_its_members(tmp_path):
+    site = read(
+        tmp_path, stack(SOPERATOR | {"accounting": False}, node_sets={"cpu": {}, "spare": {"replicas": 0}})
+    ).site
+    operators = "NodeName=cpu-0 State=CLOUD Feature=cpu\nPartitionName=batch Nodes=cpu,spare\nNodeSet=cpu Nodes=cpu-0\n"
+    assert not slurmctld.start(operators)[0]
+    started, shown = slurmctld.start(operators + slurm.slurm_conf(site))
+    assert started, shown
+    assert " Nodes=cpu-0 " in shown

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import ROOT
 
-FLOW = ["findings", "model", "files", "conf", "checks", "operators", "migration", "live", "components", "cli"]
+FLOW = ["findings", "model", "files", "conf", "checks", "operators", "migration", "report", "live", "components", "cli"]
 PACKAGE = ROOT / "slurm_components"
 MODULES = [path for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py"]
 

@@ -47,7 +47,7 @@ def _parts(site: Site, name: str, args: NodeSetArgs) -> pods.Parts:
     # Ten minutes, since start hooks run within this time.
     probe = {"httpGet": {"path": "/livez", "port": "slurmd"}, "periodSeconds": 2, "failureThreshold": 300}
     parts.add(compact({"lifecycle": handlers, "startupProbe": probe}), {"hostname": f"{name}-"})
-    if devices := {**args.resources, **({nodes.gpu_resource(site, gpus): gpus.count} if gpus else {})}:
+    if devices := nodes.devices(site, args):
         parts.add({"resources": {"limits": devices}})
     if args.host_network:
         parts.add(pod={"hostNetwork": True, "dnsPolicy": "ClusterFirstWithHostNet"})
@@ -91,8 +91,6 @@ def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
     if args.retire and args.daemon_set:
         spec = merge(spec, _NO_MACHINE)
     body = sections.resource(site, "NodeSet", site.names.node_set(name, args), spec)
-    if args.retire:
-        body["metadata"]["annotations"] = {"pulumi.com/patchForce": "true"}  # an autoscaler may own the count
     return Object(
         "",
         body,

@@ -53,8 +53,8 @@ def _controller(site: Site) -> Json:
 def _accounting(site: Site, args: Accounting) -> Json:
     storage, password = database.storage(site, args), database.password(site, args).reference
     external = {"enabled": True, "host": storage["host"], "port": storage["port"], "user": storage["username"]}
-    # Left to itself, Soperator deletes old records. slurmdbd reads an empty setting as none.
-    settings: Json = {field: "" for field in SLURMDBD_FIELDS.values() if field.startswith("purge")}
+    # Left to itself, Soperator deletes records after a month or a year. It has no way to say never.
+    settings: Json = {field: "360month" for field in SLURMDBD_FIELDS.values() if field.startswith("purge")}
     for key, value in args.slurmdbd_conf.items():
         field, text = SLURMDBD_FIELDS.get(key.lower(), key), str(value)
         if field.startswith("archive"):

@@ -74,7 +74,6 @@ def _volumes(site: Site, args: NodeSetArgs, view: jail.View, shared_memory: str)
 def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
     cluster, image = site.cluster, pods.image(site, "worker_slurmd", args.image)
     size = WORKER_SIZE | compact({"cpu": args.cpus, "memory": args.memory})
-    devices = {**args.resources, **({nodes.gpu_resource(site, args.gpus): args.gpus.count} if args.gpus else {})}
     # The operator mounts /dev/shm itself.
     mounts = {**cluster.mounts, **args.mounts}
     shm = {key: mount.memory for key, mount in mounts.items() if mount.path == "/dev/shm" and mount.memory}
@@ -89,7 +88,9 @@ def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
         "replicas": args.wanted,
         "maxUnavailable": pods.count_or_percent(limit or "25%"),
         "enableHostUserNamespace": not cluster.soperator.user_namespaces,
-        "slurmd": _split({**image, "resources": size | devices, "volumes": volumes, **containers.overrides(args)}),
+        "slurmd": _split(
+            {**image, "resources": size | nodes.devices(site, args), "volumes": volumes, **containers.overrides(args)}
+        ),
         "munge": _split(containers.sidecar(site, "munge")),
         **containers.identity(site, _split(containers.sidecar(site, "sssd"))),
         "nodeConfig": _node_config(name, args),

@@ -1,0 +1,45 @@
+"""What a Pulumi preview will do to a cluster's jobs."""
+
+from dataclasses import dataclass
+
+from slurm_components.report import impact
+from slurm_components.report.effects import Effect, Item
+from slurm_components.report.layout import Layout, layouts
+from slurm_components.report.preview import Message, Preview
+
+
+@dataclass(frozen=True)
+class Report:
+    stack: str
+    effect: Effect
+    """The greatest."""
+    failed: bool
+    items: list[Item]
+    """The greatest effect first."""
+    unknown: list[str]
+    findings: list[Message]
+    layouts: list[Layout]
+    other_changes: int
+    """Resources of the program that are not the library's."""
+
+
+def report(preview: Preview) -> Report:
+    items = [item for step in preview.steps if step.action for item in impact.items(step)]
+    items.sort(key=lambda item: (-item.effect, item.cluster, item.kind, item.name))
+    unknown = [
+        *(
+            f"{item.kind} {item.name}: {c.setting}"
+            for item in items
+            for c in item.changes
+            if c.effect == Effect.UNKNOWN
+        ),
+        *preview.skipped,
+        *["The preview failed, so the changes below may be incomplete."] * preview.failed,
+    ]
+    effects = [
+        *(item.effect for item in items),
+        *(Effect.JOBS_AT_RISK for finding in preview.findings if finding.rule == "interrupts-jobs"),
+        Effect.UNKNOWN if unknown else Effect.NONE,
+    ]
+    drawn = layouts(preview.steps, items)
+    return Report(preview.stack, max(effects), preview.failed, items, unknown, preview.findings, drawn, preview.others)

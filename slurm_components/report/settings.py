@@ -1,0 +1,80 @@
+"""An object's spec as a flat list of settings, named as a stack names them, and safe to show."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from slurm_components.conf import parsing
+from slurm_components.report.preview import UNKNOWN
+
+SECRET = "[secret]"
+_SECRET_MARK = "4dabf18193072939515e22adb298388d"
+
+# People put credentials in these without marking them.
+_PRIVATE = re.compile(
+    r"(?i)\b(env|customEnv|args|command|lifecycle|data|stringData|httpHeaders|options)\b|pass|token|annotations"
+)
+_NAMES = (
+    (r"slurmd\.image(\.tag)?", "image"),
+    (r"slurmd\.resources\.(limits\.)?cpu", "cpus"),
+    (r"slurmd\.resources\.(?:limits\.)?(memory|.*/.*)", r"\1"),
+    (r"slurmd\.(?:volumeMounts|volumes\.jailSubMounts)\.(.*)", r"mounts.\1"),
+    (r"(?:template\.spec\.)?nodeSelector\.(.*)", r"node_selector.\1"),
+    (r"(?:extraConf|nodeConfig\.static|nodeConfig)\.(.*)", r"\1"),
+    (r"template\.(?:spec|metadata)\.(.*)", r"\1"),
+)
+_DERIVED = re.compile(r"slurm-components/(revision|slurm-version)$")
+
+
+class Setting(NamedTuple):
+    field: str
+    """The key of the spec that it is under."""
+    value: Any
+
+    @property
+    def is_unknown(self) -> bool:
+        return UNKNOWN in str(self.value)
+
+
+def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict) and _SECRET_MARK in value:
+        yield path, SECRET
+    elif isinstance(value, dict) and value and not path.endswith("ffinity"):
+        for key, item in value.items():
+            yield from _leaves(item, f"{path}.{key}")
+    elif isinstance(value, list) and value and all(isinstance(item, dict) and "name" in item for item in value):
+        for item in value:
+            yield (
+                f"{path}.{item.get('mountPath', item['name'])}",
+                {k: v for k, v in item.items() if k != "name"} or True,
+            )
+    elif path in ("extraConf", "nodeConfig.static") and (pairs := parsing.Line(1, str(value)).pairs):
+        yield from ((f"{path}.{key}", item) for key, item in pairs)
+    else:
+        yield path, value
+
+
+def flatten(spec: Any) -> dict[str, Setting]:
+    if not isinstance(spec, dict):
+        return {} if spec is None else {"spec": Setting("spec", spec)}
+    leaves = {path: Setting(key, leaf) for key, value in spec.items() for path, leaf in _leaves(value, key)}
+    found = {}
+    for path, setting in leaves.items():
+        repeats_limit = ".requests." in path and leaves.get(path.replace(".requests.", ".limits.")) == setting
+        if not repeats_limit and not _DERIVED.search(path):
+            name = next((match.expand(new) for old, new in _NAMES if (match := re.fullmatch(old, path))), path)
+            found[name] = setting
+    return found
+
+
+def shown(name: str, value: Any) -> str | None:
+    if value is None:
+        return None
+    text = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+    if UNKNOWN in text:
+        return "(not known yet)"
+    if _PRIVATE.search(name) or _SECRET_MARK in text or _PRIVATE.search(text if not isinstance(value, str) else ""):
+        return "(not shown)"
+    text = re.sub(r"(?i)(pass\w*\s*=).*", r"\1...", text)
+    return text if len(text) <= 100 else f"{text[:48]}...{text[-48:]}"

@@ -1,0 +1,71 @@
+import json
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from slurm_components.cli import main
+from slurm_components.report import preview, report
+from slurm_components.report.markdown import markdown
+
+URN = "urn:pulumi:prod::slurm::slurm:index:Cluster$kubernetes:slinky.slurm.net/v1beta1:{}::hpc/{}"
+
+
+def step(kind, role, old, new):
+    states = {
+        key: {"inputs": {"apiVersion": "slinky.slurm.net/v1beta1", "spec": spec}}
+        for key, spec in (("oldState", old), ("newState", new))
+    }
+    return {"op": "update", "urn": URN.format(kind, role), **states}
+
+
+def comment(*steps, warnings=()):
+    diagnostics = [
+        {"severity": "warning", "message": f"warning: {text} [some-rule]\n    A remedy.\n"} for text in warnings
+    ]
+    return markdown(report(preview.read(json.dumps({"steps": steps, "diagnostics": diagnostics}))))
+
+
+def structure(text):
+    """What GitHub would make of a comment, less the contents of code."""
+    tokens = MarkdownIt("commonmark").enable("table").parse(text)
+    flat = [child for token in tokens for child in token.children or [token]]
+    return [token.content if token.type == "text" else token.type for token in flat]
+
+
+@given(
+    st.lists(
+        st.sampled_from(["`", "```", "|", "\\", "\n", "\r", "<b>", "@all", "[a](b)", "*", '"]', " ", "x"]), min_size=1
+    ).map("".join)
+)
+def test_users_text_stays_text(text):
+    def page(value):
+        workers = step("NodeSet", value, {"replicas": 1}, {"replicas": 1, "slurmd": {"workingDir": value, value: "a"}})
+        controller = step("Controller", "controller", {}, {"extraConf": "PartitionName=p Nodes=ALL"})
+        return comment(workers, controller, warnings=[f"a{value}".replace("\n", "")])
+
+    assert structure(page(text)) == structure(page("plain"))
+    assert re.search(r'(?m)^  n1\["[\w#;., -]+"\]$', page(text))
+
+
+def test_a_huge_change_fits_a_comment_and_keeps_the_worst():
+    names = [f"set{number}" for number in range(2000)]
+    steps = [step("NodeSet", name, {"replicas": 1}, {"replicas": 1, "minReadySeconds": 5}) for name in names]
+    steps.append(step("NodeSet", "zzz", {"replicas": 9}, {"replicas": 9, "extraConf": "Weight=1"}))
+    lines = "".join(f"NodeSet=ns_{name} Feature={name}\nPartitionName={name} Nodes=ns_{name}\n" for name in names)
+    text = comment(
+        *steps, step("Controller", "controller", {}, {"extraConf": lines}), warnings=[f"{'é' * 90}{n}" for n in names]
+    )
+    assert 40_000 < len(text.encode()) < 65_536
+    assert "9 workers drained and replaced" in text
+    assert len(re.findall("more .* do not fit here", text)) == 2
+    assert 0 < text.count(" --> ") <= 80
+
+
+@pytest.mark.parametrize("content", ["", "[]", '{"steps": [1]}', "Previewing update (prod)\n"])
+def test_another_file_is_wrong_usage(tmp_path, capsys, content):
+    (tmp_path / "file").write_text(content)
+    assert main(["report", f"--preview={tmp_path / 'file'}"]) == 2
+    assert "not the output of 'pulumi preview --json'" in capsys.readouterr().err
