@@ -4,6 +4,7 @@ Commands that are compared take turns, so that a busy machine slows both. Each f
 """
 
 import argparse
+import compileall
 import json
 import os
 import subprocess
@@ -108,6 +109,7 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--offline", action="store_true", help="leave out Pulumi")
     options = parser.parse_args()
+    compileall.compile_dir(ROOT / "slurm_components", quiet=1)  # as pip does when it installs
     print("| Work | NodeSets | Seconds | MiB | Compared with | Seconds | Ratio |\n|---|--:|--:|--:|---|--:|--:|")
     python = [sys.executable, "-c", "from pydantic import BaseModel; import yaml"]
     compare("`check`", 1, 5 * options.runs, [[COMMAND, "check", ROOT / "stacks" / "dev"]], "bare imports", [python])

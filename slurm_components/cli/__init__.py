@@ -1,6 +1,7 @@
 """The `slurm-components` command. Exit status: 0 fine, 1 findings of severity error, 2 wrong usage."""
 
 import argparse
+import gc
 import os
 import re
 import sys
@@ -82,6 +83,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(argv)
+    gc.set_threshold(100_000)  # a short run makes many objects and little garbage
     # Each command imports only what it needs.
     command = import_module(f"{__name__}.{options.command.replace('-', '_')}")
     try:

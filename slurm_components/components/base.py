@@ -7,7 +7,7 @@ from typing import Any
 
 import pulumi
 
-from slurm_components.components import runtime
+from slurm_components.components import economy, runtime
 from slurm_components.findings import Finding, errors
 
 _PACKAGE = str(Path(__file__).parent.parent)
@@ -35,30 +35,38 @@ class Component(pulumi.ComponentResource):
     """Its Kubernetes objects are registered when the cluster is complete, so its outputs are promises."""
 
     def __init__(self, kind: str, name: str, props: dict[str, Any], opts: pulumi.ResourceOptions) -> None:
-        super().__init__(f"slurm:index:{kind}", name, props, opts)
+        with economy.registering():
+            super().__init__(f"slurm:index:{kind}", name, props, opts)
         self._place = f"{caller()} ({kind} {name})"
         self._promises: dict[str, asyncio.Future[Any]] = {}
+        self._kept: dict[str, Any] = {}
+        self._broken: BaseException | None = None
         self._given = opts
 
-    def _promise(self, key: str) -> "asyncio.Future[Any]":
-        future = self._promises[key] = asyncio.get_event_loop().create_future()
-        return future
-
     def _output(self, key: str) -> pulumi.Output[Any]:
-        return pulumi.Output.from_input(self._promise(key))
+        """Made when it is asked for, since most members' outputs never are."""
+        if key not in self._promises:
+            self._promises[key] = asyncio.get_event_loop().create_future()
+            self._settle()
+        return pulumi.Output.from_input(self._promises[key])
 
     def _expect_objects(self) -> None:
-        runtime.promise_child(self, self._promise("object"))
+        runtime.promise_child(self, lambda: self._output("object"))
+
+    def _settle(self) -> None:
+        for key, future in self._promises.items():
+            if not future.done() and key in self._kept:
+                future.set_result(self._kept[key])
+            elif not future.done() and self._broken:
+                future.set_exception(self._broken)
 
     def _keep(self, **values: Any) -> None:
-        for key, value in values.items():
-            if not self._promises[key].done():
-                self._promises[key].set_result(value)
+        self._kept = values | self._kept
+        self._settle()
 
     def _break(self, error: BaseException) -> None:
-        for future in self._promises.values():
-            if not future.done():
-                future.set_exception(error)
+        self._broken = self._broken or error
+        self._settle()
 
     def _child_options(self, after: list[pulumi.Resource], main: bool) -> pulumi.ResourceOptions:
         """The options that Pulumi does not hand down by itself. Those that name fields go to the main object."""

@@ -127,6 +127,7 @@ class Cluster(Component):
             raise
         self._inspection = asyncio.ensure_future(deployment.inspect())
         self._task = asyncio.ensure_future(self._deploy(deployment, host))
+        runtime.outlast(self._task)
 
     def _namespace_host(self) -> "Cluster | None":
         """An earlier cluster of this program that creates the same namespace."""

@@ -12,7 +12,7 @@ import pulumi
 
 from slurm_components import checks
 from slurm_components.checks.facts import Facts
-from slurm_components.components import resources
+from slurm_components.components import economy, resources
 from slurm_components.components.base import Component, report
 from slurm_components.components.guard import Guard
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
@@ -103,7 +103,7 @@ class Deployment:
             name, item, self.secrets.get(item.role), options, self._existing(item), self._forces(item)
         )
         if not item.role:
-            owner._keep(object=resource, object_name=resource.id.apply(lambda _: item.name))
+            owner._keep(object=resource, object_name=item.name)
         return resource
 
     async def _read(self, read: Callable[[Kube], str | None], what: str) -> str | None:
@@ -151,7 +151,8 @@ class Deployment:
         namespace = self.site.cluster.namespace
         for stage in Stage:
             objects = [item for item in self.objects if item.stage == stage]
-            written = [self._register(item, after) for item in objects]
+            with economy.registering():
+                written = [self._register(item, after) for item in objects]
             after = written or after
             if stage == Stage.NAMESPACE:
                 # The name, as a value that makes whatever uses it wait for the namespace.

@@ -46,47 +46,52 @@ class Member(Component, Generic[Args]):
         self.name, self.args = name, cast(Args, section.model.model_validate(args))
         super().__init__(section.title, f"{cluster.name}/{name}", self._shown(cluster), _under(cluster, opts))
         cluster._members[self._section][name] = self
-        self.register_outputs(self._outputs(cluster))
+        self._joined(cluster)
 
     def _shown(self, cluster: Cluster) -> dict[str, Any]:
         """What a preview shows of a member that has no object of its own."""
         return {}
 
-    def _outputs(self, cluster: Cluster) -> dict[str, Any]:
-        return {}
+    def _joined(self, cluster: Cluster) -> None:
+        pass
 
 
-class NodeSet(Member[NodeSetArgs]):
+class Pods(Member[Args]):
+    """A member with an object of its own."""
+
+    def _joined(self, cluster: Cluster) -> None:
+        self._expect_objects()
+
+    @property
+    def object_name(self) -> pulumi.Output[str]:
+        """The name of its object once that exists, as for an autoscaler. A login set's Service has the same."""
+        return self._output("object").apply(lambda item: item.id).apply(lambda _: str(self._kept["object_name"]))
+
+
+class NodeSet(Pods[NodeSetArgs]):
     """Workers of one shape. `opts.ignore_changes` applies to the NodeSet object."""
 
     _section = "node_sets"
 
-    object_name: pulumi.Output[str]
-    """The name of the NodeSet object, once it exists, for an autoscaler to aim at."""
     reference: Reference
 
-    def _outputs(self, cluster: Cluster) -> dict[str, Any]:
+    def _joined(self, cluster: Cluster) -> None:
         self.reference = Reference(self.name)
         self.reference.cluster = cluster.name
-        self.object_name = self._output("object_name")
-        self._expect_objects()
-        return {}
+        super()._joined(cluster)
 
 
-class LoginSet(Member[LoginSetArgs]):
+class LoginSet(Pods[LoginSetArgs]):
     """Pods that users reach over SSH."""
 
     _section = "login_sets"
 
-    object_name: pulumi.Output[str]
-    """The name of the LoginSet object and of its Service, once it exists."""
     address: pulumi.Output[str | None]
     """`host:port` for SSH. None while the load balancer has no address."""
 
-    def _outputs(self, cluster: Cluster) -> dict[str, Any]:
-        self.object_name, self.address = self._output("object_name"), self._output("address")
-        self._expect_objects()
-        return {}
+    def _joined(self, cluster: Cluster) -> None:
+        self.address = self._output("address")
+        super()._joined(cluster)
 
 
 class Partition(Member[PartitionArgs]):

@@ -1,4 +1,4 @@
-"""All that leans on the inside of Pulumi's SDK. tests/unit/test_runtime.py fails if that changes."""
+"""What the library needs from the inside of Pulumi's SDK. tests/unit/test_runtime.py fails if that changes."""
 
 import asyncio
 import sys
@@ -39,16 +39,33 @@ def at_program_end(ending: Ending) -> None:
 
 
 class _Promised(pulumi.CustomResource):
-    def __init__(self, urn: pulumi.Output[str]) -> None:
+    def __init__(self, child: Callable[[], pulumi.Output[Any]]) -> None:
         super().__init__("", "", None, None, dependency=True)
-        self.__dict__["urn"] = urn
+        self._child = child
+
+    @property
+    def urn(self) -> pulumi.Output[str]:
+        return self._child().apply(lambda found: found.urn)
 
 
-def promise_child(component: pulumi.ComponentResource, child: "asyncio.Future[Any]") -> None:
+def promise_child(component: pulumi.ComponentResource, child: Callable[[], pulumi.Output[Any]]) -> None:
     """Make `depends_on=[component]` wait for a child that will be registered later."""
-    resource: pulumi.Output[Any] = pulumi.Output.from_input(child)
-    component._childResources.add(_Promised(resource.apply(lambda found: found.urn)))
+    component._childResources.add(_Promised(child))
 
 
 def is_mocked() -> bool:
     return isinstance(settings.get_monitor(), mocks.MockMonitor)
+
+
+def outlast(task: "asyncio.Task[None]") -> None:
+    """Have the SDK count `task` among its requests.
+
+    Once those are done it turns to the Outputs, and looks through all that are pending each time one resolves.
+    """
+    manager = settings._get_rpc_manager()
+
+    async def wait() -> None:
+        while not task.done() and manager.unhandled_exception is None:
+            await asyncio.wait([task], timeout=1)
+
+    manager.rpcs.append(asyncio.ensure_future(wait()))

@@ -48,14 +48,15 @@ def node_set_line(name: str, prefix: str) -> str:
 
 def settings(args: PartitionArgs) -> Iterator[tuple[KeyPath, str, str]]:
     """Each setting with the field that gave it, typed or `extra`."""
+    values = vars(args) | {"state": "DRAIN"} if args.retire else vars(args)
     for field, key in FIELDS.items():
-        value = "DRAIN" if field == "state" and args.retire else getattr(args, field)
+        if (value := values[field]) is None or value in ([], {}):
+            continue
         if isinstance(value, bool):
             yield (field,), key, "YES" if value else "NO"
         elif isinstance(value, dict | list):
-            if value:
-                yield (field,), key, syntax.amounts(value) if isinstance(value, dict) else ",".join(value)
-        elif value is not None:
+            yield (field,), key, syntax.amounts(value) if isinstance(value, dict) else ",".join(value)
+        else:
             yield (field,), key, str(value)
     for key, value in sorted(args.extra.items()):
         yield ("extra", key), key, str(value)
