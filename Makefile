@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: up down test unit lint test-cluster benchmark crds docs pins
+.PHONY: install up down test unit lint test-cluster benchmark crds docs pins
+
+install: .venv/installed  ## the library, its command and the tools for development
 
 up: .venv/installed  ## deploy stacks/local to an embedded cluster
 	$(BIN)/python -m sandbox up
@@ -40,4 +42,5 @@ pins: .venv/installed
 .venv/installed: pyproject.toml requirements-dev.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -r requirements-dev.txt -e .
+	$(BIN)/python -m compileall -q slurm_components
 	touch $@

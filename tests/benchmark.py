@@ -97,7 +97,8 @@ def online(folder, size, runs):
         (bare.folder / "objects.json").write_text(json.dumps(objects))
         (bare.folder / "__main__.py").write_text(BARE)
         for project in (ours, bare):
-            measure(["pulumi", "up", "--yes", "--skip-preview"], project)
+            # The file backend would write the whole state again for each new resource.
+            measure(["env", "PULUMI_SKIP_CHECKPOINTS=true", "pulumi", "up", "--yes", "--skip-preview"], project)
         for work, arguments in (("`preview`", ["preview"]), ("no-op `up`", ["up", "--yes", "--skip-preview"])):
             command = ["pulumi", *arguments, "--expect-no-changes", "--non-interactive"]
             compare(work, size, runs, [command, ours], "bare program", [command, bare])

@@ -44,6 +44,7 @@ class Deployment:
         self.secrets = {item.role: resources.secret_data(item.secret) for item in self.objects if item.secret}
         self.kube: Kube | None = None
         self.guard: Guard | None = None
+        self.waking: asyncio.Task[None] | None = None
         self.context: str | None = None
         self.facts = Facts()
 
@@ -53,7 +54,9 @@ class Deployment:
             if not (target := await target_of(self.cluster)):
                 return
             self.context = target.context
-            kube = Kube(target, await resolved(self.site.cluster.namespace), self.site.cluster.operator)
+            namespace = await resolved(self.site.cluster.namespace)
+            self.waking = asyncio.ensure_future(resources.wake_provider(self.cluster))
+            kube = await asyncio.to_thread(Kube, target, namespace, self.site.cluster.operator)
             stack = f"{pulumi.get_project()}/{pulumi.get_stack()}"
             self.facts = await asyncio.to_thread(survey, kube, self.site, self.objects, stack)
             if not pulumi.runtime.is_dry_run() and (denied := [k for k in ESSENTIAL if k in self.facts.skipped]):

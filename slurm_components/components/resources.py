@@ -4,6 +4,7 @@ import base64
 import re
 import secrets
 import string
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from typing import Any
@@ -93,3 +94,10 @@ def register(
     return pulumi.CustomResource(
         f"{token}Patch", name, body, shared.merge(pulumi.ResourceOptions(depends_on=[resource]))
     )
+
+
+async def wake_provider(parent: pulumi.Resource) -> None:
+    """Have the provider start and connect while the cluster is being inspected, and not after that."""
+    options = pulumi.InvokeOptions(parent=parent, version=_provider_version())
+    with suppress(Exception):  # whatever is wrong, the first object will say it
+        await pulumi.runtime.invoke_async("kubernetes:yaml:decode", {"text": ""}, options)

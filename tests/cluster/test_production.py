@@ -170,3 +170,14 @@ def test_an_edited_prolog_runs_for_the_next_job_and_the_once_hook_never_again(si
     assert site.pods() == before
     assert site.user("cat", "/home/once") == "batch"
     assert site.changes() == []
+
+
+def test_an_upgrade_stops_at_a_slurmdbd_that_does_not_start(site):
+    def generations():
+        return {name: item["metadata"]["generation"] for name, item in site.get("controllers,nodesets").items()}
+
+    before = generations()
+    assert "Gave up waiting for slurmdbd" in site.change(fails=True, images={"system": "absent"}, wait_timeout=10)
+    assert generations() == before
+    site.change(images={}, wait_timeout=300)
+    assert records(site, "qos", "manual", "format=priority") == ["7"]

@@ -91,6 +91,11 @@ def test_changed_features_and_gpus_reach_slurm(site):
     assert site.srun("--partition=vision", "--gres=gpu:l4:2", "printenv", "CUDA_VISIBLE_DEVICES") == "0,1"
 
 
+def test_running_workers_cannot_change_their_profile(site):
+    site.write(stack(node_sets={"cpu": {"profile": "unprivileged"}}, partitions=BATCH))
+    assert "its running workers are not unprivileged [profile-change]" in site.pulumi("preview", fails=True)
+
+
 def test_the_operator_reloads_an_edited_file_without_a_restart(site):
     before = site.pods()
     site.write(
