@@ -18,7 +18,7 @@ STACK_CONFIG = Path("stacks/Pulumi.local.yaml")
 _NEXT = """
 To work with it:  . .local/env   (then kubectl, or pulumi preview after editing stacks/local/)
 To remove it:     make down
-For a real cluster that runs Slinky's operator, from a shell without .local/env:
+For a real cluster that runs Slinky's operator, install Pulumi, and from a shell without .local/env:
     cp -r stacks/local stacks/mine     # and remove its 'wait: none'
     pulumi stack init mine && pulumi config set kubernetes:context <your context> && pulumi up
 """

@@ -1,5 +1,6 @@
 """What a check has to say, and how it is printed."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -64,3 +65,8 @@ def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
     if match := nearest(word, choices):
         return f"Did you mean {match!r}?"
     return otherwise or f"Use one of: {', '.join(choices)}."
+
+
+def masked(text: str) -> str:
+    """Without what looks like a password in a setting or in an address."""
+    return re.sub(r"(?i)(pass\w*\s*=).*", r"\1...", re.sub(r"://[^/\s]*@", "://...@", text))

@@ -7,8 +7,8 @@ cluster:
   images: {registry: mirror.test/hpc, pull_policy: Always}
   soperator: {jail: {size: 50Gi, storage_class: shared}, cuda_version: 13.0.2, cgroup_version: v1, user_namespaces: true}
   priority_class: {name: slurm, value: 1000}
-  controller: {cpus: 2, memory: 4Gi, node_selector: {pool: system}, container: {env: [{name: A, value: b}]}}
-  rest_api: {replicas: 2}
+  controller: {cpus: 2, memory: 4Gi, node_selector: {pool: system}}
+  rest_api: {replicas: 2, container: {env: [{name: A, value: b}]}}
   accounting:
     slurmdbd_conf: {PurgeJobAfter: 12months, ArchiveJobs: NO, TCPTimeout: 5}
   sssd: {conf: {secret: directory, key: sssd.conf}, ca: certificate}

@@ -10,6 +10,7 @@ from slurm_components.checks.rule import Problems, live_error, live_warning, onl
 from slurm_components.checks.shapes import Json, dig, slurm_name
 from slurm_components.conf import parsing, profiles
 from slurm_components.findings import KeyPath, quoted
+from slurm_components.model.accounting import MariaDb
 from slurm_components.model.daemons import State
 from slurm_components.model.inputs import holds_output, known
 from slurm_components.model.site import Site
@@ -78,12 +79,13 @@ def upgrade_too_far(site: Site, facts: Facts) -> Problems:
 
 
 def _fixed(controller: Json, namespace: str) -> dict[KeyPath, Any]:
-    spec = controller["spec"]
+    spec, claims = controller["spec"], shapes.claims(controller)
     return {
         ("cluster_name",): spec.get("clusterName") or f"{namespace}_{controller['metadata']['name']}",
         ("slurm_key",): spec.get("slurmKeyRef", {}).get("name"),
         ("jwt_key",): spec.get("jwtKeyRef") or spec.get("jwtHs256KeyRef"),
-        ("controller", "state", "persistent"): spec.get("persistence", {}).get("enabled", True),
+        ("controller", "state", "claim"): claims["state"],
+        ("soperator", "jail", "claim"): claims["jail"],
     }
 
 
@@ -95,7 +97,7 @@ def _claims(node_set: Json) -> dict[str, Any]:
 def immutable_field(site: Site, facts: Facts) -> Problems:
     """A change that the operator would refuse, or accept and never apply."""
     name = site.names.controller
-    if (live := facts.get("Controller", name)) and (planned := facts.planned.get(("Controller", name))):
+    if (live := facts.controller(site)) and (planned := facts.planned_controller(site)):
         old, new = (_fixed(item, live["metadata"]["namespace"]) for item in (live, planned))
         for path in old:
             if not holds_output(new[path]) and old[path] != new[path]:
@@ -111,22 +113,33 @@ def immutable_field(site: Site, facts: Facts) -> Problems:
             remedy = "Declare a NodeSet of another name, and retire this one."
             if (owner := shapes.owner(live)) != name:
                 yield ("node_sets", member), f"its object belongs to cluster {owner!r}", remedy
+            elif slurm_name(live) != member and key[1] in facts.ledger.node_sets:
+                yield ("node_sets", member), f"renaming {slurm_name(live)!r} would delete its object", remedy
             elif not holds_output(args.volume_claims) and _claims(live) != _claims(planned):
                 yield ("node_sets", member, "volume_claims"), "a NodeSet's claims cannot change", remedy
-    yield from _claim_changes(
-        facts, ("cluster", "controller", "state"), site.names.state_claim, site.cluster.controller.state
+    cluster = site.cluster
+    own: list[tuple[KeyPath, str, State | Jail | MariaDb | None]] = [
+        (("controller", "state"), site.names.state_claim, cluster.controller.state),
+        (("soperator", "jail"), site.names.of("jail"), cluster.soperator.jail),
+    ]
+    own = [entry for entry in own if ("PersistentVolumeClaim", entry[1]) in facts.planned]
+    own.append(
+        (
+            ("accounting", "mariadb"),
+            site.names.database_claim,
+            cluster.accounting.own_database if cluster.accounting else None,
+        )
     )
-    yield from _claim_changes(
-        facts, ("cluster", "soperator", "jail"), site.names.of("jail"), site.cluster.soperator.jail
-    )
+    for path, claim, given in own:
+        yield from _claim_changes(facts, ("cluster", *path), claim, given) if given else ()
     running = [pod["metadata"]["name"] for pod in facts.pods("slurmctld").get(name, [])]
     if running and site.names.controller_pod not in running:
         remedy = "Set it back. To move, create a second cluster in another namespace, and retire this one."
         yield ("cluster", "operator"), f"the running cluster is not {site.cluster.operator.title()}'s", remedy
 
 
-def _claim_changes(facts: Facts, path: KeyPath, name: str, given: State | Jail) -> Problems:
-    if (live := facts.get("PersistentVolumeClaim", name)) and ("PersistentVolumeClaim", name) in facts.planned:
+def _claim_changes(facts: Facts, path: KeyPath, name: str, given: State | Jail | MariaDb) -> Problems:
+    if live := facts.get("PersistentVolumeClaim", name):
         size, storage_class = (
             dig(live, "spec", "resources", "requests", "storage"),
             dig(live, "spec", "storageClassName"),
@@ -217,6 +230,16 @@ def still_has_jobs(site: Site, facts: Facts) -> Problems:
                 f"{kind} {name!r} would be removed, and Slurm cannot say if it has jobs ({facts.skipped['jobs']})",
                 remedy,
             )
+
+
+@live_error
+def cluster_removed(site: Site, facts: Facts) -> Problems:
+    """The stack has a running cluster in this namespace that it no longer declares, as after a change of name."""
+    for name, controller in facts.earlier_clusters.items():
+        is_running = controller in facts.pods("slurmctld") or "Pod" in facts.skipped
+        if is_running and name not in (*facts.declared_clusters, site.name, *site.cluster.force_removal):
+            remedy = f"Set the name back, or add {name!r} to cluster.force_removal."
+            yield ("cluster", "name"), f"the running cluster {name!r} would be deleted, with its jobs", remedy
 
 
 @live_warning

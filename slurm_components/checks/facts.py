@@ -24,6 +24,8 @@ class Ledger:
     """What the stack has written, kept in the cluster. Pulumi's state cannot say, once it is refreshed."""
 
     stack: str = ""
+    cluster: str = ""
+    controller: str = ""
     lines: frozenset[str] = frozenset()
     """Fingerprints of the Controller's lines."""
     node_sets: frozenset[str] = frozenset()
@@ -39,6 +41,11 @@ class Facts:
     live: dict[str, dict[str, Json]] = field(default_factory=dict)
     """By kind, then name. Secrets and ConfigMaps have only their metadata."""
     ledger: Ledger = Ledger()
+    earlier_clusters: dict[str, str] = field(default_factory=dict)
+    """Those that this stack has written in the namespace, each with its controller's name."""
+    declared_clusters: tuple[str, ...] = ()
+    """Those of the whole program."""
+    installs_operator: bool = False
     is_preview: bool = False
     has_other_resources: bool = False
     """Whether the program may create more than Slurm clusters."""
@@ -73,10 +80,13 @@ class Facts:
 
     def find(self, kind: str, name: str) -> Json | None:
         """What exists, or else what this stack will create."""
-        return self.get(kind, name) or self.planned.get((kind, name))
+        found = self.get(kind, name) or self.planned.get((kind, name))
+        return found and {"spec": {}} | found
 
     def every(self, kind: str) -> dict[str, Json]:
-        return {name: item for (each, name), item in self.planned.items() if each == kind} | self.live.get(kind, {})
+        return {
+            name: {"spec": {}} | item for (each, name), item in self.planned.items() if each == kind
+        } | self.live.get(kind, {})
 
     def get(self, kind: str, name: str) -> Json | None:
         return self.live.get(kind, {}).get(name)

@@ -16,9 +16,16 @@ _FIELDS = {"cpu": "cpus", "memory": "memory"}
 
 def _is_as_it_runs(site: Site, facts: Facts, path: KeyPath) -> bool:
     """A machine that went away must not block changes to the rest."""
-    if path[0] != "node_sets":
-        return facts.controller(site) is not None and bool(facts.pods("slurmctld"))
-    key = ("NodeSet", site.names.node_set(str(path[1]), site.node_sets[str(path[1])]))
+    names, member = site.names, str(path[-1])
+    key = (names.controller_kind, names.controller)
+    if path[0] == "node_sets":
+        key = ("NodeSet", names.node_set(member, site.node_sets[member]))
+    elif path[0] == "login_sets" and site.cluster.operator == "slinky":
+        key = ("LoginSet", names.login_set(member, site.login_sets[member]))
+    elif member == "mariadb":
+        key = ("StatefulSet", names.of("mariadb"))
+    elif member != "controller" and site.cluster.operator == "slinky":
+        key = ("RestApi", names.rest_api) if member == "rest_api" else ("Accounting", names.accounting)
     return shapes.is_applied(facts.planned[key]["spec"], shapes.dig(facts.get(*key), "spec"))
 
 

@@ -10,7 +10,7 @@ from slurm_components.checks.facts import Facts, fingerprint
 from slurm_components.checks.rule import RULES, Problems, live_error, live_warning
 from slurm_components.checks.shapes import Json, dig, slurm_name
 from slurm_components.conf import parsing, partitions, slurm, syntax
-from slurm_components.findings import KeyPath, quoted
+from slurm_components.findings import KeyPath, masked, quoted
 from slurm_components.model.inputs import known
 from slurm_components.model.partition import PartitionArgs
 from slurm_components.model.site import Site
@@ -92,7 +92,7 @@ def unknown_lines(site: Site, facts: Facts) -> list[str]:
 
 
 def shown(lines: list[str]) -> list[str]:
-    return [re.sub(r"(?i)(pass\s*=).*", r"\1...", line) for line in lines]
+    return list(map(masked, lines))
 
 
 def discard_token(lines: list[str]) -> str:
@@ -159,6 +159,27 @@ def left_behind(site: Site, facts: Facts) -> Problems:
         if (version and is_newer(site.cluster.version, version)) or image == leaving:
             problem = f"NodeSet {name!r} is outside the state and stays on {image}"
             yield ("cluster", "slurm_version"), problem, f"Upgrade it yourself, or run: {adopt_command(facts)}"
+
+
+@live_warning
+def drifted(site: Site, facts: Facts) -> Problems:
+    """Someone removed one of the stack's lines, or scaled one of its NodeSets, on the live objects."""
+    remedy = "'pulumi up --refresh' sets it back. To keep it, change the stack."
+    present = {line.text for line in parsing.lines(live_conf(site, facts))}
+    for line in parsing.lines(shapes.conf(facts.planned_controller(site))) if facts.controller(site) else ():
+        if fingerprint(line.text) in facts.ledger.lines and line.text not in present:
+            yield ("cluster",), f"the live cluster has lost the line {quoted(masked(line.text))}", remedy
+    for name, args in site.node_sets.items():
+        live = facts.get("NodeSet", site.names.node_set(name, args))
+        count, entries = dig(live, "spec", "replicas"), dig(live, "metadata", "managedFields") or []
+        scalers = [entry["manager"] for entry in entries if entry.get("subresource") == "scale"]
+        if (
+            scalers
+            and not (args.autoscaled or args.daemon_set or args.retire)
+            and known(args.wanted) not in (None, count)
+        ):
+            advice = "A change to this set, or 'up --refresh', sets it back. To keep it, set replicas or autoscaled."
+            yield ("node_sets", name, "replicas"), f"{scalers[0]} has scaled it to {count}", advice
 
 
 @live_error

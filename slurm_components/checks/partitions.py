@@ -1,5 +1,6 @@
 """Rules for partitions."""
 
+import math
 import re
 
 from slurm_components.checks.rule import Problems, error, fatal, only, warning
@@ -7,6 +8,7 @@ from slurm_components.conf import partitions, slurm, syntax
 from slurm_components.findings import KeyPath, quoted, suggest
 from slurm_components.model.partition import ALL, PartitionArgs, Reference
 from slurm_components.model.site import Site
+from slurm_components.model.values import size_in_bytes
 
 
 def setting(name: str, args: PartitionArgs, key: str) -> tuple[KeyPath, str] | None:
@@ -109,6 +111,19 @@ def limits_out_of_order(site: Site) -> Problems:
                         f"{value} is above {high}, {limit}",
                         f"Lower it, or raise {high}.",
                     )
+
+
+@warning
+def default_memory_too_large(site: Site) -> Problems:
+    """A partition's default memory for a CPU, a GPU or a node is more than any of its workers has."""
+    sizes = {name: size_in_bytes(args.memory or "") or math.inf for name, args in site.node_sets.items()}
+    for name, args in site.partitions.items():
+        members = sizes if ALL in args.members else args.members
+        most = max((sizes.get(member, math.inf) for member in members), default=math.inf) / 2**20
+        for field in ("def_mem_per_cpu", "def_mem_per_gpu", "def_mem_per_node"):
+            if not args.nodes and (wanted := getattr(args, field) or 0) > most:
+                problem = f"{wanted} MiB is more than the {most:.0f} MiB of its largest worker"
+                yield ("partitions", name, field), problem, "Lower it, or jobs that ask for no memory will not run."
 
 
 @error

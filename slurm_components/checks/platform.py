@@ -63,18 +63,22 @@ def other_crds(site: Site) -> dict[str, tuple[KeyPath, str]]:
     return needed
 
 
+def _may_install(facts: Facts) -> str:
+    return "the same up may install that" if facts.installs_operator or facts.has_other_resources else ""
+
+
 @live_error
 def missing_crd(site: Site, facts: Facts) -> Problems:
     """The CRDs of the operator, or of something that it needs, are not installed."""
     missing = {name for name, manifest in _ours(facts) if not (crd := facts.crds[name]) or not _schema(crd, manifest)}
-    if missing:
+    if missing and not facts.installs_operator:
         title = f"{site.cluster.operator.title()} {site.cluster.operator_version}"
         remedy = f"Install the CRDs and the operator of {title}, or add 'install_operator: true' to the stack."
-        excuse = facts.excuse if facts.is_preview or facts.has_other_resources else ""
+        excuse = _may_install(facts) or (facts.excuse if facts.is_preview else "")
         yield ("cluster", "operator_version"), f"Kubernetes does not serve {', '.join(sorted(missing))}", remedy, excuse
     for name, (path, supplier) in other_crds(site).items():
         if name in facts.crds and not facts.crds[name]:
-            yield path, f"Kubernetes does not serve {name}", f"Install {supplier}.", facts.excuse
+            yield path, f"Kubernetes does not serve {name}", f"Install {supplier}.", _may_install(facts) or facts.excuse
 
 
 def _unknown(value: Any, schema: Json, path: KeyPath) -> Iterator[KeyPath]:
@@ -97,12 +101,12 @@ def crd_lacks_field(site: Site, facts: Facts) -> Problems:
         if (crd := facts.crds[name]) and (schema := dig(_schema(crd, manifest), "properties", "spec")):
             unknown.setdefault(manifest["kind"], set()).update(_unknown(manifest["spec"], schema, ("spec",)))
     for kind, paths in unknown.items():
-        if paths:
+        if paths and not facts.installs_operator:
             problem = f"the installed {kind} has no {', '.join(sorted(map(dotted, paths))[:6])}"
             remedy = (
                 f"Install the CRDs and operator of {site.cluster.operator_version}, or state the version that runs."
             )
-            yield ("cluster", "operator_version"), problem, remedy, facts.excuse if facts.has_other_resources else ""
+            yield ("cluster", "operator_version"), problem, remedy, _may_install(facts)
 
 
 def _beyond_baseline(site: Site) -> Iterator[tuple[KeyPath, str, str]]:

@@ -107,7 +107,7 @@ def capacity(node: Json, resource: str) -> Decimal:
 
 def _tolerates(toleration: Json, taint: Json) -> bool:
     any_value = toleration.get("operator") == "Exists"
-    same = toleration.get("key") in (None, taint["key"]) and toleration.get("effect") in (None, taint["effect"])
+    same = toleration.get("key") in (None, "", taint["key"]) and toleration.get("effect") in (None, "", taint["effect"])
     return same and (any_value or toleration.get("value", "") == taint.get("value", ""))
 
 

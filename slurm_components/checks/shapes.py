@@ -58,6 +58,16 @@ def conf(controller: Json | None) -> str:
     return syntax.text(lines) + str(text)
 
 
+def claims(controller: Json | None) -> dict[str, Any]:
+    """The names of the claims that hold its `state` and its `jail`. None where there is no claim."""
+    if (sources := dig(controller, "spec", "volumeSources")) is not None:
+        found = {each["name"]: each.get("persistentVolumeClaim", {}).get("claimName") for each in sources}
+        return {"state": found.get("controller-spool"), "jail": found.get("jail")}
+    given = dig(controller, "spec", "persistence") or {}
+    own = f"statesave-{dig(controller, 'metadata', 'name')}-controller-0"
+    return {"state": (given.get("existingClaim") or own) if given.get("enabled", True) else None, "jail": None}
+
+
 def daemon_of(pod: Json) -> tuple[str, str]:
     """The daemon that a pod runs, and the object that it belongs to."""
     labels = pod["metadata"].get("labels", {})

@@ -84,7 +84,8 @@ def _beyond(given: Any, allowed: tuple[str, ...], path: KeyPath) -> Reasons:
 def _pods(site: Site) -> Reasons:
     for path, pod in site.pods():
         has_jail = path[0] != "cluster"
-        yield from _beyond(pod.container, (*_PROBES, *["volumeMounts"] * has_jail), (*path, "container"))
+        allowed = ("livenessProbe",) if path == ("cluster", "controller") else (*_PROBES, *["volumeMounts"] * has_jail)
+        yield from _beyond(pod.container, allowed, (*path, "container"))
         yield from _beyond(pod.pod, ("initContainers", *["volumes"] * has_jail), (*path, "pod"))
     for path, holder in [(("cluster",), site.cluster), *site.job_pods()]:
         for name, mount in holder.mounts.items():
@@ -153,6 +154,21 @@ def unsupported_by_soperator(site: Site) -> Problems:
             f"Soperator cannot do this: {reason}",
             f"{advice or 'Remove it'}, or use 'operator: slinky', which can.",
         )
+
+
+@error
+@only("soperator")
+def unknown_volume(site: Site) -> Problems:
+    """A volume mount that names no volume. Soperator would accept it, and then make no pod."""
+    for path, pod in site.job_pods():
+        names = {
+            *getattr(pod, "volume_claims", ()),
+            *(shapes.dig(each, "name") for each in shapes.dig(pod.pod, "volumes") or []),
+        }
+        for index, use in enumerate(shapes.dig(pod.container, "volumeMounts") or []):
+            if (name := shapes.dig(use, "name")) not in names:
+                remedy = "Add it to pod.volumes or volume_claims, or use mounts."
+                yield (*path, "container", "volumeMounts", index), f"there is no volume {name!r}", remedy
 
 
 @error

@@ -23,7 +23,7 @@ _VOLUMES = {
     "configMap": ("ConfigMap", "name"),
     "secret": ("Secret", "secretName"),
 }
-_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+_DEFAULT_CLASS = [f"storageclass.{beta}kubernetes.io/is-default-class" for beta in ("", "beta.")]
 _BY_HAND = "kubernetes.io/no-provisioner"
 _ONE_MACHINE = ("ebs.csi.aws.com", "disk.csi.azure.com", "pd.csi.storage.gke.io", "rancher.io/local-path")
 
@@ -67,10 +67,13 @@ def _references(site: Site) -> References:
 @live_error
 def missing_object(site: Site, facts: Facts) -> Problems:
     """A Secret, ConfigMap, claim or priority class that the stack names does not exist."""
+    groups = (item["apiVersion"].rpartition("/")[0] for item in site.cluster.extra_objects)
+    has_custom = any("." in group and not group.endswith("k8s.io") for group in groups)
+    excuse = facts.excuse or ("a custom resource in extra_objects may make it" if has_custom else "")
     for path, kind, name in _references(site):
         if known(name) and kind in facts.live and not facts.find(kind, name):
             remedy = suggest(name, facts.live[kind], "Create it first.")
-            yield path, f"there is no {kind} {name!r}", remedy, facts.excuse
+            yield path, f"there is no {kind} {name!r}", remedy, excuse
 
 
 def _own(facts: Facts, name: str, given: State | Jail) -> Json | None:
@@ -89,7 +92,7 @@ def _claims(site: Site, facts: Facts, workload: Workload) -> Iterator[tuple[KeyP
     ):
         yield (
             path,
-            facts.get(_CLAIM, f"data-{site.names.of('mariadb')}-0") or database["spec"]["volumeClaimTemplates"][0],
+            facts.get(_CLAIM, site.names.database_claim) or database["spec"]["volumeClaimTemplates"][0],
             False,
         )
     if path[0] != "cluster":
@@ -97,14 +100,21 @@ def _claims(site: Site, facts: Facts, workload: Workload) -> Iterator[tuple[KeyP
             if kind == _CLAIM and known(name):
                 yield at, facts.find(kind, name), True
     for name, spec in getattr(args, "volume_claims", {}).items():
-        yield (*path, "volume_claims", name), {"metadata": {"name": name}, "spec": spec}, False
+        first = f"{name}-{site.names.node_set(str(path[1]), site.node_sets[str(path[1])])}-0"
+        yield (
+            (*path, "volume_claims", name),
+            facts.get(_CLAIM, first) or {"metadata": {"name": name}, "spec": spec},
+            False,
+        )
 
 
 def _class_name(facts: Facts, claim: Json) -> str:
-    classes = facts.every("StorageClass")
-    default = next(
-        (name for name, item in classes.items() if dig(item, "metadata", "annotations", _DEFAULT_CLASS) == "true"), ""
-    )
+    marked = [
+        (dig(item, "metadata", "creationTimestamp") or "9", name)  # a planned one will be the newest
+        for name, item in facts.every("StorageClass").items()
+        if any(dig(item, "metadata", "annotations", key) == "true" for key in _DEFAULT_CLASS)
+    ]
+    default = max(marked)[1] if marked else ""
     return str(claim["spec"].get("storageClassName", default))
 
 

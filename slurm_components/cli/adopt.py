@@ -4,7 +4,7 @@ from argparse import Namespace
 from itertools import count
 from pathlib import Path
 
-from slurm_components.checks import outside
+from slurm_components.checks import outside, partitions
 from slurm_components.checks.facts import Facts
 from slurm_components.checks.shapes import dig, slurm_name
 from slurm_components.cli import CommandError, connection, new_file
@@ -62,6 +62,11 @@ def _additions(site: Site, facts: Facts, notes: Notes) -> Json:
     for key in [key for key in parsed.settings if syntax.lookup(site.cluster.slurm_conf, key) is not None]:
         problem = f"it was changed outside to {parsed.settings.pop(key)[0]}"
         notes.add("edit-by-hand", ("cluster", "slurm_conf", key), problem, "Change it to match, or discard the line.")
+    for name in (name for name, (fields, _) in parsed.partitions.items() if fields.get("default")):
+        for old in partitions.defaults(site):
+            notes.add(
+                "edit-by-hand", ("partitions", old), f"{name!r} is now the default", "Remove 'default' from this one."
+            )
     items = [{**item, "kind": kind} for kind, group in (("NodeSet", sets), ("LoginSet", logins)) for item in group]
     stack = convert.member_sections(items, site.names.prefix, notes)
     convert.follow(stack, site.cluster.images, site.cluster.version)
@@ -113,7 +118,7 @@ def run(options: Namespace) -> int:
                     "There is nothing to write: no new NodeSet, login set, partition or setting.",
                     sep="\n",
                 )
-                return 0
+                return int(bool(notes.findings))
             text = finish(additions, "What was added to the running cluster from outside.", notes, present)
             status = new_file.write(folder, _free_name(folder), text, notes)
     print(f"Review it, then run: pulumi preview --stack {options.stack} --diff")

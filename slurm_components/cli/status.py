@@ -34,6 +34,7 @@ def _text(found: dict[str, Any]) -> list[str]:
             "Lines of slurm.conf that the stack never wrote:",
             *(f"  {line}" for line in found["outside_lines"]),
         ]
+    lines += [f"Changed outside: {each}" for each in found["drift"]]
     return lines + [f"Could not read {subject}: {why}" for subject, why in found["unread"].items()]
 
 

@@ -125,7 +125,8 @@ class Cluster(Component):
         except Exception as error:
             self._abort(error)
             raise
-        self._inspection = asyncio.ensure_future(deployment.inspect())
+        names = tuple(cluster.name for cluster in self._program)
+        self._inspection = asyncio.ensure_future(deployment.inspect(names, self._operator is not None))
         self._task = asyncio.ensure_future(self._deploy(deployment, host))
         runtime.outlast(self._task)
 

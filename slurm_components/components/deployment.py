@@ -31,7 +31,7 @@ _OUTPUT_WAIT = 60
 
 
 def _has_other_resources() -> bool:
-    """The library imports no provider's SDK unless it installs an operator, and nothing else works without one."""
+    """The library imports no provider's SDK, and a program's own resources all come from one."""
     return any(name.startswith(("pulumi_", "pulumiverse_")) for name in sys.modules.copy())
 
 
@@ -48,7 +48,7 @@ class Deployment:
         self.context: str | None = None
         self.facts = Facts()
 
-    async def inspect(self) -> None:
+    async def inspect(self, clusters: tuple[str, ...], installs_operator: bool) -> None:
         """Compare the stack with the live cluster. During `up`, a cluster that cannot be read is an error."""
         try:
             if not (target := await target_of(self.cluster)):
@@ -73,6 +73,7 @@ class Deployment:
             pulumi.log.warn(f"Skipped all checks against the live cluster: {error}", self.cluster)
             return
         self.facts.is_preview, self.facts.has_other_resources = pulumi.runtime.is_dry_run(), _has_other_resources()
+        self.facts.declared_clusters, self.facts.installs_operator = clusters, installs_operator
         self.kube, self.guard = kube, Guard(kube, self.site, self.facts)
         if skipped := self.facts.skipped.keys() - {"jobs"}:
             pulumi.log.warn(f"Skipped checks of {', '.join(sorted(skipped))}: access is denied.", self.cluster)
@@ -89,22 +90,12 @@ class Deployment:
         is_live = in_place and not item.is_extra and self.facts.get(item.kind, item.name)
         return f"{self.kube.namespace}/{item.name}" if is_live else None
 
-    def _forces(self, item: Object) -> bool:
-        """A conflict would fail the preview, before a hook could act. The guard has checked slurm.conf by then."""
-        if item.kind != "NodeSet" or not item.is_operators:
-            return item.is_operators
-        # Here a conflict is worth having: it shows an autoscaler that the stack does not know of.
-        args = self.site.node_sets[str(item.owner[1])]
-        return self.site.cluster.adopt or args.adopt or args.retire
-
     def _register(self, item: Object, after: list[pulumi.Resource]) -> pulumi.Resource:
         owner = self.components[item.owner]
         name = "/".join(filter(None, (owner.pulumi_resource_name, item.role)))
         options = owner._child_options(after, main=item.role in ("", "controller"))
         options.hooks = self.guard.hooks(name, item) if self.guard else None
-        resource = resources.register(
-            name, item, self.secrets.get(item.role), options, self._existing(item), self._forces(item)
-        )
+        resource = resources.register(name, item, self.secrets.get(item.role), options, self._existing(item))
         if not item.role:
             owner._keep(object=resource, object_name=item.name)
         return resource

@@ -5,10 +5,14 @@ from typing import Any
 
 import pulumi
 
+from slurm_components.components.resources import provider_version
 from slurm_components.model.inputs import derive
 from slurm_components.model.operator import SlinkyOperatorArgs, SoperatorArgs
 from slurm_components.operators.objects import merge
 
+# By token and not by class: the preflight takes an imported provider SDK for a sign of the user's own resources.
+_CHART, _RELEASE = "kubernetes:helm.sh/v4:Chart", "kubernetes:helm.sh/v3:Release"
+_NAMESPACE = "kubernetes:core/v1:Namespace"
 _KRUISE_GATES = """
     ImagePullJobGate PreDownloadImageForInPlaceUpdate RecreatePodWhenChangeVCTInCloneSetGate ResourceDistributionGate
     StatefulSetAutoDeletePVC StatefulSetAutoResizePVCGate
@@ -39,17 +43,14 @@ class Operator(pulumi.ComponentResource):
             )
 
     def _next(self, **options: Any) -> pulumi.ResourceOptions:
-        inherited = pulumi.ResourceOptions(parent=self, depends_on=self._after)
+        inherited = pulumi.ResourceOptions(parent=self, depends_on=self._after, version=provider_version())
         return inherited.merge(pulumi.ResourceOptions(depends_on=list(self._steps), **options))
 
     def _release(self, name: str, retain: bool | None = None, **fields: Any) -> None:
         """A Release, since a Chart would skip the hooks that wait for a webhook."""
-        from pulumi_kubernetes.helm.v3 import Release  # slow, and most programs install no operator
-
-        fields |= {"name": name, "create_namespace": True, "skip_await": not self._args.wait}
-        self._steps.append(
-            Release(f"{self.pulumi_resource_name}/{name}", self._next(retain_on_delete=retain), **fields)
-        )
+        fields |= {"name": name, "createNamespace": True, "skipAwait": not self._args.wait, "compat": "true"}
+        options = self._next(retain_on_delete=retain)
+        self._steps.append(pulumi.CustomResource(_RELEASE, f"{self.pulumi_resource_name}/{name}", fields, options))
 
     def _mirrored(self, images: Mapping[str, str]) -> dict[str, Any]:
         """Values that point each part of the chart at its image in the mirror."""
@@ -59,29 +60,25 @@ class Operator(pulumi.ComponentResource):
         return {part: {"image": {"repository": repository}} for part, repository in repositories.items()}
 
     def _install(self, chart: str, values: dict[str, Any]) -> None:
-        import pulumi_kubernetes as k8s
-
         name, args = self.pulumi_resource_name, self._args
         if args.create_namespace:
-            self._steps.append(
-                k8s.core.v1.Namespace(f"{name}/namespace", metadata={"name": args.namespace}, opts=self._next())
-            )
+            body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": args.namespace}}
+            self._steps.append(pulumi.CustomResource(_NAMESPACE, f"{name}/namespace", body, self._next()))
         for each, given, transforms in (
             (f"{chart}-crds", None, [_retained]),
             (chart, merge(values, args.values), None),
         ):
-            installed = k8s.helm.v4.Chart(
-                f"{name}/{each}",
-                name=each.removeprefix("helm-"),
-                chart=f"{args.charts.rstrip('/')}/{each}",
-                version=args.version,
-                namespace=args.namespace,
-                values=given,
-                skip_crds=given is not None,  # its second copy would be deleted with it
-                skip_await=not args.wait,
-                opts=self._next(transforms=transforms),
-            )
-            self._steps.append(installed)
+            fields = {
+                "name": each.removeprefix("helm-"),
+                "chart": f"{args.charts.rstrip('/')}/{each}",
+                "version": args.version,
+                "namespace": args.namespace,
+                "values": given,
+                "skipCrds": given is not None,  # its second copy of them would be deleted with it
+                "skipAwait": not args.wait,
+            }
+            options = self._next(transforms=transforms)
+            self._steps.append(pulumi.ComponentResource(_CHART, f"{name}/{each}", fields, options, remote=True))
         self.register_outputs({"version": self.version})
 
 
@@ -117,7 +114,7 @@ class Soperator(Operator):
                 "kruise",
                 retain=True,
                 chart=kruise.chart or "kruise",
-                repository_opts=None if kruise.chart else {"repo": "https://openkruise.github.io/charts/"},
+                repositoryOpts=None if kruise.chart else {"repo": "https://openkruise.github.io/charts/"},
                 version=kruise.version,
                 namespace="kube-system",  # only Helm's record; the chart makes kruise-system itself
                 values=merge(gates | self._mirrored({"manager": "kruise-manager"}), kruise.values),

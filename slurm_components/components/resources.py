@@ -19,7 +19,7 @@ _AWAITED = ("Job", "PersistentVolumeClaim", "Service", "StatefulSet")
 
 
 @cache
-def _provider_version() -> str:
+def provider_version() -> str:
     return metadata.version("pulumi-kubernetes")
 
 
@@ -59,12 +59,8 @@ def register(
     data: pulumi.Output[Json] | None,
     inherited: pulumi.ResourceOptions,
     existing: str | None,
-    force: bool,
 ) -> pulumi.CustomResource:
-    """Returns what later objects should depend on.
-
-    `existing` is the id of a live object to take over, and `force` takes fields from their other managers.
-    """
+    """Returns what later objects should depend on. `existing` is the id of a live object to take over."""
     body, ignore = dict(item.manifest), list(item.ignore)
     # The provider deletes and recreates a ConfigMap whose data changes, but updates a patch in place.
     patch = body.pop("data") if item.kind == "ConfigMap" and "data" in body else None
@@ -72,11 +68,12 @@ def register(
         ignore.append("data")
     if data is not None:
         body["data"] = data
-    if force:
+    if item.is_operators:
+        # A conflict with Helm or a portal would fail the preview with no way out. Rules report what they changed.
         body = _annotated(body, {"pulumi.com/patchForce": "true"})
     if item.kind in _AWAITED:
         body = _annotated(body, {"pulumi.com/skipAwait": "true"})
-    shared = pulumi.ResourceOptions.merge(inherited, pulumi.ResourceOptions(version=_provider_version()))
+    shared = pulumi.ResourceOptions.merge(inherited, pulumi.ResourceOptions(version=provider_version()))
     own = pulumi.ResourceOptions(
         retain_on_delete=item.retain or None,
         ignore_changes=ignore,
@@ -98,6 +95,6 @@ def register(
 
 async def wake_provider(parent: pulumi.Resource) -> None:
     """Have the provider start and connect while the cluster is being inspected, and not after that."""
-    options = pulumi.InvokeOptions(parent=parent, version=_provider_version())
+    options = pulumi.InvokeOptions(parent=parent, version=provider_version())
     with suppress(Exception):  # whatever is wrong, the first object will say it
         await pulumi.runtime.invoke_async("kubernetes:yaml:decode", {"text": ""}, options)

@@ -4,6 +4,7 @@ The models know which value is a number or a switch. YAML 1.1 guesses, and makes
 `24:00:00`, 25.1 of `25.10` and false of `NO`.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -135,6 +136,9 @@ def parse(text: str) -> tuple[list[Any], list[tuple[KeyPath, int, int]]]:
         remedy = "Check the indentation, brackets and quotes on this line and the one before it."
         if indent.strip(" "):
             remedy = f"Indent with spaces, not {quoted(indent.strip(' ')[0])}."
+        elif odd := re.search(r"(?m)^(```)|:(\xa0)", text):
+            line = text.count("\n", 0, odd.start()) + 1
+            remedy = "Remove the Markdown fence." if odd[1] else "Put an ordinary space, not a no-break one, after ':'."
         raise UnreadableError(f"this is not valid YAML: {error.problem}", remedy, line) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, text.find(chr(error.character))) + 1

@@ -116,6 +116,10 @@ def _cluster(stack: Declarations) -> tuple[str, ClusterArgs] | None:
     value, name = _overlay(entry.value, entry.overrides), "cluster"
     if isinstance(value, Mapping):
         value = _with_additions(dict(value), stack)
+        for key in value.keys() & {"install_operator", *SECTIONS}:
+            remedy = "Move it to the top level of the file, beside 'cluster:'."
+            stack.refuse("unknown-key", entry.place((key,)), ("cluster", key), "this is a section of its own", remedy)
+            del value[key]
         if isinstance(given := value.pop("name", None), str):
             name = str(given)
         else:

@@ -1,10 +1,9 @@
 """Says why pods are not running, from their state, their events and their last log lines."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from slurm_components.findings import printable
+from slurm_components.findings import masked, printable
 from slurm_components.live.kube import Json, Kube, UnavailableError
 
 _LOG_LINES = 12
@@ -53,7 +52,7 @@ def _logs(kube: Kube, pod: Json) -> Iterator[str]:
                 if text := kube.log(pod["metadata"]["name"], container["name"], previous, _LOG_LINES).strip():
                     yield f"last lines of {container['name']}:"
                     # A parse error of slurmdbd quotes the line.
-                    yield from ("  " + re.sub(r"(?i)(pass[a-z]* *=).*", r"\1...", line) for line in text.splitlines())
+                    yield from ("  " + masked(line) for line in text.splitlines())
                     break
 
 

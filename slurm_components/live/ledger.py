@@ -18,7 +18,8 @@ _ANNOTATION = "slurm-components/ledger"
 def decode(config_map: Json | None) -> Ledger:
     with suppress(ValueError, KeyError, TypeError):
         data = json.loads(dig(config_map, "metadata", "annotations", _ANNOTATION))
-        return Ledger(data["stack"], frozenset(data["lines"].split()), frozenset(data["node_sets"].split()))
+        sets = {key: frozenset(data[key].split()) for key in ("lines", "node_sets")}
+        return Ledger(data["stack"], data["cluster"], data["controller"], **sets)
     return Ledger()
 
 
@@ -29,6 +30,8 @@ def fingerprints(text: str) -> frozenset[str]:
 def write(kube: Kube, site: Site, ledger: Ledger) -> None:
     data = {
         "stack": ledger.stack,
+        "cluster": site.name,
+        "controller": site.names.controller,
         "lines": " ".join(sorted(ledger.lines)),
         "node_sets": " ".join(sorted(ledger.node_sets)),
     }

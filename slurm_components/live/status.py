@@ -2,9 +2,10 @@
 
 from collections import Counter
 
-from slurm_components.checks import outside, shapes
+from slurm_components.checks import check_live, outside, shapes
 from slurm_components.checks.facts import Facts
 from slurm_components.checks.shapes import dig, slurm_name
+from slurm_components.findings import dotted
 from slurm_components.live import diagnosis
 from slurm_components.live.kube import Json, Kube, UnavailableError
 from slurm_components.live.slurm import Node, Slurm
@@ -76,5 +77,6 @@ def status(site: Site, kube: Kube, facts: Facts) -> Json:
         },
         "node_sets": [_node_set(site, facts, name, key, workers.get(key, []), nodes) for key, name in sets.items()],
         "outside_lines": outside.shown(outside.unknown_lines(site, facts)),
+        "drift": [f"{dotted(each.path)}: {each.problem}" for each in check_live(site, facts, only="drifted")],
         "unread": unread,
     }

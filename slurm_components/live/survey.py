@@ -86,5 +86,7 @@ def survey(kube: Kube, site: Site, objects: list[Object], stack: str) -> Facts:
     with ThreadPoolExecutor(len(readers)) as pool:
         list(pool.map(attempt, readers, readers.values()))
     facts.ledger = ledger.decode(facts.get("ConfigMap", site.names.ledger))
+    ledgers = map(ledger.decode, facts.live.get("ConfigMap", {}).values())
+    facts.earlier_clusters = {each.cluster: each.controller for each in ledgers if each.stack == stack}
     _jobs(kube, site, facts)
     return facts

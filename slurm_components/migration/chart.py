@@ -56,9 +56,9 @@ class Chart:
 
     def __post_init__(self) -> None:
         given = copy.deepcopy(self.values.merged)
-        for path, is_mistyped in list(chart_keys.split(given, chart_keys.shape(self.series))):
-            if is_mistyped:
-                self.ignored(path, "the chart needs a mapping here, and fails", "Indent its keys below it.")
+        for path, wanted in list(chart_keys.split(given, chart_keys.shape(self.series))):
+            if wanted:
+                self.ignored(path, f"the chart needs {wanted} here", "It is left out. Correct it, and import again.")
             else:
                 self.ignored(path, f"chart {self.series} does not read this key", chart_keys.intent(path, self.series))
         self.given: Json = given
@@ -135,7 +135,7 @@ class Chart:
         for name, given in sorted((self.all.get(section) or {}).items()):
             if given is None and (section == "partitions" or self.series != "1.2"):
                 continue
-            merged = merge(self.all.get(defaults) or {}, pruned(given or {}))
+            merged = merge(self.all.get(defaults) or {}, given or {})
             written = dig(self.given, section, name) or {}
             if merged.get("enabled"):
                 yield name, merged

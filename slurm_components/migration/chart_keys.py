@@ -1,7 +1,7 @@
 """Which keys each release of Slinky's `slurm` chart reads, and what a key that it ignores was meant to do."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args, get_origin
 
 from slurm_components.findings import KeyPath, dotted, nearest
 from slurm_components.model.kube import fields_of
@@ -91,6 +91,13 @@ def shape(series: str) -> dict[str, Shape]:
     return top | {"nodesetDefaults": node_set, "loginsetDefaults": login}
 
 
+# The types of the keys that the shapes leave open. A list holds mappings or not.
+_MAPPINGS = _any("annotations configFiles configMap extraConfMap labels resources scheduledUpdate selector strategy")
+_MAPPINGS |= _any("prologScripts epilogScripts prologSlurmctldScripts epilogSlurmctldScripts")
+_LISTS = {"accessModes": False, "nodesets": False, "endpoints": True, "extraObjects": True, "imagePullSecrets": True}
+_TEXTS = _any("config conf extraConf extraSshdConfig hostname rootSshAuthorizedKeys sssdConf")
+_ANYTHING = _any("a3mega asciiArt")
+
 _GONE = {
     "mariadb": "The chart no longer installs MariaDB. In the stack, 'accounting: true' runs one.",
     "slurm-exporter": "The chart no longer installs an exporter. In the stack, set 'metrics: true'.",
@@ -137,18 +144,38 @@ def intent(path: KeyPath, series: str) -> str:
     return "If it only holds a YAML anchor, nothing is lost." if not scope else "No release of the chart reads it."
 
 
-def split(value: Any, shape: Shape, path: KeyPath = ()) -> Iterator[tuple[KeyPath, bool]]:
-    """Remove from `value` what the chart ignores. Yields each such path, and whether its type is what is wrong."""
+def _wanted(key: str, value: Any, shape: Shape) -> str:
+    """What should stand in place of a value of the wrong type."""
+    origin: Any = get_origin(shape) or shape
+    parts = get_args(shape)
+    if value is None or (key == "image" and isinstance(value, str)):
+        return ""
+    if key in _MAPPINGS or origin is dict or _keys(shape) is not None:
+        return "" if isinstance(value, dict) else "a mapping"
+    if key in _LISTS or origin is list:
+        of_mappings = _LISTS.get(key, bool(parts and _keys(parts[0]) is not None))
+        fits = isinstance(value, list) and all(isinstance(item, dict) == of_mappings for item in value)
+        return (
+            ""
+            if fits or (key == "nodesets" and isinstance(value, str))
+            else f"a list of {'mappings' if of_mappings else 'names'}"
+        )
+    if key in _TEXTS:
+        return "" if isinstance(value, str) else "text"
+    return "a single value" if value and isinstance(value, dict | list) and key not in _ANYTHING else ""
+
+
+def split(value: Any, shape: Shape, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
+    """Remove from `value` what the chart ignores. Yields each such path, with the right type if that is the fault."""
     known = _keys(shape)
     if known is None or not isinstance(value, dict):
         return
     for key in list(value):
         inner = known.get(key, known.get("*"))
-        is_image_text = key == "image" and isinstance(value[key], str)
         if key not in known and "*" not in known:
-            yield (*path, key), False
-        elif _keys(inner) is not None and not isinstance(value[key], dict | None) and not is_image_text:
-            yield (*path, key), True
+            yield (*path, key), ""
+        elif wanted := _wanted("" if "*" in known else key, value[key], inner):
+            yield (*path, key), wanted
         else:
             yield from split(value[key], inner, (*path, key))
             continue

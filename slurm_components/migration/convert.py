@@ -44,7 +44,7 @@ def _state(given: Json, notes: Notes) -> Json:
     if claim := given.get("existingClaim"):
         return {"claim": claim}
     size, modes = dig(given.pop("resources", {}), "requests", "storage"), given.pop("accessModes", None)
-    state = {"size": None if size == "4Gi" else size, "storage_class": given.pop("storageClassName", None)}
+    state = {"size": None if size == "4Gi" else size, "storage_class": given.pop("storageClassName", None) or None}
     members.report_rest(given, ("cluster", "controller", "state"), notes)
     return state | {"access_modes": None if modes == ["ReadWriteOnce"] else modes}
 

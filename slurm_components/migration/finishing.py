@@ -16,6 +16,7 @@ from slurm_components.migration.values import Written
 from slurm_components.model.site import SECTIONS
 
 _ATTEMPTS = 8
+_TWO_DEFAULTS = "several-default-partitions"  # the other one is in a file that is not ours to change
 
 
 def _plain(value: Any) -> Any:
@@ -103,7 +104,7 @@ def finish(stack: Json, comment: str, notes: Notes, beside: Iterable[Path] = ())
         for finding in malformed:
             _drop(stack, finding, notes)
         for finding in [] if malformed else found:
-            if finding.rule in RULES and not RULES[finding.rule].fatal:
+            if finding.rule in RULES and not RULES[finding.rule].fatal and finding.rule != _TWO_DEFAULTS:
                 _suppress(stack, finding, notes)
         if stack_file(comment, _tidy(stack)) == text:
             break

@@ -1,5 +1,6 @@
 """What a conversion has to tell its user."""
 
+import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,12 +22,18 @@ class Notes:
         self.add("differs", path, problem, remedy)
 
 
-def pruned(value: Any) -> Any:
-    """A deep copy without empty entries. `emptyDir: {}` and its like mean something, and stay."""
+_OF_NAMES = ("annotations", "config_files", "data", "labels", "matchLabels", "nodeSelector", "node_selector")
+_MEANS_SOMETHING = {"emptyDir": {}, "labelSelector": {}, "namespaceSelector": {}, "storageClassName": ""}
+
+
+def pruned(value: Any, under: str = "") -> Any:
+    """A deep copy without the empty entries that mean the same as none."""
+    if under == "extra_objects" and isinstance(value, list):
+        return [copy.deepcopy(item) for item in value if item]
     if isinstance(value, list):
         return [pruned(item) for item in value if item is not None]
     if not isinstance(value, dict):
         return value
-    items = {key: pruned(item) for key, item in value.items()}
-    meaningful = ("emptyDir", "labelSelector", "namespaceSelector")
-    return {k: v for k, v in items.items() if v not in (None, "", [], {}) or (k in meaningful and v == {})}
+    empty: tuple[object, ...] = (None,) if under in _OF_NAMES else (None, "", [], {})
+    items = {key: pruned(item, key) for key, item in value.items()}
+    return {k: v for k, v in items.items() if v not in empty or (k, v) in _MEANS_SOMETHING.items()}

@@ -14,7 +14,7 @@ from slurm_components.model.pod import Pod
 _BOOKKEEPING = (
     "helm.sh/",
     "meta.helm.sh/",
-    "app.kubernetes.io/",
+    *(f"app.kubernetes.io/{key}" for key in ("name", "instance", "component", "part-of", "version", "managed-by")),
     "kubectl.kubernetes.io/",
     "pulumi.com/",
     "slurm-components/",

@@ -48,7 +48,7 @@ class MariaDb(Placement):
     """One MariaDB pod with a generated password. It has no replica and no backup."""
 
     size: Size = "8Gi"
-    """The size of its claim, which outlives the cluster."""
+    """The size of its claim, which outlives the cluster. Like the class, it is set at creation."""
     storage_class: Input[ObjectName] | None = None
     """Left out: the default class."""
     memory: Size = "1Gi"

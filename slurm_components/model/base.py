@@ -38,7 +38,8 @@ def expected(what: str) -> PydanticCustomError:
 
 
 def unknown_key(key: object, known: Iterable[str]) -> PydanticCustomError:
-    return invalid(f"unknown key {quoted(key)}", suggest(str(key), known), "unknown-key")
+    remedy = "Put a space after the colon." if ":" in str(key) else suggest(str(key), known)
+    return invalid(f"unknown key {quoted(key)}", remedy, "unknown-key")
 
 
 def several(title: str, problems: Iterable[tuple[KeyPath, PydanticCustomError]]) -> ValidationError:

@@ -166,7 +166,7 @@ class ClusterArgs(Model):
     discard_outside_lines: Word | None = None
     """Overwrite the lines that someone else put on the live Controller. The refusal gives the value."""
     force_removal: Names[Word] = []
-    """NodeSets and partitions that may be removed although they have jobs."""
+    """NodeSets, partitions and clusters that may be removed although they have jobs."""
     keep_on_destroy: bool = True
     """Keep generated keys and the claims of slurmctld and MariaDB. False takes an `up` before the `destroy`."""
     suppress: Names[str] = []

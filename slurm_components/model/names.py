@@ -16,6 +16,7 @@ class Names:
         self.slurm_key = given.slurm_key or self.of("auth-slurm")
         self.jwt_key = given.jwt_key or self.of("auth-jwt")
         self.config = given.config or self.of("config-files")
+        self.database_claim = f"data-{self.of('mariadb')}-0"
         self._is_slinky = cluster.operator == "slinky"
         # Most of these are the operator's choice.
         if self._is_slinky:

@@ -69,7 +69,9 @@ def _mariadb(site: Site, args: MariaDb, secret: Json) -> Iterator[Object]:
     }
     if not site.cluster.keep_on_destroy:
         spec["persistentVolumeClaimRetentionPolicy"] = {"whenDeleted": "Delete"}
-    yield Object("mariadb", manifest(site, "apps/v1", "StatefulSet", name, spec=spec), Stage.DATABASE)
+    # A change to the claim's template would replace the StatefulSet.
+    body = manifest(site, "apps/v1", "StatefulSet", name, spec=spec)
+    yield Object("mariadb", body, Stage.DATABASE, ignore=("spec.volumeClaimTemplates",))
     spec = {"selector": labels, "ports": [{"name": "mysql", "port": 3306}]}
     yield Object("mariadb", manifest(site, "v1", "Service", name, spec=spec), Stage.DATABASE)
 

@@ -99,8 +99,9 @@ def read(text: str) -> Preview:
             step.operations.add(operation)
             if old := entry.get("oldState"):
                 step.live, step.retained = old.get("outputs"), bool(old.get("retainOnDelete"))
-                # An object that is being adopted has no inputs of its own yet.
-                step.old = {"spec": dig(step.live, "spec")} | (old.get("inputs") or {})
+                # An object that is being adopted has no inputs yet. Its live spec has the CRD's empty defaults too.
+                spec = {k: v for k, v in (dig(step.live, "spec") or {}).items() if v or k == "replicas"}
+                step.old = {"metadata": dig(step.live, "metadata"), "spec": spec} | (old.get("inputs") or {})
             if operation not in ("delete", "delete-replaced", "refresh"):
                 step.new = dig(entry, "newState", "inputs") or {}
     for diagnostic in digest.get("diagnostics") or []:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from slurm_components.conf import parsing
+from slurm_components.findings import masked
 from slurm_components.report.preview import UNKNOWN
 
 SECRET = "[secret]"
@@ -14,6 +15,7 @@ _SECRET_MARK = "4dabf18193072939515e22adb298388d"
 # People put credentials in these without marking them.
 _PRIVATE = re.compile(
     r"(?i)\b(env|customEnv|args|command|lifecycle|data|stringData|httpHeaders|options)\b|pass|token|annotations"
+    r"|credential|secret|volumeAttributes"
 )
 _NAMES = (
     (r"slurmd\.image(\.tag)?", "image"),
@@ -76,5 +78,9 @@ def shown(name: str, value: Any) -> str | None:
         return "(not known yet)"
     if _PRIVATE.search(name) or _SECRET_MARK in text or _PRIVATE.search(text if not isinstance(value, str) else ""):
         return "(not shown)"
-    text = re.sub(r"(?i)(pass\w*\s*=).*", r"\1...", text)
+    return shortened(text)
+
+
+def shortened(text: str) -> str:
+    text = masked(text)
     return text if len(text) <= 100 else f"{text[:48]}...{text[-48:]}"

@@ -7,7 +7,7 @@ import yaml
 
 from sandbox.cache import MissingError
 from tests import chart_shaped
-from tests.support import eventually
+from tests.support import SOPERATOR, eventually, stack
 
 OTHER_TAG = "26.05-ubuntu24.04"
 
@@ -117,3 +117,10 @@ def test_a_busy_node_set_and_partition_must_retire_before_they_go(site):
     (site.stack_folder / "retiring.yaml").unlink()
     site.change()
     assert site.sinfo("%P %N") == ["all* cpu-0", "cpu cpu-0"]
+
+
+def test_a_running_cluster_cannot_be_renamed_or_moved_to_the_other_operator(site):
+    site.write(site.content | {"cluster": site.content["cluster"] | {"name": "other"}})
+    assert "the running cluster 'hpc' would be deleted" in site.pulumi("preview", fails=True)
+    site.write(stack(SOPERATOR))
+    assert "the running cluster is not Soperator's" in site.pulumi("preview", fails=True)

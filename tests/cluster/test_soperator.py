@@ -92,9 +92,21 @@ def test_up_waits_for_the_operators_workload(site):
     site.write(site.content)
     ready = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
     site.kubectl("patch", "pod/hpc-mariadb-0", "--subresource=status", "--type=merge", f"--patch={json.dumps(ready)}")
-    output = site.up(fails=True)
-    assert "Gave up waiting for slurmctld" in output
-    assert "pod accounting-" in output
+    assert "Gave up waiting for slurmdbd after 2 s: pod " in site.up(fails=True)
+
+    def set_status(what, status):
+        site.kubectl("patch", what, "--subresource=status", "--type=merge", f"--patch={json.dumps({'status': status})}")
+
+    for name in (name for name in site.get("pods") if name.startswith(("accounting", "rest"))):
+        set_status(f"pod/{name}", ready["status"])
+    counts = dict.fromkeys(("replicas", "readyReplicas", "updatedReplicas"), 1)
+    generation = site.get(f"{WORKLOADS}/controller")["metadata"]["generation"]
+    set_status(f"{WORKLOADS}/controller", counts | {"observedGeneration": generation})
+    # Every workload now counts as running, and only the question to Slurm itself is left.
+    assert "slurmctld to answer with this configuration after 2 s: cannot run" in site.up(fails=True)
+    site.content["cluster"]["controller"] = {"memory": "1Gi"}
+    site.write(site.content)
+    assert "Gave up waiting for slurmctld after" in site.up(fails=True)
 
 
 def test_the_init_containers_prepare_mounts_and_run_hooks_inside_the_jail(project):

@@ -77,6 +77,8 @@ THINGS = [
     ),
     volume("nowhere"),
     volume("on-gpus", {"key": "pool", "operator": "In", "values": ["gpu"]}),
+    volume("scratch", {"key": "pool", "operator": "Exists"}),
+    claim("scratch-hpc-worker-set-0", storageClassName="scratch"),
     claim("home"),
     claim("disk", "ReadWriteOnce"),
     *(claim(name, storageClassName=name) for name in ("nowhere", "on-gpus")),
@@ -133,6 +135,8 @@ HEALTHY = stack(
         HEALTHY,
         workers(SOPERATOR, replicas=48),
         mounting("on-gpus", **H100),
+        workers(node_selector={"pool": "gpu"}, pod={"tolerations": [{"key": "", "operator": "Exists", "effect": ""}]}),
+        workers(**H100, volume_claims={"scratch": claim("scratch", storageClassName="scratch")["spec"]}),
         workers({"namespace": "baseline"}, **MIG),
         workers(
             {"priority_class": {"name": "ours", "value": 5}},

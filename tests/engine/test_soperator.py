@@ -108,7 +108,7 @@ def test_the_wait_is_bounded_and_comes_after_the_node_sets(project):
     project.pulumi("config", "set", "--secret", "password", "canary")
     project.write(on_soperator({"wait": "controller", "wait_timeout": 2, "accounting": {"database": database}}))
     output = project.up(fails=True)
-    assert "Gave up waiting for slurmctld after 2 s" in output
+    assert "Gave up waiting for slurmdbd after 2 s" in output
     assert "Is the operator running?" in output
     assert list(project.get("nodesets")) == ["cpu"]
 

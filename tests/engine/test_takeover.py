@@ -90,6 +90,24 @@ def test_discarding_takes_a_token_that_fits_only_those_lines(project):
     assert "never wrote: MinJobAge=77" in project.up(fails=True)
 
 
+def test_a_removed_line_and_a_scaled_set_are_reported_and_set_back(project):
+    project.write(stack())
+    project.up()
+    lines = project.slurm_conf()
+    patch = json.dumps({"spec": {"extraConf": "\n".join(lines[:-1])}})
+    project.kubectl("patch", "controller/hpc", "--type=merge", f"--patch={patch}")
+    project.kubectl("scale", "nodeset/hpc-worker-cpu", "--replicas=5")
+    for output in (project.pulumi("preview"), project.command("status", "--stack=test")):
+        assert "has lost the line 'PartitionName=batch" in output
+        assert "kubectl has scaled it to 5" in output
+    project.pulumi("up", "--yes", "--refresh")
+    assert (project.slurm_conf(), project.get("nodeset/hpc-worker-cpu")["spec"]["replicas"]) == (lines, 1)
+    assert "[drifted]" not in project.pulumi("preview")
+
+    project.add_line(f"{LINE} Default=YES")
+    assert "batch: 'portal' is now the default [edit-by-hand]" in project.command("adopt", "--stack=test", status=1)
+
+
 def test_up_fails_if_it_cannot_read_what_it_would_overwrite(project):
     project.write(stack())
     project.up()
@@ -133,13 +151,15 @@ def test_external_partitions_are_checked_and_never_written(project):
 
 def test_what_a_running_cluster_would_not_survive_is_refused_at_preview(project):
     claims = {"scratch": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}}
-    project.write(stack())
+    project.write(stack({"accounting": True}))
     project.up()
+    eventually(lambda: project.get("pvc/data-hpc-mariadb-0"))
     cluster = {
         "slurm_version": "25.11",
         "cluster_name": "other",
         "jwt_key": {"secret": "hpc-auth-slurm", "key": "slurm.key"},
         "controller": {"state": {"size": "1Gi"}, "service": "NodePort"},
+        "accounting": {"mariadb": {"size": "50Gi"}},
     }
     project.write(stack(cluster, node_sets={"cpu": {"volume_claims": claims}}))
     output = project.pulumi("preview", fails=True)
@@ -148,10 +168,18 @@ def test_what_a_running_cluster_would_not_survive_is_refused_at_preview(project)
         "cluster_name: this is 'hpc' on the running cluster, and cannot become 'other' [immutable-field]",
         "cluster.jwt_key: this is",
         "the claim has 4Gi, not 1Gi",
+        "mariadb.size: the claim has 8Gi, not 50Gi",
         "a NodeSet's claims cannot change",
         "[ignored-change]",
     ):
         assert words in output
+
+    project.write(
+        stack({"controller": {"state": {"claim": "other"}}}, node_sets={"new": {"object_name": "hpc-worker-cpu"}})
+    )
+    output = project.pulumi("preview", fails=True)
+    assert "is 'statesave-hpc-controller-0' on the running cluster, and cannot become 'other'" in output
+    assert "renaming 'cpu' would delete its object" in output
 
     patch = json.dumps({"spec": {"slurmctld": {"image": "slurmctld:24.05"}}})
     project.kubectl("patch", "controller/hpc", "--type=merge", f"--patch={patch}")
@@ -178,10 +206,21 @@ def test_an_autoscalers_count_survives_up_until_the_set_retires(project):
 
 @pytest.mark.parametrize("when", ["secrets", "nodesets"])
 def test_an_up_that_is_killed_halfway_converges(project, when):
+    def stop_between_writes(process):
+        """The file backend empties the state before it writes it, which no program can recover from."""
+        os.killpg(process.pid, signal.SIGSTOP)
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        [state] = project.folder.glob("home/state/.pulumi/stacks/*/test.json")
+        try:
+            return json.loads(state.read_text())
+        except ValueError:
+            os.killpg(process.pid, signal.SIGCONT)
+
     sets = {f"set{number}": {} for number in range(30)}
     project.write(stack(node_sets=sets))
     with project.start("up", "--yes", "--skip-preview", "--parallel=1") as up:
         eventually(lambda: project.get(when), pause=0)
+        eventually(lambda: stop_between_writes(up), pause=0.01)
         os.killpg(up.pid, signal.SIGKILL)
     assert len(project.get("nodesets")) < len(sets)
     keys = {name: item["data"] for name, item in project.get("secrets").items()}

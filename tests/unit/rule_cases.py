@@ -92,6 +92,11 @@ CASES = [
     ("unused-node-set", "node_sets.cpu", stack(partitions={})),
     ("limits-out-of-order", "partitions.batch.default_time", batch(default_time="1-0", max_time="23:00:00")),
     ("limits-out-of-order", "partitions.batch.def_mem_per_cpu", batch(def_mem_per_cpu="2Gi", max_mem_per_cpu=2000)),
+    (
+        "default-memory-too-large",
+        "partitions.batch.def_mem_per_cpu",
+        batch(def_mem_per_cpu="8Gi") | {"node_sets": {"cpu": {"memory": "4Gi"}}},
+    ),
     ("ignored-setting", "partitions.batch.def_mem_per_cpu", batch(def_mem_per_cpu=1, def_mem_per_node=1)),
     ("groups-unknown-to-controller", "partitions.batch.allow_groups", batch(allow_groups="vision")),
     ("name-too-long", "cluster.name", stack({"name": "a" * 41})),
@@ -175,6 +180,11 @@ CASES = [
     ("unsupported-by-soperator", "cluster.accounting", stack(SOPERATOR | {"accounting": False})),
     ("unsupported-by-soperator", "cluster.slurm_version", stack(SOPERATOR | {"slurm_version": "26.05"})),
     ("unsupported-by-soperator", "cluster.images.pull_secrets", stack(SOPERATOR | {"images": {"pull_secrets": "a"}})),
+    (
+        "unknown-volume",
+        "node_sets.cpu.container.volumeMounts[0]",
+        cpu(SOPERATOR, container={"volumeMounts": [{"name": "a", "mountPath": "/a"}]}),
+    ),
     ("reserved-name", "node_sets.login", stack(SOPERATOR, node_sets={"login": {}})),
     ("erases-jail", "cluster.keep_on_destroy", stack(SOPERATOR | {"keep_on_destroy": False})),
     ("erases-jail", "cluster.soperator.jail.claim", stack(SOPERATOR | {"soperator": {"jail": {"claim": "data"}}})),

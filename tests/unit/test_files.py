@@ -214,3 +214,24 @@ def _blank(value):
 def test_written_yaml_reads_back(value):
     assert yaml.safe_load(to_yaml(value)) == value
     assert document.parse(to_yaml(value))[0] == [value]
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [("```yaml\ncluster: {}\n```\n", 1, "Markdown fence"), ("cluster:\n  name:\xa0a\n  wait: none\n", 2, "no-break")],
+)
+def test_what_pasting_leaves_behind_is_named(tmp_path, text, line, words):
+    [finding] = findings(tmp_path, text)
+    assert (finding.place.rpartition(":")[2], words in finding.remedy) == (str(line), True)
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy"),
+    [
+        ("  install_operator: true", "Move it to the top level"),
+        ("node_sets: {a: {replicas:2}}", "space after the colon"),
+    ],
+)
+def test_a_slip_of_layout_is_named(tmp_path, text, remedy):
+    [finding] = findings(tmp_path, f"cluster:\n  name: a\n  operator_version: 1.2.1\n{text}\n")
+    assert remedy in finding.remedy

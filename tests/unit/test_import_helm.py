@@ -1,10 +1,12 @@
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from slurm_components.cli import main
 from slurm_components.conf import parsing, slurm, syntax
-from slurm_components.migration.values import scalar
+from slurm_components.migration import chart_keys
+from slurm_components.migration.values import merge, scalar
 from slurm_components.model.partition import PartitionArgs
 from slurm_components.model.site import Site
 from tests.support import read
@@ -60,6 +62,8 @@ def test_a_1_0_file_keeps_its_keys_and_asks_for_a_newer_operator(imported):
         ("partitions: {p: {nodesets: [ALL]}}", "It lacks 'enabled: true'"),
         ("controller: {extraConfMap: {ReturnToService: 0}}", "If you meant ReturnToService=0"),
         ("controller: {extraConf: MinJobAge=5, extraConfMap: {KillWait: 5}}", "drops it because extraConf is set"),
+        ("imagePullSecrets: [pull]", "the chart needs a list of mappings here"),
+        ("prologScripts: echo", "the chart needs a mapping here"),
         ("clusterName: a\nclusterName: b", "line 2 sets this key again"),
     ],
 )
@@ -161,3 +165,48 @@ def test_host_lists_are_expanded():
         "r1n1",
         "r2n1",
     ]
+
+
+def test_empty_values_keep_their_meaning(imported):
+    values = """
+nodesetDefaults: {podSpec: {tolerations: [{key: gpu}], nodeSelector: {pool: gpu, role: ""}}}
+nodesets:
+  cpu:
+    podSpec: {tolerations: [], nodeSelector: {pool: null}}
+    metadata: {labels: {app.kubernetes.io/team: hpc}}
+extraObjects:
+  - {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: closed}, spec: {podSelector: {}}}
+"""
+    stack, _ = imported(values)
+    assert stack["node_sets"]["cpu"] == {
+        "replicas": 1,
+        "node_selector": {"role": ""},
+        "labels": {"app.kubernetes.io/team": "hpc"},
+    }
+    assert stack["cluster"]["extra_objects"][0]["spec"] == {"podSelector": {}}
+
+
+def paths(shape, path=()):
+    for key, inner in (chart_keys._keys(shape) or {}).items() if len(path) < 5 else ():
+        yield (*path, key.replace("*", "a"))
+        yield from paths(inner, (*path, key.replace("*", "a")))
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from([path for path in paths(chart_keys.shape("1.2")) if len(path) < 4 or path[0] == "nodesets"]),
+    st.sampled_from(["text", 4, 2.5, True, "", ["a"], [{"a": 1}], [], {"a": ["b"]}, {}]),
+)
+def test_no_value_of_a_wrong_type_crashes(tmp_path_factory, path, value):
+    for key in reversed(path):
+        value = {key: value}
+    base = {
+        "accounting": {"enabled": True},
+        "nodesets": {"a": {}},
+        "loginsets": {"a": {}},
+        "partitions": {"a": {"enabled": True}},
+    }
+    base["controller"] = {"metrics": {"enabled": True, "serviceMonitor": {"enabled": True}}}
+    folder = tmp_path_factory.mktemp("values")
+    (folder / "values").write_text(yaml.safe_dump(merge(base, value)))
+    assert main(["import-helm", str(folder / "values"), "--chart-version=1.2", f"--out={folder}"]) in (0, 1)

@@ -69,3 +69,43 @@ def test_another_file_is_wrong_usage(tmp_path, capsys, content):
     (tmp_path / "file").write_text(content)
     assert main(["report", f"--preview={tmp_path / 'file'}"]) == 2
     assert "not the output of 'pulumi preview --json'" in capsys.readouterr().err
+
+
+DAEMONS = {"scalingMode": "DaemonSet", "updateStrategy": {"type": "OnDelete"}}
+ENV = [{"name": "A"}, {"name": "B"}]
+
+
+@pytest.mark.parametrize(
+    ("kind", "role", "old", "new", "effect"),
+    [
+        (
+            "NodeSet",
+            "a",
+            {"replicas": 1, "slurmd": {"env": ENV}},
+            {"replicas": 1, "slurmd": {"env": ENV[::-1]}},
+            "replace",
+        ),
+        ("NodeSet", "a", DAEMONS, DAEMONS | {"template": {"spec": {"nodeSelector": {"retired": "true"}}}}, "replace"),
+        ("NodeSet", "a", DAEMONS, DAEMONS | {"extraConf": "Weight=1"}, "none"),
+        (
+            "Controller",
+            "controller",
+            {"extraConf": f"Include {'x' * 90}"},
+            {"extraConf": f"Include {'x' * 91}"},
+            "reconfigure",
+        ),
+        ("Controller", "controller", {}, {"persistence": {"existingClaim": "other"}}, "jobs-at-risk"),
+    ],
+)
+def test_no_effect_is_understated(kind, role, old, new, effect):
+    assert report(preview.read(json.dumps({"steps": [step(kind, role, old, new)]}))).effect.word == effect
+
+
+def test_credentials_that_nobody_marked_are_not_shown():
+    lines = "JobCompLoc=https://user:canary@search:9200\nStoragePass=canary x\n"
+    volumes = [{"name": "s3", "csi": {"volumeAttributes": {"key": "canary"}}}]
+    text = comment(
+        step("Controller", "controller", {}, {"extraConf": lines, "template": {"spec": {"volumes": volumes}}})
+    )
+    assert "https://...@search:9200" in text
+    assert "canary" not in text

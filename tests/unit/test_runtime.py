@@ -39,7 +39,8 @@ def run(program, recorder=None):
     async def main():
         settings.configure(settings.Settings("project", "stack", monitor=recorder, engine=mocks.MockEngine(None)))
         settings.set_root_resource(None)
-        await asyncio.wait_for(pulumi.runtime.run_in_stack(program), 20)
+        async with asyncio.timeout(20):
+            await pulumi.runtime.run_in_stack(program)
 
     contextvars.Context().run(asyncio.run, main())
     return recorder

@@ -106,3 +106,17 @@ def test_a_version_must_be_its_operators(tmp_path, cluster, remedy):
 def test_one_version_serves_the_installation_and_the_cluster(tmp_path):
     [finding] = findings(tmp_path, stack(SOPERATOR, install_operator={"version": "4.1.0"}))
     assert "the operator being installed is 4.1.0" in finding.problem
+
+
+@pytest.mark.parametrize(
+    ("extra", "line"),
+    [
+        ({}, "CPUs=8 Boards=1 SocketsPerBoard=1 CoresPerSocket=8 ThreadsPerCore=1"),
+        ({"ThreadsPerCore": 2, "Sockets": 2}, "CPUs=8 Boards=1 CoresPerSocket=2 Sockets=2 ThreadsPerCore=2"),
+        ({"CoresPerSocket": 4}, "CPUs=8 Boards=1 SocketsPerBoard=2 ThreadsPerCore=1 CoresPerSocket=4"),
+        ({"CPUs": 6}, "CPUs=6"),
+    ],
+)
+def test_the_nodes_shape_is_completed_from_cpus(tmp_path, extra, line):
+    objects = rendered(tmp_path, stack(SOPERATOR, node_sets={"cpu": {"cpus": 8, "extra": extra}}))
+    assert objects["NodeSet", "cpu"]["spec"]["nodeConfig"]["static"] == line

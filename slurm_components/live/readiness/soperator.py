@@ -1,10 +1,11 @@
 """Soperator's own status is stale after an update, so these look at what it has made."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from slurm_components.checks import shapes
 from slurm_components.checks.facts import Facts
+from slurm_components.checks.scheduling import amount
 from slurm_components.checks.shapes import dig
 from slurm_components.conf import parsing
 from slurm_components.live import diagnosis
@@ -14,6 +15,14 @@ from slurm_components.live.readiness.common import Condition
 from slurm_components.live.slurm import Slurm
 from slurm_components.model.site import Site
 from slurm_components.operators.objects import Object, Stage
+
+# Each part of a SlurmCluster, with its daemon and the key of its container.
+_DAEMONS = {
+    "accounting": ("slurmdbd", "slurmdbd"),
+    "controller": ("slurmctld", "slurmctld"),
+    "rest": ("slurmrestd", "rest"),
+    "login": ("the login pods", "sshd"),
+}
 
 
 def _workloads(kube: Kube) -> dict[str, Json]:
@@ -25,26 +34,45 @@ def _labels(site: Site) -> dict[str, str]:
     return {"app.kubernetes.io/name": "slurmcluster", "app.kubernetes.io/instance": site.names.controller}
 
 
-def _behind(kube: Kube, workload: Json | None, image: str, wanted: int, labels: dict[str, str]) -> str | None:
-    if workload is None:  # the jail is filled first, and the database comes up
-        return diagnosis.summary(
-            [pod for pod in kube.find("Pod", labels) if dig(pod, "status", "phase") != "Succeeded"]
-        )
-    if workload["spec"]["template"]["spec"]["containers"][0]["image"] != image:
+def _has(pod: Json, place: Json, container: Json, image: str, first: list[Json]) -> bool:
+    """Whether a pod's template shows what the operator copies into it."""
+    main, inits = pod["containers"][0], {each["name"]: each for each in pod.get("initContainers", [])}
+    sizes = [dig(main, "resources", "requests") or {}, container.get("resources", {})]
+    env = {each["name"]: each.get("value", "") for each in main.get("env", [])}
+    return (
+        main["image"] == image
+        and {k: amount(v) for k, v in sizes[0].items()} == {k: amount(v) for k, v in sizes[1].items()}
+        and all(pod.get(key) == place.get(key) for key in ("nodeSelector", "tolerations"))
+        and all(env.get(each["name"]) == each.get("value", "") for each in container.get("customEnv", []))
+        and all(inits.get(each["name"], {}).get(key) == each.get(key) for each in first for key in ("image", "command"))
+    )
+
+
+def _behind(
+    kube: Kube, workload: Json | None, is_new: Callable[[Json], bool], wanted: int, labels: dict[str, str]
+) -> str | None:
+    if workload and not is_new(workload["spec"]["template"]["spec"]):
         return "the operator has not acted yet"
-    return None if common.rolled_out(workload, wanted) else diagnosis.summary(kube.find("Pod", labels))
+    if workload and common.rolled_out(workload, wanted):
+        return None
+    # Before there is a workload, the cause is in the pod that fills the jail, or in slurmdbd's.
+    return diagnosis.summary([pod for pod in kube.find("Pod", labels) if dig(pod, "status", "phase") != "Succeeded"])
 
 
-def _daemon(kube: Kube, site: Site, name: str, container: str) -> Condition:
+def _daemon(kube: Kube, site: Site, name: str) -> Condition:
+    subject, key = _DAEMONS[name]
+
     def pending() -> str | None:
         if not (cluster := kube.get("SlurmCluster", site.names.controller)):  # left out by --target
             return None
         section = cluster["spec"]["slurmNodes"][name]
-        return _behind(
-            kube, _workloads(kube).get(name), section[container]["image"], section.get("size", 1), _labels(site)
-        )
+        place = next(each for each in cluster["spec"]["k8sNodeFilters"] if each["name"] == section["k8sNodeFilterName"])
+        first = section.get("customInitContainers", [])
+        is_new = partial(_has, place=place, container=section[key], image=section[key]["image"], first=first)
+        workload = _workloads(kube).get(name) if name in ("controller", "login") else kube.get("Deployment", name)
+        return _behind(kube, workload, is_new, section.get("size", 1), _labels(site))
 
-    return Condition(container, pending, partial(diagnosis.explain, kube, _labels(site), site.names.controller, name))
+    return Condition(subject, pending, partial(diagnosis.explain, kube, _labels(site), site.names.controller, name))
 
 
 def _configured(kube: Kube, site: Site) -> Condition:
@@ -75,7 +103,10 @@ def _workers(kube: Kube, site: Site) -> Condition:
         for item in kube.find("NodeSet"):
             stuck, wanted = item["metadata"]["name"], item["spec"]["replicas"]
             if args := site.node_sets.get(stuck):
-                behind = _behind(kube, workloads.get(stuck), shapes.image(item, "slurmd"), wanted, labels())
+                spec, image = item["spec"], shapes.image(item, "slurmd")
+                first = spec.get("customInitContainers", [])
+                is_new = partial(_has, place=spec, container=spec["slurmd"], image=image, first=first)
+                behind = _behind(kube, workloads.get(stuck), is_new, wanted, labels())
                 if trouble := behind or common.node_trouble(args, [n for n in nodes if stuck in n.features], wanted):
                     return f"{stuck}: {trouble}"
         return None
@@ -89,7 +120,7 @@ def conditions(kube: Kube, site: Site, facts: Facts, stage: Stage, objects: list
     if is_running or stage > Stage.MEMBERS:
         yield from common.jobs(kube, objects)
     if stage == (Stage.SLURMCTLD if is_running else Stage.MEMBERS):
-        yield _daemon(kube, site, "controller", "slurmctld")
+        yield from (_daemon(kube, site, name) for name in ("accounting", "controller", "rest"))
     if stage != Stage.MEMBERS:
         return
     if not is_running and (site.qos or site.accounts):
@@ -97,4 +128,4 @@ def conditions(kube: Kube, site: Site, facts: Facts, stage: Stage, objects: list
     yield _configured(kube, site)
     if site.cluster.wait != "controller":
         yield _workers(kube, site)
-        yield _daemon(kube, site, "login", "sshd")
+        yield _daemon(kube, site, "login")

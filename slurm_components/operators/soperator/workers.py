@@ -1,5 +1,6 @@
 """NodeSets."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -13,7 +14,7 @@ from slurm_components.operators import pods
 from slurm_components.operators.objects import Json, Object, Stage, compact, manifest, merge
 from slurm_components.operators.soperator import containers, jail
 
-_SHAPE = ("Boards", "CPUs", "CoresPerSocket", "Procs", "Sockets", "SocketsPerBoard", "ThreadsPerCore")
+_SHAPE = ("Boards", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore", "Sockets", "CPUs", "Procs")
 _APART = {
     "topologyKey": "kubernetes.io/hostname",
     "labelSelector": {"matchLabels": {"slurm.nebius.ai/worker": "true"}},
@@ -44,11 +45,20 @@ def _gres(gpus: Gpus) -> list[str]:
     return [syntax.line({**head, "File": file, "Flags": nodes.VENDORS[gpus.vendor].flag}) for file in files]
 
 
+def _shape(args: NodeSetArgs) -> Json:
+    """The keys that `extra` leaves out, chosen so that the node has `cpus`."""
+    given = {key: syntax.lookup(args.extra, key) or "" for key in _SHAPE}
+    if given["CPUs"] or given["Procs"]:
+        return {}
+    given["SocketsPerBoard"] = given["SocketsPerBoard"] or given.pop("Sockets")
+    shape = {key: int(given[key]) if given[key].isdecimal() else 1 for key in _SHAPE[:4]}
+    if free := next((key for key in ("CoresPerSocket", "SocketsPerBoard") if not given[key]), None):
+        shape[free] = max(1, int(cpu_count(args.cpus or WORKER_SIZE["cpu"])) // max(1, math.prod(shape.values())))
+    return {"CPUs": math.prod(shape.values()), **{key: number for key, number in shape.items() if not given[key]}}
+
+
 def _node_config(name: str, args: NodeSetArgs) -> Json:
-    cores = max(1, int(cpu_count(args.cpus or WORKER_SIZE["cpu"])))
-    shape = {"CPUs": cores, "Boards": 1, "SocketsPerBoard": 1, "CoresPerSocket": cores, "ThreadsPerCore": 1}
-    is_given = any(syntax.lookup(args.extra, key) for key in _SHAPE)
-    static = nodes.node_settings(args, {} if is_given else shape)
+    static = nodes.node_settings(args, _shape(args))
     return compact(
         {"features": sorted({name, *args.features}), "static": static, "gresConfig": args.gpus and _gres(args.gpus)}
     )
