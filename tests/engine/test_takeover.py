@@ -206,25 +206,17 @@ def test_an_autoscalers_count_survives_up_until_the_set_retires(project):
 
 @pytest.mark.parametrize("when", ["secrets", "nodesets"])
 def test_an_up_that_is_killed_halfway_converges(project, when):
-    def stop_between_writes(process):
-        """The file backend empties the state before it writes it, which no program can recover from."""
-        os.killpg(process.pid, signal.SIGSTOP)
-        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
-        [state] = project.folder.glob("home/state/.pulumi/stacks/*/test.json")
-        try:
-            return json.loads(state.read_text())
-        except ValueError:
-            os.killpg(process.pid, signal.SIGCONT)
-
     sets = {f"set{number}": {} for number in range(30)}
     project.write(stack(node_sets=sets))
     with project.start("up", "--yes", "--skip-preview", "--parallel=1") as up:
         eventually(lambda: project.get(when), pause=0)
-        eventually(lambda: stop_between_writes(up), pause=0.01)
         os.killpg(up.pid, signal.SIGKILL)
     assert len(project.get("nodesets")) < len(sets)
     keys = {name: item["data"] for name, item in project.get("secrets").items()}
 
+    # The file backend does not write these atomically, and cannot read an empty one.
+    for file in project.folder.glob("home/state/**/*.attrs"):
+        file.unlink()
     project.pulumi("cancel", "--yes")  # the dead run's lock
     project.up()
     assert len(project.get("nodesets")) == len(sets)
