@@ -21,11 +21,14 @@ def caller() -> str:
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 
-def report(findings: list[Finding], resource: pulumi.Resource | None = None) -> None:
-    """Log the warnings, and raise all errors as one."""
+def report(findings: list[Finding]) -> None:
+    """Log the warnings, and raise all errors as one.
+
+    What checks say names no resource: the SDK would hold it until that has a URN, and lose it to an error.
+    """
     for finding in findings:
         if finding.severity == "warning":
-            pulumi.log.warn(str(finding).replace(" warning:", "", 1), resource)
+            pulumi.log.warn(str(finding).replace(" warning:", "", 1))
     if found := errors(findings):
         count = "1 mistake" if len(found) == 1 else f"{len(found)} mistakes"
         raise pulumi.RunError("\n".join([f"The Slurm cluster has {count}; nothing was changed.", *map(str, found)]))

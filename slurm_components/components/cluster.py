@@ -117,7 +117,7 @@ class Cluster(Component):
         site = Site(self.name, self.args, **members)
         try:
             mismatch = checks.operator_mismatch(self.args, self._operator.version if self._operator else None)
-            report(checks.located(checks.check(site) + mismatch, self._locate), self)
+            report(checks.located(checks.check(site) + mismatch, self._locate))
             host = self._namespace_host()
             if host:
                 site = replace(site, cluster=self.args.model_copy(update={"create_namespace": False}))

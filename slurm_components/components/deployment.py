@@ -65,19 +65,19 @@ class Deployment:
             note = (
                 "Skipped checks against the live cluster, which will run during up: its provider or namespace is new."
             )
-            pulumi.log.info(note, self.cluster)
+            pulumi.log.info(note)
             return
         except UnavailableError as error:
             if not pulumi.runtime.is_dry_run():
                 raise pulumi.RunError(f"Nothing was changed, since the cluster cannot be read: {error}") from None
-            pulumi.log.warn(f"Skipped all checks against the live cluster: {error}", self.cluster)
+            pulumi.log.warn(f"Skipped all checks against the live cluster: {error}")
             return
         self.facts.is_preview, self.facts.has_other_resources = pulumi.runtime.is_dry_run(), _has_other_resources()
         self.facts.declared_clusters, self.facts.installs_operator = clusters, installs_operator
         self.kube, self.guard = kube, Guard(kube, self.site, self.facts)
         if skipped := self.facts.skipped.keys() - {"jobs"}:
-            pulumi.log.warn(f"Skipped checks of {', '.join(sorted(skipped))}: access is denied.", self.cluster)
-        report(checks.located(checks.check_live(self.site, self.facts), self.locate), self.cluster)
+            pulumi.log.warn(f"Skipped checks of {', '.join(sorted(skipped))}: access is denied.")
+        report(checks.located(checks.check_live(self.site, self.facts), self.locate))
 
     def _existing(self, item: Object) -> str | None:
         """An import of what is already in the state does nothing, so this need not know the state."""

@@ -108,6 +108,20 @@ for name, time in (('east', '60'), ('west', LIMIT)):
     assert owners == {"east-worker-cpu": "east", "west-worker-cpu": "west"}
 
 
+def test_warnings_are_shown_though_an_error_ends_the_program(project):
+    project.write(stack(node_sets={"cpu": {"cpus": 1}}))
+    # The cluster has no URN until what it depends on exists, which is long after its checks have failed.
+    project.program("""
+import asyncio
+slow = pulumi.Output.from_input(asyncio.sleep(5, []))
+cluster = slurm.load('stacks/test', opts=pulumi.ResourceOptions(depends_on=slow))
+slurm.Partition('late', slurm.PartitionArgs(node_sets=['cpu'], max_time='1h'), cluster=cluster)
+""")
+    output = project.pulumi("preview", fails=True)
+    assert "'1h' is not a value for MaxTime" in output
+    assert "[too-few-cpus]" in output
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_serves_another_program(tmp_path, api, source):
     def run(*command, **options):
