@@ -9,14 +9,14 @@ from slurm_components.conf import syntax
 from slurm_components.live.kube import Kube, UnavailableError
 
 # When slurmctld last read its files, when they last changed, the time, and their contents.
+# The contents are read first: the kubelet may swap the files, and new ones must not get the old ones' date.
 _LOADED = """\
 cd /etc/slurm
+contents=$(sha256sum -- "$@" 2>/dev/null; echo ---; cat slurm.conf; echo "# end")
 SLURM_TIME_FORMAT=%s scontrol show config | sed -n 's/^BOOT_TIME *= *//p' | grep . || exit
 if [ -e ..data ]; then stat -c %Y ..data; else stat -c %Y -- "$@" | sort -n | tail -n 1; fi
 date +%s
-sha256sum -- "$@" 2>/dev/null
-echo ---
-cat slurm.conf
+printf %s "$contents"
 """
 
 
