@@ -4,6 +4,8 @@ import json
 import os
 import re
 import signal
+import subprocess
+from contextlib import suppress
 
 import pytest
 import yaml
@@ -204,13 +206,22 @@ def test_an_autoscalers_count_survives_up_until_the_set_retires(project):
     assert replicas() == 0
 
 
+def kill_session(leader):
+    """Pulumi gives each plugin a process group of its own, so killing one group would leave them running."""
+    os.killpg(leader, signal.SIGKILL)
+    for process in map(int, subprocess.check_output(["ps", "-A", "-o", "pid="]).split()):
+        with suppress(ProcessLookupError):
+            if os.getsid(process) == leader:
+                os.kill(process, signal.SIGKILL)
+
+
 @pytest.mark.parametrize("when", ["secrets", "nodesets"])
 def test_an_up_that_is_killed_halfway_converges(project, when):
     sets = {f"set{number}": {} for number in range(30)}
     project.write(stack(node_sets=sets))
     with project.start("up", "--yes", "--skip-preview", "--parallel=1") as up:
         eventually(lambda: project.get(when), pause=0)
-        os.killpg(up.pid, signal.SIGKILL)
+        kill_session(up.pid)
     assert len(project.get("nodesets")) < len(sets)
     keys = {name: item["data"] for name, item in project.get("secrets").items()}
 
