@@ -108,10 +108,10 @@ def _claims(site: Site, facts: Facts, workload: Workload) -> Iterator[tuple[KeyP
         )
 
 
-def _class_name(facts: Facts, claim: Json) -> str:
+def _class_name(classes: dict[str, Json], claim: Json) -> str:
     marked = [
         (dig(item, "metadata", "creationTimestamp") or "9", name)  # a planned one will be the newest
-        for name, item in facts.every("StorageClass").items()
+        for name, item in classes.items()
         if any(dig(item, "metadata", "annotations", key) == "true" for key in _DEFAULT_CLASS)
     ]
     default = max(marked)[1] if marked else ""
@@ -129,9 +129,9 @@ def _could_take(volume: Json, claim: Json, storage_class: str) -> bool:
     )
 
 
-def _places(facts: Facts, claim: Json) -> list[Json | None] | tuple[str, str]:
+def _places(claim: Json, volumes: dict[str, Json], classes: dict[str, Json]) -> list[Json | None] | tuple[str, str]:
     """The node selector of each volume that the claim has or could get, or else a problem and its remedy."""
-    volumes, classes, name = facts.every("PersistentVolume"), facts.every("StorageClass"), _class_name(facts, claim)
+    name = _class_name(classes, claim)
     if bound := claim["spec"].get("volumeName"):
         found = [volumes[bound]] if bound in volumes else []
     else:
@@ -166,12 +166,12 @@ def unbindable_volume(site: Site, facts: Facts) -> Problems:
     """A claim has no storage class and no volume, or its volume cannot be reached from where the pods go."""
     if not {_CLAIM, "PersistentVolume", "StorageClass"} <= facts.live.keys():
         return
-    seen = set()
+    volumes, classes, seen = facts.every("PersistentVolume"), facts.every("StorageClass"), set()
     for workload, fitting in facts.placed(site):
         for path, claim, _ in _claims(site, facts, workload):
             if not claim or holds_output(claim["spec"]) or path in seen:
                 continue
-            places = _places(facts, claim)
+            places = _places(claim, volumes, classes)
             if isinstance(places, tuple):
                 seen.add(path)
                 yield path, *places, facts.excuse

@@ -129,9 +129,10 @@ def _node_set(step: Step) -> list[Change]:
 
 def configuration(controller: Json | None) -> tuple[dict[str, Setting], dict[str, dict[str, Setting]]]:
     """A controller's lines of slurm.conf: its settings, and those of each partition."""
-    lines = list(parsing.lines(shapes.conf(controller)))
-    sets = {line.pairs[1][1] for line in lines if [key for key, _ in line.pairs] == ["NodeSet", "Feature"]}
-    parsed = parsing.parse(shapes.conf(controller), sets)
+    text = shapes.conf(controller)
+    lines = (line.pairs for line in parsing.lines(text))
+    sets = {pairs[1][1] for pairs in lines if [key for key, _ in pairs] == ["NodeSet", "Feature"]}
+    parsed = parsing.parse(text, sets)
 
     def flat(fields: Json) -> dict[str, Setting]:
         extra = fields.get("extra", {})
