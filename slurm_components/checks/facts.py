@@ -5,11 +5,17 @@ from dataclasses import dataclass, field
 
 from slurm_components.checks import scheduling, shapes
 from slurm_components.checks.shapes import Json
+from slurm_components.conf import parsing
 from slurm_components.model.site import Site
 
 
 def fingerprint(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:10]
+
+
+def fingerprints(controller: Json | None) -> frozenset[str]:
+    """Of each line that it adds to slurm.conf."""
+    return frozenset(fingerprint(line.text) for line in parsing.lines(shapes.conf(controller)))
 
 
 @dataclass(frozen=True)

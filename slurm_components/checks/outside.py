@@ -6,7 +6,7 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from slurm_components.checks import shapes
-from slurm_components.checks.facts import Facts, fingerprint
+from slurm_components.checks.facts import Facts, fingerprint, fingerprints
 from slurm_components.checks.rule import RULES, Problems, live_error, live_warning
 from slurm_components.checks.shapes import Json, dig, slurm_name
 from slurm_components.conf import parsing, partitions, slurm, syntax
@@ -48,19 +48,16 @@ def _same_partition(site: Site, name: str, fields: dict[str, object]) -> bool:
 
 def unknown_parts(site: Site, facts: Facts) -> parsing.Parsed:
     """What the live Controller says that the stack neither wrote earlier nor declares now, in any spelling."""
-    text = live_conf(site, facts)
-    if all(fingerprint(line.text) in facts.ledger.lines for line in parsing.lines(text)):
+    if fingerprints(facts.controller(site)) <= facts.ledger.lines:
         return parsing.Parsed()
     sets = {
         *site.node_sets,
         *site.cluster.external_node_sets,
         *map(slurm_name, facts.members("NodeSet", site).values()),
     }
-    parsed = parsing.parse(text, sets)
+    parsed = parsing.parse(live_conf(site, facts), sets)
     declared = {key.lower(): value.lower() for key, value in slurm.settings(site).items()}
-    ours = facts.ledger.lines | {
-        fingerprint(line.text) for line in parsing.lines(shapes.conf(facts.planned_controller(site)))
-    }
+    ours = facts.ledger.lines | fingerprints(facts.planned_controller(site))
 
     def is_new(line: parsing.Line) -> bool:
         return fingerprint(line.text) not in ours
@@ -117,7 +114,7 @@ def outside_lines(site: Site, facts: Facts) -> Problems:
 
 
 def is_pulumis(item: Json) -> bool:
-    return any(entry["manager"].startswith("pulumi-kubernetes") for entry in item["metadata"].get("managedFields", []))
+    return bool(shapes.pulumis_entries(item))
 
 
 @live_error

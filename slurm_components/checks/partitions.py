@@ -21,7 +21,7 @@ def setting(name: str, args: PartitionArgs, key: str) -> tuple[KeyPath, str] | N
 
 def defaults(site: Site) -> dict[str, KeyPath]:
     found = {name: setting(name, args, "Default") for name, args in site.partitions.items()}
-    return {name: at[0] for name, at in found.items() if at and at[1].lower() in ("yes", "true", "up", "1")}
+    return {name: at[0] for name, at in found.items() if at and at[1].lower() in syntax.YES}
 
 
 @fatal

@@ -8,6 +8,8 @@ from slurm_components.model.soperator import PARENT_ANNOTATION
 
 Json = dict[str, Any]
 
+PULUMI = "pulumi-kubernetes"
+"""How the provider's name as a field manager begins."""
 _IN_SLURM_CLUSTER = {"slurmctld": "controller", "slurmdbd": "accounting"}
 
 
@@ -94,10 +96,14 @@ WORKER_FIELDS = frozenset(
 )
 
 
+def pulumis_entries(live: Json) -> list[Json]:
+    """Of its managed fields."""
+    return [entry for entry in live["metadata"].get("managedFields", []) if entry["manager"].startswith(PULUMI)]
+
+
 def _owned(live: Json) -> Json:
     """The part of a live object's spec that Pulumi wrote, as nested keys."""
-    entries = [e for e in live["metadata"].get("managedFields", []) if e["manager"].startswith("pulumi-kubernetes")]
-    return {key: value for entry in entries for key, value in entry["fieldsV1"].get("f:spec", {}).items()}
+    return {key: value for entry in pulumis_entries(live) for key, value in entry["fieldsV1"].get("f:spec", {}).items()}
 
 
 def _loses(planned: Any, owned: Json) -> bool:

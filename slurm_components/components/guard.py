@@ -11,8 +11,7 @@ from dataclasses import dataclass, replace
 import pulumi
 
 from slurm_components import checks
-from slurm_components.checks import shapes
-from slurm_components.checks.facts import Facts
+from slurm_components.checks.facts import Facts, fingerprints
 from slurm_components.checks.shapes import dig
 from slurm_components.live import handover, ledger
 from slurm_components.live.kube import Kube
@@ -28,13 +27,16 @@ class Guard:
 
     @property
     def _lines(self) -> frozenset[str]:
-        return ledger.fingerprints(shapes.conf(self.facts.planned_controller(self.site)))
+        return fingerprints(self.facts.planned_controller(self.site))
+
+    @property
+    def _node_sets(self) -> frozenset[str]:
+        return frozenset(name for kind, name in self.facts.planned if kind == "NodeSet")
 
     def _record(self, lines: frozenset[str]) -> None:
         facts = self.facts
-        declared = {name for kind, name in facts.planned if kind == "NodeSet"}
         # One that is being removed stays ours until it is gone.
-        node_sets = frozenset(declared | (facts.ledger.node_sets & facts.live["NodeSet"].keys()))
+        node_sets = self._node_sets | facts.ledger.node_sets.intersection(facts.live["NodeSet"])
         ledger.write(self.kube, self.site, replace(facts.ledger, stack=facts.stack, lines=lines, node_sets=node_sets))
 
     def _before_controller(self) -> None:
@@ -60,9 +62,8 @@ class Guard:
 
     def after_members(self) -> None:
         """Catch up if the NodeSets changed and the Controller did not, as with a new `object_name`."""
-        declared = {name for kind, name in self.facts.planned if kind == "NodeSet"}
         current = ledger.decode(self.kube.get("ConfigMap", self.site.names.ledger))
-        if current.stack and (declared - current.node_sets or current.stack != self.facts.stack):
+        if current.stack and (self._node_sets - current.node_sets or current.stack != self.facts.stack):
             self._record(current.lines)
 
     def hooks(self, name: str, item: Object) -> pulumi.ResourceHookBinding | None:

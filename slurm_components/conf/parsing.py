@@ -12,7 +12,7 @@ from slurm_components.model.partition import ALL, PartitionArgs
 
 _PAIR = re.compile(r'\s*([\w.]+)\s*=\s*(?:"([^"]*)"|(\S+))(?=\s|$)')
 _FIELDS = {key.lower(): field for field, key in partitions.FIELDS.items()}
-_SWITCHES = {**dict.fromkeys(("yes", "true", "up", "1"), True), **dict.fromkeys(("no", "false", "down", "0"), False)}
+_SWITCHES = {**dict.fromkeys(syntax.YES, True), **dict.fromkeys(("no", "false", "down", "0"), False)}
 # A line of its own begins with one of these, or may be repeated.
 _NOT_SETTINGS = (
     "nodename",

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 
 UNLIMITED = 2**32 - 1
+YES = ("yes", "true", "up", "1")
+"""What Slurm reads as true, in any letter case."""
 
 
 def pair(key: str, value: object) -> str:

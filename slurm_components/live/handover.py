@@ -1,9 +1,9 @@
 """The few direct writes that let Pulumi take over what Helm or a portal wrote."""
 
-from slurm_components.checks.shapes import Json
+from slurm_components.checks.shapes import PULUMI, Json
 from slurm_components.live.kube import Kube
 
-_OURS = ("pulumi-kubernetes", "kubectl", "before-first-apply")
+_OURS = (PULUMI, "kubectl", "before-first-apply")
 
 
 def _is_foreign(entry: Json) -> bool:

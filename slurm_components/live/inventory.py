@@ -1,7 +1,8 @@
 """Everything that belongs to one Controller, for adoption."""
 
-from slurm_components.checks.shapes import dig
+from slurm_components.checks.shapes import dig, owner
 from slurm_components.live.kube import Json, Kube
+from slurm_components.model.versions import SLINKY
 
 
 def operator_version(kube: Kube) -> str | None:
@@ -9,19 +10,15 @@ def operator_version(kube: Kube) -> str | None:
     schema = (kube.crd("controllers.slinky.slurm.net") or {})["spec"]["versions"][0]["schema"]
     fields = dig(schema, "openAPIV3Schema", "properties", "spec", "properties")
     if fields is None or "inplaceReconfigure" in fields:
-        return "1.2.1"
-    return "1.1.2" if "jwtKeyRef" in fields else None
+        return SLINKY["1.2"].tested
+    return SLINKY["1.1"].tested if "jwtKeyRef" in fields else None
 
 
 def cluster_objects(kube: Kube, controller: Json) -> list[Json]:
     spec = controller["spec"]
     found = [{**controller, "kind": "Controller"}]
     for kind in ("RestApi", "NodeSet", "LoginSet"):
-        owned = (
-            item
-            for item in kube.find(kind)
-            if dig(item, "spec", "controllerRef", "name") == controller["metadata"]["name"]
-        )
+        owned = (item for item in kube.find(kind) if owner(item) == controller["metadata"]["name"])
         found += [{**item, "kind": kind} for item in owned]
     named = [("Accounting", spec["accountingRef"])] if dig(spec, "accountingRef", "name") else []
     named += [("ConfigMap", reference) for key in spec if key.endswith("Refs") for reference in spec[key] or []]

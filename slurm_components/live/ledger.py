@@ -6,9 +6,8 @@ It is on a ConfigMap, since an annotation on Slinky's Controller restarts slurmc
 import json
 from contextlib import suppress
 
-from slurm_components.checks.facts import Ledger, fingerprint
+from slurm_components.checks.facts import Ledger
 from slurm_components.checks.shapes import Json, dig
-from slurm_components.conf import parsing
 from slurm_components.live.kube import Kube
 from slurm_components.model.site import Site
 
@@ -21,10 +20,6 @@ def decode(config_map: Json | None) -> Ledger:
         sets = {key: frozenset(data[key].split()) for key in ("lines", "node_sets")}
         return Ledger(data["stack"], data["cluster"], data["controller"], **sets)
     return Ledger()
-
-
-def fingerprints(text: str) -> frozenset[str]:
-    return frozenset(fingerprint(line.text) for line in parsing.lines(text))
 
 
 def write(kube: Kube, site: Site, ledger: Ledger) -> None:

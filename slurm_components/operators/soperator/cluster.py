@@ -58,7 +58,7 @@ def _accounting(site: Site, args: Accounting) -> Json:
     for key, value in args.slurmdbd_conf.items():
         field, text = SLURMDBD_FIELDS.get(key.lower(), key), str(value)
         if field.startswith("archive"):
-            text = "yes" if text.lower() in ("yes", "true", "up", "1") else "no"
+            text = "yes" if text.lower() in syntax.YES else "no"
         settings[field] = int(text) if field == "tcpTimeout" and text.isdecimal() else text
     return {
         **_node(site, "accounting", args),
