@@ -20,6 +20,7 @@ from slurm_components.files.stack import read_stack
 from slurm_components.operators import plan
 
 ROOT = Path(__file__).parent.parent
+GOLDEN = ROOT / "tests" / "backends" / "golden"
 CLUSTER = {"name": "hpc", "operator_version": "1.2.1"}
 SOPERATOR = {"operator": "soperator", "operator_version": "4.1.7"}
 

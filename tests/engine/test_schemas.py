@@ -7,7 +7,7 @@ import yaml
 
 from sandbox import crds
 from sandbox.cache import MissingError
-from tests.support import ROOT, rendered, stack
+from tests.support import GOLDEN, rendered, stack
 from tests.unit.rule_cases import KEYS
 
 EXTERNAL = stack(
@@ -51,7 +51,7 @@ def test_no_field_is_pruned(tmp_path, empty_api, release):
         body = "\n".join(map(json.dumps, items))  # kubectl would validate a List itself
         return empty_api.kubectl("create", "--dry-run=server", "--validate=strict", "-f-", stdin=body)
 
-    everything = yaml.load((ROOT / "tests" / "everything.yaml").read_text(), yaml.BaseLoader)
+    everything = yaml.load((GOLDEN / "everything" / "cluster.yaml").read_text(), yaml.BaseLoader)
     stacks = [everything, EXTERNAL, CLAIMED, stack({"controller": {"state": {"persistent": False}}})]
     stacks += [stack(node_sets={"cpu": ONLY_1_2})] if release.startswith("1.2") else []
     for content in stacks:

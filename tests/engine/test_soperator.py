@@ -113,7 +113,9 @@ def test_the_wait_is_bounded_and_comes_after_the_node_sets(project):
     assert list(project.get("nodesets")) == ["cpu"]
 
 
-@pytest.mark.parametrize("file", ["tests/everything-soperator.yaml", "stacks/portable/cluster.yaml"])
+@pytest.mark.parametrize(
+    "file", ["tests/backends/golden/everything-soperator/cluster.yaml", "stacks/portable/cluster.yaml"]
+)
 def test_no_field_is_pruned(tmp_path, api, file):
     if not crds.real("4.1.7"):
         pytest.skip("the real CRDs are not at hand: run make crds, or set OPERATOR_CRDS")

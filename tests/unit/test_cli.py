@@ -9,10 +9,10 @@ import yaml
 from slurm_components.cli import main
 from slurm_components.files import document
 from slurm_components.model.kube import untyped
-from tests.support import ROOT, read, rendered, stack
+from tests.support import GOLDEN, ROOT, read, rendered, stack
 from tests.unit.rule_cases import batch, cpu
 
-EVERYTHING = ROOT / "tests" / "everything.yaml"
+EVERYTHING = GOLDEN / "everything" / "cluster.yaml"
 
 
 @pytest.mark.parametrize(

@@ -15,11 +15,11 @@ from slurm_components.conf import nodes, syntax
 from slurm_components.conf.slurm import slurm_conf
 from slurm_components.findings import errors
 from slurm_components.model.site import Site
-from tests.support import ROOT, rendered, stack
+from tests.support import GOLDEN, rendered, stack
 from tests.unit import strategies
 from tests.unit.rule_cases import cpu
 
-EVERYTHING = (ROOT / "tests" / "everything.yaml").read_text()
+EVERYTHING = (GOLDEN / "everything" / "cluster.yaml").read_text()
 
 
 def worker(folder, content):

@@ -10,7 +10,7 @@ from pulumi.runtime import mocks, settings
 from pydantic import ValidationError
 
 import slurm_components as slurm
-from tests.support import ROOT
+from tests.support import GOLDEN, ROOT
 
 
 class Recorder(mocks.MockMonitor, pulumi.runtime.Mocks):
@@ -52,7 +52,7 @@ def cluster(**fields):
 
 @pytest.mark.parametrize("variant", ["", "-soperator"])
 def test_the_urns_and_object_names_are_frozen(variant):
-    requests = run(lambda: slurm.load(ROOT / "tests" / f"everything{variant}.yaml") and None).requests
+    requests = run(lambda: slurm.load(GOLDEN / f"everything{variant}") and None).requests
     lines = []
     for request in requests[1:]:
         parent = request.parent.rpartition("::")[2].replace("project-stack", "-")

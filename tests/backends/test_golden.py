@@ -1,0 +1,16 @@
+"""What release 0.1 rendered for these stacks. Users' clusters hold these objects, so a difference may restart pods."""
+
+import pytest
+import yaml
+
+from slurm_components.cli import main
+from tests.support import GOLDEN
+
+
+@pytest.mark.parametrize("name", sorted(file.stem for file in GOLDEN.glob("*.manifests")))
+def test_a_released_stack_renders_as_it_did(capsys, name):
+    assert main(["render", str(GOLDEN / name)]) == 0
+    frozen = (GOLDEN / f"{name}.manifests").read_text()
+    assert list(yaml.load_all(capsys.readouterr().out, yaml.CSafeLoader)) == list(
+        yaml.load_all(frozen, yaml.CSafeLoader)
+    )
