@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Upstream's entry points for the sandbox's images, where a copy lies beside the repository.
+export IMAGE_FILES ?= $(abspath $(wildcard ../shared/image-files))
 
 .PHONY: install up down test unit lint test-cluster benchmark crds docs pins
 
@@ -14,17 +16,18 @@ down: .venv/installed  ## remove what `make up` started
 test: unit lint  ## everything that needs no operator
 	$(BIN)/python -m sandbox tools
 	$(BIN)/pytest -q -n 2 tests/slurm tests/engine
+	$(BIN)/pytest -q -n 2 --dist=loadfile tests/cluster --back-end=none
 
 unit: .venv/installed
-	$(BIN)/pytest -q tests/unit
+	$(BIN)/pytest -q --ignore=tests/slurm --ignore=tests/engine --ignore=tests/cluster tests
 
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-test-cluster: .venv/installed  ## needs SLINKY_OPERATOR or TEST_KUBECONFIG
-	$(BIN)/pytest -q tests/cluster
+test-cluster: .venv/installed  ## the cluster tests on Slinky; needs SLINKY_OPERATOR or TEST_KUBECONFIG
+	$(BIN)/pytest -q tests/cluster --back-end=slinky
 
 benchmark: .venv/installed  ## with SLINKY_CHARTS, also against helm template
 	$(BIN)/python -m tests.benchmark

@@ -9,13 +9,15 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from slurm_components.checks import RULES
+from slurm_components.backends import BACKENDS, RULES
 from slurm_components.model.base import Model
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.documentation import field_docs
-from slurm_components.model.operator import INSTALLATIONS
+from slurm_components.model.installation import INSTALLATIONS
+from slurm_components.model.operators import OPERATORS
 from slurm_components.model.pod import Pod
 from slurm_components.model.site import SECTIONS
+from slurm_components.rules import COMMON_RULES
 
 _NOTICE = "<!-- Written by `make docs` from the code. -->"
 _PLAIN: dict[Any, str] = {str: "text", int: "number", bool: "true or false", Any: "anything"}
@@ -48,7 +50,11 @@ def _default(field: FieldInfo) -> str:
     value = field.default
     if isinstance(value, list):
         return ", ".join(f"`{item}`" for item in value)
-    return f"`{str(value).lower() if isinstance(value, bool) else value}`" if isinstance(value, str | int) else ""
+    return (
+        f"`{str(value).lower() if isinstance(value, bool) else value}`"
+        if isinstance(value, str | int) and value != ""
+        else ""
+    )
 
 
 def _section(model: type[Model], found: list[type[Model]]) -> Iterator[str]:
@@ -77,6 +83,16 @@ def reference() -> Iterator[str]:
         yield from _section(model, found)
 
 
+def _description(name: str) -> str:
+    """Of the rule, then of the cases that back ends add to it."""
+    common = [rule for rule in COMMON_RULES if rule.name == name]
+    own = {key: [rule for rule in backend.rules if rule.name == name] for key, backend in BACKENDS.items()}
+    found = [*common, *(rule for rules in own.values() for rule in rules)]
+    where = " and ".join(OPERATORS[key].title.replace("'", "`") for key, rules in own.items() if rules)
+    notes = ["slurmctld would not start."] * RULES[name].fatal + [f"Only on {where}."] * (not common)
+    return " ".join([*dict.fromkeys(rule.description for rule in found), *notes])
+
+
 def rules() -> Iterator[str]:
     yield f"# Rules\n\n{_NOTICE}\n"
     yield "To silence a rule, list its name in `suppress`: on the cluster for everything, or on one member."
@@ -85,10 +101,7 @@ def rules() -> Iterator[str]:
         yield f"\n## {title}\n\n| Rule | Severity | Finds |\n|---|---|---|"
         for name, rule in sorted(RULES.items()):
             if bool(rule.live_test) == is_live:
-                notes = " slurmctld would not start." * rule.fatal + f" Only on {str(rule.operator).title()}." * bool(
-                    rule.operator
-                )
-                yield f"| `{name}` | {rule.severity} | {rule.description}{notes} |"
+                yield f"| `{name}` | {rule.severity} | {_description(name)} |"
 
 
 PAGES = {"reference.md": reference, "rules.md": rules}

@@ -8,56 +8,55 @@ import sys
 import tempfile
 from pathlib import Path
 
-from sandbox import cluster, crds, images, toolchain
-from sandbox.cache import MissingError, say
-from sandbox.control_plane import until
+from sandbox import cluster, crds, toolchain
+from sandbox.cache import MissingError
 
 LOCAL = Path(".local").resolve()
 STACK_CONFIG = Path("stacks/Pulumi.local.yaml")
 
-_NEXT = """
-To work with it:  . .local/env   (then kubectl, or pulumi preview after editing stacks/local/)
-To remove it:     make down
-For a real cluster that runs Slinky's operator, install Pulumi, and from a shell without .local/env:
-    cp -r stacks/local stacks/mine     # and remove its 'wait: none'
-    pulumi stack init mine && pulumi config set kubernetes:context <your context> && pulumi up
+_ELSEWHERE = """\
+the embedded cluster needs Linux and root. The same stack runs on kind, or on any other cluster.
+With Pulumi installed (https://www.pulumi.com/docs/install/):
+    kind create cluster
+    pulumi login --local && pulumi stack init local
+    pulumi config set kubernetes:context kind-kind     # or the context of your own cluster
+    pulumi up
+    eval "$(pulumi stack output first_job)"\
 """
+_NEXT = """
+To work with it:  . .local/env   (then kubectl, or pulumi up after editing stacks/local/)
+To remove it:     make down
+"""
+_NODE_SETS = {"cpu": "privileged", "light": "unprivileged"}
 
 
 def tools() -> None:
-    """Build all that the tests need, so that the wait is announced and not hidden in a test."""
+    """Get all that the tests need, so that the wait is announced and not hidden in a test."""
     toolchain.kubernetes()
     with tempfile.TemporaryDirectory() as home:
         toolchain.pulumi_environment(Path(home))
-    if sys.platform == "linux" and not os.geteuid():
-        images.root_file_system()
+    if cluster.can_run_node():
+        cluster.node_tools()
 
 
-def _first_job(sandbox: cluster.Cluster) -> None:
-    def slurm(*command: str) -> str:
-        return sandbox.kubectl("-n", "slurm", "exec", "local-controller-0", "-c", "slurmctld", "--", *command)
+def _run_jobs(sandbox: cluster.Cluster) -> None:
+    def slurm(*command: str) -> None:
+        output = sandbox.kubectl("-n", "slurm", "exec", "local-controller-0", "-c", "slurmctld", "--", *command)
+        print(f"\n$ {shlex.join(command)}\n{output}", end="")
 
-    def is_idle() -> bool:
-        try:
-            return slurm("sinfo", "--noheader", "--Node", "--format=%T").split() == ["idle", "idle"]
-        except MissingError:
-            return False
-
-    say("waiting for the workers")
-    until("the workers", is_idle, 300)
-    for command in (["sinfo"], ["srun", "--nodes=2", "hostname"]):
-        print(f"\n$ {shlex.join(command)}\n{slurm(*command)}", end="")
+    slurm("sinfo")
+    for node_set, profile in _NODE_SETS.items():
+        slurm("srun", f"--job-name={profile}", f"--constraint={node_set}", "printenv", "SLURMD_NODENAME")
+    slurm("squeue", "--states=all", "--sort=i", "--format=%6i %14j %10N %T")
 
 
 def up() -> None:
-    left_out = cluster.why_no_node()
-    folder = LOCAL / ("control-plane" if left_out else "node")
-    if not (sandbox := cluster.running(folder)):
+    if not cluster.can_run_node():
+        raise MissingError(_ELSEWHERE)
+    if not (sandbox := cluster.running(LOCAL / "node")):
         down()  # the state of an earlier cluster would describe objects that are gone
     environment = toolchain.pulumi_environment(LOCAL / "pulumi")
-    sandbox = sandbox or cluster.start(folder, node=not left_out)
-    if left_out:
-        sandbox.install_crds("1.2.1")
+    sandbox = sandbox or cluster.start(LOCAL / "node", node=True)
     environment["PATH"] = (
         f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}{os.pathsep}{toolchain.kubernetes()}"
     )
@@ -70,19 +69,12 @@ def up() -> None:
     ):
         if subprocess.run(["pulumi", *command], env=os.environ | environment).returncode:
             raise MissingError(f"pulumi {command[0]} failed")
-    print("\nThe stack 'local' now has these objects in namespace slurm:")
-    print(sandbox.kubectl("-n", "slurm", "get", "controllers,restapis,nodesets,configmaps,secrets", "-o", "name"))
-    if left_out:
-        print(f"No operator and no worker runs on this control plane, so no job can: {left_out}.")
-        if not crds.real("1.2.1"):
-            print("Slinky's kinds have open schemas here. For the real ones, run make crds and then make up.")
+    _run_jobs(sandbox)
     print(_NEXT, end="")
-    if not left_out:
-        _first_job(sandbox)
 
 
 def down() -> None:
-    for name in ("control-plane", "node"):
+    for name in ("control-plane", "node"):  # version 0.1 made the first where it could not have a node
         cluster.stop(LOCAL / name)
     shutil.rmtree(LOCAL, ignore_errors=True)
     STACK_CONFIG.unlink(missing_ok=True)

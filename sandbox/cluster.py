@@ -16,16 +16,33 @@ from sandbox.cache import MissingError, conda, debian, run
 from sandbox.control_plane import until
 
 
-def why_no_node() -> str | None:
-    """Why this machine can have only a control plane, if so."""
-    folder = os.environ.get("SLINKY_OPERATOR")
-    if not folder:
-        return "SLINKY_OPERATOR does not name a folder with the operator's programs, manager and webhook"
+def can_run_node() -> bool:
+    return sys.platform == "linux" and not os.geteuid()
+
+
+def slinky_operator() -> Path:
+    """The folder with the operator's programs."""
+    if not (folder := os.environ.get("SLINKY_OPERATOR")):
+        raise MissingError("SLINKY_OPERATOR does not name a folder with the operator's programs, manager and webhook")
     if missing := [name for name in ("manager", "webhook") if not shutil.which(name, path=folder)]:
-        return f"{folder} has no program {missing[0]}"
-    if sys.platform != "linux" or os.geteuid():
-        return "a node needs Linux and root"
-    return None if crds.real("1.2.1") else "the operator needs its real CRDs: run make crds, or set OPERATOR_CRDS"
+        raise MissingError(f"{folder} has no program {missing[0]}")
+    if not crds.real("1.2.1"):
+        raise MissingError("the operator needs its real CRDs: run make crds, or set OPERATOR_CRDS")
+    return Path(folder).resolve()
+
+
+def node_tools() -> Path:
+    """Install what a node needs. Returns the archive of its images."""
+    if not can_run_node():
+        raise MissingError("The sandbox's node needs Linux and root.")
+    debian(
+        containerd="containerd",
+        runc="runc",
+        nftables="nft",
+        iproute2="ip",
+        containernetworking_plugins="/usr/lib/cni/bridge",
+    )
+    return images.archive()
 
 
 @dataclass(frozen=True)
@@ -79,18 +96,9 @@ def running(folder: Path) -> Cluster | None:
     return Cluster(folder / "kubeconfig") if _supervisor(folder) else None
 
 
-def start(folder: Path, node: bool = False, version: str | None = None) -> Cluster:
-    """A control plane with no CRDs, of an older `version` if asked. With `node`, a cluster that runs the operator."""
-    arguments = []
-    if node:
-        debian(
-            containerd="containerd",
-            runc="runc",
-            nftables="nft",
-            iproute2="ip",
-            containernetworking_plugins="/usr/lib/cni/bridge",
-        )
-        arguments = [str(images.archive()), str(Path(os.environ["SLINKY_OPERATOR"]).resolve())]
+def start(folder: Path, node: bool = False, operator: Path | None = None, version: str | None = None) -> Cluster:
+    """A control plane with no CRDs, of an older `version` if asked. A `node` runs pods, and Slinky's `operator`."""
+    arguments = [str(path) for path in (node and node_tools(), operator) if path]
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent)}
     environment["PATH"] = f"{toolchain.kubernetes()}{os.pathsep}{environment['PATH']}"
     if version:

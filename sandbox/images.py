@@ -14,8 +14,16 @@ PAUSE = "sandbox.invalid/pause:1"
 
 _PACKAGES = """
     slurmctld slurmd slurm-client slurmrestd slurmdbd sackd slurm-wlm-jwt-plugin slurm-wlm-mysql-plugin
-    tini procps util-linux hostname openssh-server openssh-client mariadb-server
+    supervisor socat gawk tini procps util-linux hostname openssh-server openssh-client mariadb-server
 """
+_LEFT_OUT = ("/usr/share/doc/*", "/usr/share/locale/*", "/usr/share/man/*")
+# As upstream's Dockerfile has it: each image's entry point, and the programs that its supervisord runs.
+# Debian's sssd is not installed, so there is no program for it.
+_UPSTREAM = {
+    "slurmctld": ("slurmctld", "fakesystemd"),
+    "slurmd": ("slurmd", "sshd", "fakesystemd"),
+    "login": ("sackd", "sshd", "fakesystemd-slurm"),
+}
 # Two tags, so that a test can change every image.
 _SLURM_TAGS = ("26.05-ubuntu26.04", "26.05-ubuntu24.04")
 _NAMES = {
@@ -30,6 +38,10 @@ _NAMES = {
 _ENTRY_POINT = Path(__file__).with_name("entrypoint.sh")
 
 
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
 def _build_root(folder: Path) -> None:
     debian(mmdebstrap="mmdebstrap")
     # A mirror that needs an apt option on the host needs it here too.
@@ -41,6 +53,7 @@ def _build_root(folder: Path) -> None:
         "--variant=minbase",
         f"--include={packages}",
         *(f"--aptopt={o}" for o in options),
+        *(f"--dpkgopt=path-exclude={pattern}" for pattern in _LEFT_OUT),
         "forky",
         root,
         *_mirror(),
@@ -57,40 +70,61 @@ def _mirror() -> list[str]:
 def root_file_system() -> Path:
     if sys.platform != "linux" or os.geteuid():
         raise MissingError("Slurm runs from a Debian root file system, which takes Linux and root.")
-    return cached("slurm-26.05", "about 2 minutes", _build_root) / "root"
+    return cached(f"slurm-26.05-{_digest(_PACKAGES.encode())[:8]}", "about 2 minutes", _build_root) / "root"
 
 
-def _add(archive: tarfile.TarFile, name: str, data: bytes, mode: int = 0o644) -> None:
+def _add(archive: tarfile.TarFile, name: str, data: bytes) -> None:
     entry = tarfile.TarInfo(name)
-    entry.size, entry.mode = len(data), mode
+    entry.size, entry.mode = len(data), 0o755
     archive.addfile(entry, io.BytesIO(data))
 
 
+def _start_files(role: str) -> dict[str, Path]:
+    """What starts an image, by its path there: upstream's files if IMAGE_FILES names them, or else our stand-in."""
+    if role not in _UPSTREAM or not os.environ.get("IMAGE_FILES"):
+        return {"usr/local/bin/entrypoint.sh": _ENTRY_POINT}
+    folder = Path(os.environ["IMAGE_FILES"])
+    programs = (f"etc/supervisor/conf.d/{program}.conf" for program in _UPSTREAM[role])
+    names = ("etc/supervisor/supervisord.conf", "usr/local/bin/fakesystemd.sh", *programs)
+    entry_point = folder / f"usr/local/bin/{role}-entrypoint.sh"
+    return {name: folder / name for name in names} | {"usr/local/bin/entrypoint.sh": entry_point}
+
+
+def _start_layer(role: str) -> bytes:
+    layer = io.BytesIO()
+    with tarfile.open(fileobj=layer, mode="w") as archive:
+        for name, file in _start_files(role).items():
+            _add(archive, name, file.read_bytes())
+    return layer.getvalue()
+
+
 def _build_archive(folder: Path) -> None:
-    layer = folder / "layer.tar"
-    run("tar", "--numeric-owner", "-C", root_file_system(), "-cf", layer, ".")
-    with tarfile.open(layer, "a") as archive:
-        _add(archive, "usr/local/bin/entrypoint.sh", _ENTRY_POINT.read_bytes(), 0o755)
-    with layer.open("rb") as file:
-        root = {"type": "layers", "diff_ids": [f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"]}
+    base = folder / "base.tar"
+    run("tar", "--numeric-owner", "-C", root_file_system(), "-cf", base, ".")
+    with base.open("rb") as file:
+        base_digest = hashlib.file_digest(file, "sha256").hexdigest()
     architecture = run("dpkg", "--print-architecture").strip()
     with tarfile.open(folder / "images.tar", "w") as archive:
-        archive.add(layer, layer.name)
+        archive.add(base, base.name)
         for role in _NAMES:
+            layer = _start_layer(role)
             config = {
                 "Entrypoint": ["entrypoint.sh"],
                 "Env": ["PATH=/usr/local/bin:/usr/sbin:/usr/bin", f"ROLE={role}"],
                 "WorkingDir": "/tmp",
             }
+            root = {"type": "layers", "diff_ids": [f"sha256:{base_digest}", f"sha256:{_digest(layer)}"]}
             image = {"architecture": architecture, "os": "linux", "config": config, "rootfs": root}
+            _add(archive, f"{role}.tar", layer)
             _add(archive, f"{role}.json", json.dumps(image).encode())
         manifest = [
-            {"Config": f"{role}.json", "RepoTags": tags, "Layers": [layer.name]} for role, tags in _NAMES.items()
+            {"Config": f"{role}.json", "RepoTags": tags, "Layers": [base.name, f"{role}.tar"]}
+            for role, tags in _NAMES.items()
         ]
         _add(archive, "manifest.json", json.dumps(manifest).encode())
-    layer.unlink()
+    base.unlink()
 
 
 def archive() -> Path:
-    version = hashlib.sha256(_ENTRY_POINT.read_bytes() + json.dumps(_NAMES).encode()).hexdigest()[:8]
-    return cached(f"images-{version}", "seconds", _build_archive) / "images.tar"
+    version = _digest(json.dumps([_NAMES, _PACKAGES]).encode() + b"".join(map(_start_layer, _NAMES)))
+    return cached(f"images-{version[:8]}", "seconds", _build_archive) / "images.tar"

@@ -1,7 +1,7 @@
 """The first process of a one-node cluster, inside namespaces of its own.
 
-Arguments: the image archive, the folder of the operator's programs, and a socket that listens on
-the host's loopback, which it joins to the API server.
+Arguments: a socket that listens on the host's loopback, which it joins to the API server, the image
+archive, and optionally the folder of the programs of Slinky's operator.
 """
 
 import base64
@@ -78,7 +78,6 @@ _KUBELET = {
     "resolvConf": "",
     "clusterDNS": [ADDRESS],
     "clusterDomain": "cluster.local",
-    "syncFrequency": "3s",
     "volumePluginDir": "/run/volume-plugins",
     "imageGCHighThresholdPercent": 100,
     "evictionHard": {"nodefs.available": "0%", "imagefs.available": "0%"},
@@ -128,7 +127,7 @@ def _volumes() -> list[object]:
             "provisioner": "kubernetes.io/no-provisioner",
         }
     ]
-    for number in range(32):
+    for number in range(64):
         run("install", "-d", "-m", "777", path := f"/var/lib/volumes/{number}")
         spec = {
             "storageClassName": "standard",
@@ -168,7 +167,19 @@ def _webhooks() -> object:
     return {**kind, "metadata": {"name": "slinky"}, "webhooks": hooks}
 
 
-def main(archive: str, operator: str, descriptor: str) -> None:
+def _create(*items: object) -> None:
+    listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+    run("kubectl", "--cache-dir=cache", "create", "-f-", input=listed)
+
+
+def _start_operator(folder: Path) -> None:
+    _create(*crds.definitions("1.2.1"), _webhooks())
+    run("install", "-D", "-t", "/run/k8s-webhook-server/serving-certs", "tls.crt", "tls.key")
+    start("webhook", folder / "webhook", "--health-addr=:8082", env={**os.environ, "TMPDIR": "/run"})
+    start("manager", folder / "manager")
+
+
+def main(descriptor: str, archive: str, operator: str | None = None) -> None:
     listener = socket.socket(fileno=int(descriptor))
     port = listener.getsockname()[1]
     run("sh", "-ec", _ISOLATE)
@@ -194,20 +205,12 @@ def main(archive: str, operator: str, descriptor: str) -> None:
     )
     control_plane.start_all(port, f"--advertise-address={ADDRESS}", *kubelet_access)
     os.environ["KUBECONFIG"] = str(Path("kubeconfig").resolve())
-    items = [*crds.definitions("1.2.1"), *_volumes(), _webhooks()]
-    run(
-        "kubectl",
-        "--cache-dir=cache",
-        "create",
-        "-f-",
-        input=json.dumps({"apiVersion": "v1", "kind": "List", "items": items}),
-    )
+    _create(*_volumes())
     start("kube-scheduler", "kube-scheduler", "--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0")
     start("kube-proxy", "kube-proxy", "--kubeconfig=kubeconfig", *_PROXY.split())
     start("coredns", "coredns")
-    run("install", "-D", "-t", "/run/k8s-webhook-server/serving-certs", "tls.crt", "tls.key")
-    start("webhook", Path(operator, "webhook"), "--health-addr=:8082", env={**os.environ, "TMPDIR": "/run"})
-    start("manager", Path(operator, "manager"))
+    if operator:
+        _start_operator(Path(operator))
     importing.wait()
     start("kubelet", "kubelet", "--config=kubelet.json", "--kubeconfig=kubeconfig", f"--node-ip={ADDRESS}")
     until("the node", lambda: control_plane.answers("wait", "--for=condition=Ready", "node/sandbox", "--timeout=5s"))

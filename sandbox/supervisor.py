@@ -1,6 +1,6 @@
 """Keeps a control plane or a node running in the current folder until SIGTERM, then removes all of it.
 
-Arguments: none for a control plane; the image archive and the operator's folder for a node.
+Arguments: none for a control plane; for a node, the image archive and optionally the operator's folder.
 """
 
 import os
@@ -46,7 +46,7 @@ def _node(listener: socket.socket, cleanup: ExitStack) -> "subprocess.Popen[byte
             (folder / "cgroup.procs").write_text("0")
 
     namespaces = ("--cgroup", "--net", "--mount", "--pid", "--uts", "--ipc", "--fork", "--kill-child", "--mount-proc")
-    node = (sys.executable, "-m", "sandbox.node", *sys.argv[1:], listener.fileno())
+    node = (sys.executable, "-m", "sandbox.node", listener.fileno(), *sys.argv[1:])
     return control_plane.start("node", "unshare", *namespaces, *node, pass_fds=[listener.fileno()], preexec_fn=enter)
 
 

@@ -3,11 +3,12 @@
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 
-from sandbox.cache import ROOT, cached, conda, run
+from sandbox.cache import ROOT, cached, conda, run, say
 
 PULUMI = "v3.277.0"
 PROVIDER, PROVIDER_COMMIT = "v4.25.0", "v4.0.0-20260115033456-f47bc2d6f199"
@@ -54,6 +55,24 @@ def _build_provider(folder: Path) -> None:
     _go(folder, "build", "-mod=mod", "-o", "pulumi-resource-kubernetes", "-ldflags", flags, ".")
 
 
+def _install_cli(folder: Path) -> None:
+    from pulumi.automation import PulumiCommand
+    from semver import VersionInfo
+
+    try:
+        PulumiCommand.install(str(folder), VersionInfo.parse(PULUMI.removeprefix("v")))
+    except (OSError, subprocess.CalledProcessError) as error:
+        say(f"cannot download Pulumi ({error}), so it is compiled. On two cores this takes about 10 minutes.")
+        _build_cli(folder)
+
+
+def _cli() -> Path:
+    if found := shutil.which("pulumi"):
+        return Path(found)
+    folder = cached(f"pulumi-{PULUMI}", "a minute", _install_cli)
+    return next(path for path in (folder / "bin" / "pulumi", folder / "pulumi") if path.exists())
+
+
 def _has_official_host(pulumi: Path) -> bool:
     return (pulumi.resolve().parent / "pulumi-language-python").exists() or bool(shutil.which("pulumi-language-python"))
 
@@ -62,8 +81,7 @@ def pulumi_environment(home: Path, python: str = sys.executable) -> dict[str, st
     """Variables under which `pulumi` needs no account, and keeps its state in `home`."""
     for folder in ("bin", "state", "plugins"):
         (home / folder).mkdir(parents=True, exist_ok=True)
-    found = shutil.which("pulumi")
-    pulumi = Path(found) if found else cached(f"pulumi-{PULUMI}", "about 10 minutes", _build_cli) / "pulumi"
+    pulumi = _cli()
     environment = {
         "PATH": os.pathsep.join(map(str, (home / "bin", pulumi.parent, os.environ["PATH"]))),
         "PULUMI_HOME": str(home),

@@ -33,6 +33,10 @@ if TYPE_CHECKING:
     from slurm_components.model.daemons import Token as Token
     from slurm_components.model.hooks import Hooks as Hooks
     from slurm_components.model.images import Images as Images
+    from slurm_components.model.installation import CertManager as CertManager
+    from slurm_components.model.installation import Kruise as Kruise
+    from slurm_components.model.installation import SlinkyOperatorArgs as SlinkyOperatorArgs
+    from slurm_components.model.installation import SoperatorArgs as SoperatorArgs
     from slurm_components.model.login import LoginSetArgs as LoginSetArgs
     from slurm_components.model.login import Sssd as Sssd
     from slurm_components.model.mounts import Mount as Mount
@@ -40,10 +44,6 @@ if TYPE_CHECKING:
     from slurm_components.model.nodeset import Gpus as Gpus
     from slurm_components.model.nodeset import NodeSetArgs as NodeSetArgs
     from slurm_components.model.nodeset import UpdateStrategy as UpdateStrategy
-    from slurm_components.model.operator import CertManager as CertManager
-    from slurm_components.model.operator import Kruise as Kruise
-    from slurm_components.model.operator import SlinkyOperatorArgs as SlinkyOperatorArgs
-    from slurm_components.model.operator import SoperatorArgs as SoperatorArgs
     from slurm_components.model.partition import PartitionArgs as PartitionArgs
     from slurm_components.model.pod import Endpoint as Endpoint
     from slurm_components.model.pod import Service as Service

@@ -16,8 +16,8 @@ from pathlib import Path
 import yaml
 
 from sandbox import toolchain
-from slurm_components.files.stack import read_stack
-from slurm_components.operators import plan
+from slurm_components.backends import plan, site_of
+from slurm_components.stackfile.stack import read_stack
 from tests.support import ROOT, Project, control_plane, stack
 
 COMMAND = Path(sys.executable).with_name("slurm-components")
@@ -90,7 +90,7 @@ def online(folder, size, runs):
         for project in (ours, bare):
             project.write(site(size))
         bare.kubectl("create", "namespace", bare.namespace)
-        objects = [item.manifest for item in plan(read_stack(bare.stack_folder).site)]
+        objects = [item.manifest for item in plan(site_of(read_stack(bare.stack_folder).declared))]
         for item in objects:
             if item["kind"] == "PersistentVolumeClaim":
                 item["metadata"]["annotations"] = {"pulumi.com/skipAwait": "true"}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sandbox import images
 from sandbox.cache import debian
-from slurm_components.conf import profiles
+from slurm_components.slurmconf import profiles
 from tests.support import required
 
 # The least that slurmctld needs from the operator's part of the file.

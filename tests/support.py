@@ -15,13 +15,13 @@ import yaml
 
 from sandbox import cluster, toolchain
 from sandbox.cache import MissingError
-from slurm_components.checks import check_stack
-from slurm_components.files.stack import read_stack
-from slurm_components.operators import plan
+from slurm_components.backends import check_stack, plan, site_of
+from slurm_components.stackfile.stack import read_stack
 
 ROOT = Path(__file__).parent.parent
 GOLDEN = ROOT / "tests" / "backends" / "golden"
 CLUSTER = {"name": "hpc", "operator_version": "1.2.1"}
+PLAIN = {"operator": "none", "operator_version": None, "slurm_version": "26.05"}
 SOPERATOR = {"operator": "soperator", "operator_version": "4.1.7"}
 
 
@@ -38,6 +38,10 @@ def read(folder, content):
     return read_stack(folder)
 
 
+def site(folder, content):
+    return site_of(read(folder, content).declared)
+
+
 def findings(folder, content):
     return check_stack(read(folder, content))
 
@@ -46,7 +50,7 @@ def rendered(folder, content):
     """Manifests by kind and name, of a stack that must have no error."""
     loaded = read(folder, content)
     assert [str(finding) for finding in check_stack(loaded) if finding.severity == "error"] == []
-    return {(item.kind, item.name): item.manifest for item in plan(loaded.site)}
+    return {(item.kind, item.name): item.manifest for item in plan(site_of(loaded.declared))}
 
 
 def required(function, *arguments):

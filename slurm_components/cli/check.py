@@ -4,9 +4,9 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 
-from slurm_components.checks import check_stack
-from slurm_components.files.stack import read_stack
+from slurm_components.backends import check_stack
 from slurm_components.findings import errors
+from slurm_components.stackfile.stack import read_stack
 
 
 def run(options: Namespace) -> int:

@@ -7,15 +7,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from slurm_components.checks.facts import Facts
+from slurm_components.backends import plan, site_of
 from slurm_components.cli import CommandError
-from slurm_components.files import document
-from slurm_components.files.stack import read_stack
-from slurm_components.live.kube import Kube, Target, UnavailableError
-from slurm_components.live.survey import ESSENTIAL, survey
+from slurm_components.deploy import survey
+from slurm_components.deploy.snapshot import Survey
+from slurm_components.kube.client import Kube, Target
+from slurm_components.kube.errors import UnavailableError
 from slurm_components.model.site import Site
 from slurm_components.model.text import UnreadableError, read_text
-from slurm_components.operators import plan
+from slurm_components.rules.snapshot import Run, Snapshot
+from slurm_components.stackfile import document
+from slurm_components.stackfile.stack import read_stack
 
 
 def _mapping(file: Path) -> dict[str, Any]:
@@ -67,13 +69,12 @@ def reachable() -> Iterator[None]:
         raise CommandError(str(error)) from None
 
 
-def declared_and_live(options: Namespace) -> tuple[Site, Kube, Facts]:
+def declared_and_live(options: Namespace) -> tuple[Site, Kube, Survey, Snapshot]:
     stack = read_stack(folder(options))
-    if stack.site is None or stack.findings:
+    if stack.declared is None or stack.findings:
         raise CommandError("\n".join(["the stack cannot be read:", *map(str, stack.findings)]))
-    kube = Kube(target(options), str(stack.site.cluster.namespace), stack.site.cluster.operator)
-    facts = survey(kube, stack.site, plan(stack.site), short_name(options))
-    for kind in ESSENTIAL:
-        if kind in facts.skipped:
-            raise CommandError(facts.skipped[kind])
-    return stack.site, kube, facts
+    site = site_of(stack.declared)
+    kube, objects = survey.connect(target(options), str(site.cluster.namespace), site), plan(site)
+    found = survey.survey(kube, site, objects)
+    survey.require_essentials(site, found)
+    return site, kube, found, survey.take_snapshot(kube, site, objects, found, Run(short_name(options)))

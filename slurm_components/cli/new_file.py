@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from slurm_components.checks import check_stack
+from slurm_components.backends import check_stack
+from slurm_components.backends.adoption import Notes
 from slurm_components.cli import CommandError
-from slurm_components.files.stack import read_stack
 from slurm_components.findings import errors
-from slurm_components.migration.notes import Notes
+from slurm_components.stackfile.stack import read_stack
 
 
 def write(folder: Path, name: str, text: str, notes: Notes) -> int:

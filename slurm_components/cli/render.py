@@ -3,11 +3,10 @@
 import sys
 from argparse import Namespace
 
-from slurm_components.checks import check_stack
-from slurm_components.files.stack import read_stack
-from slurm_components.files.writing import to_yaml
+from slurm_components.backends import check_stack, plan, site_of
 from slurm_components.findings import errors
-from slurm_components.operators import plan
+from slurm_components.stackfile.stack import read_stack
+from slurm_components.stackfile.writing import to_yaml
 
 
 def run(options: Namespace) -> int:
@@ -15,11 +14,11 @@ def run(options: Namespace) -> int:
     findings = check_stack(stack)
     for finding in findings:
         print(finding, file=sys.stderr)
-    if stack.site is None or errors(findings):
+    if stack.declared is None or errors(findings):
         return 1
-    if stack.operator:
+    if stack.installation:
         print("note: the charts of install_operator are not rendered here", file=sys.stderr)
-    for item in plan(stack.site):
+    for item in plan(site_of(stack.declared)):
         note = f"# The value of {item.secret.key} is left out.\n" if item.secret else ""
         sys.stdout.write(f"---\n{note}{to_yaml(item.manifest)}")
     return 0

@@ -7,11 +7,11 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
+from slurm_components.backends.common.effects import Effect
 from slurm_components.cli import CommandError
 from slurm_components.findings import printable
 from slurm_components.model.text import UnreadableError, decode
 from slurm_components.report import Report, preview, report
-from slurm_components.report.effects import Effect
 from slurm_components.report.markdown import markdown
 
 

@@ -6,12 +6,13 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 
-from slurm_components.files.declarations import ADDED_TO_CLUSTER
 from slurm_components.model.base import Model
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.documentation import field_docs
-from slurm_components.model.operator import INSTALLATIONS
+from slurm_components.model.installation import INSTALLATIONS
+from slurm_components.model.operators import OPERATORS
 from slurm_components.model.site import SECTIONS
+from slurm_components.stackfile.declarations import ADDED_TO_CLUSTER
 
 _SWITCH = {
     "enum": [
@@ -60,7 +61,13 @@ def file_schema() -> dict[str, Any]:
         "type": "string",
         "description": "The cluster's name.",
     }
-    definitions["ClusterArgs"]["required"].append("name")
+    without_operator = [name for name, operator in OPERATORS.items() if not operator.has_versions]
+    definitions["ClusterArgs"] |= {
+        "required": ["name"],
+        "if": {"properties": {"operator": {"enum": without_operator}}, "required": ["operator"]},
+        "then": {"required": ["slurm_version"]},
+        "else": {"required": ["operator_version"]},
+    }
     for installation in INSTALLATIONS.values():
         del definitions[installation.__name__]["required"]
 

@@ -5,8 +5,8 @@ from argparse import Namespace
 from typing import Any
 
 from slurm_components.cli import connection
+from slurm_components.deploy.status import status
 from slurm_components.findings import printable
-from slurm_components.live.status import status
 
 
 def _table(rows: list[list[str]]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pulumi
 
-from slurm_components.components import economy, runtime
+from slurm_components.components import runtime, sdk_shortcuts
 from slurm_components.findings import Finding, errors
 
 _PACKAGE = str(Path(__file__).parent.parent)
@@ -38,12 +38,12 @@ class Component(pulumi.ComponentResource):
     """Its Kubernetes objects are registered when the cluster is complete, so its outputs are promises."""
 
     def __init__(self, kind: str, name: str, props: dict[str, Any], opts: pulumi.ResourceOptions) -> None:
-        with economy.registering():
+        with sdk_shortcuts.registering():
             super().__init__(f"slurm:index:{kind}", name, props, opts)
         self._place = f"{caller()} ({kind} {name})"
         self._promises: dict[str, asyncio.Future[Any]] = {}
-        self._kept: dict[str, Any] = {}
-        self._broken: BaseException | None = None
+        self._resolved: dict[str, Any] = {}
+        self._error: BaseException | None = None
         self._given = opts
 
     def _output(self, key: str) -> pulumi.Output[Any]:
@@ -58,17 +58,17 @@ class Component(pulumi.ComponentResource):
 
     def _settle(self) -> None:
         for key, future in self._promises.items():
-            if not future.done() and key in self._kept:
-                future.set_result(self._kept[key])
-            elif not future.done() and self._broken:
-                future.set_exception(self._broken)
+            if not future.done() and key in self._resolved:
+                future.set_result(self._resolved[key])
+            elif not future.done() and self._error:
+                future.set_exception(self._error)
 
-    def _keep(self, **values: Any) -> None:
-        self._kept = values | self._kept
+    def _resolve(self, **values: Any) -> None:
+        self._resolved = values | self._resolved
         self._settle()
 
-    def _break(self, error: BaseException) -> None:
-        self._broken = self._broken or error
+    def _reject(self, error: BaseException) -> None:
+        self._error = self._error or error
         self._settle()
 
     def _child_options(self, after: list[pulumi.Resource], main: bool) -> pulumi.ResourceOptions:

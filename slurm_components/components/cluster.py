@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import pulumi
 
-from slurm_components import checks
+from slurm_components import backends, rules
 from slurm_components.components import runtime
 from slurm_components.components.base import Component, caller, report
 from slurm_components.components.deployment import Deployment
@@ -16,7 +16,8 @@ from slurm_components.components.operator import Operator
 from slurm_components.components.target import provider_of
 from slurm_components.findings import KeyPath
 from slurm_components.model.cluster import ClusterArgs
-from slurm_components.model.site import SECTIONS, Site
+from slurm_components.model.operators import OPERATORS
+from slurm_components.model.site import SECTIONS, Declared
 
 if TYPE_CHECKING:
     from slurm_components.components.members import Account, LoginSet, Member, NodeSet, Partition, Qos
@@ -59,11 +60,11 @@ class Cluster(Component):
     ) -> None:
         self.name, self.args = name, ClusterArgs.model_validate(args)
         opts = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(depends_on=[operator] if operator else None))
-        versions = {"operator_version": self.args.operator_version, "slurm_version": self.args.version}
+        versions = {"operator_version": self.args.operator_version or None, "slurm_version": self.args.version}
         super().__init__("Cluster", name, versions, opts)
         self._operator = operator
         self._members: dict[str, dict[str, Member[Any]]] = {section: {} for section in SECTIONS}
-        self._in_files: checks.Locate = lambda _: None
+        self._in_files: rules.Locate = lambda _: None
         self._sealed = False
         self._inspection: asyncio.Task[None] | None = None
         self._task: asyncio.Task[None] | None = None
@@ -114,10 +115,10 @@ class Cluster(Component):
             return
         self._sealed = True
         members = {section: {name: m.args for name, m in group.items()} for section, group in self._members.items()}
-        site = Site(self.name, self.args, **members)
+        site = backends.site_of(Declared(self.name, self.args, **members))
         try:
-            mismatch = checks.operator_mismatch(self.args, self._operator.version if self._operator else None)
-            report(checks.located(checks.check(site) + mismatch, self._locate))
+            mismatch = rules.operator_mismatch(self.args, self._operator.version if self._operator else None)
+            report(rules.located(backends.check(site) + mismatch, self._locate))
             host = self._namespace_host()
             if host:
                 site = replace(site, cluster=self.args.model_copy(update={"create_namespace": False}))
@@ -134,10 +135,11 @@ class Cluster(Component):
         """An earlier cluster of this program that creates the same namespace."""
         for other in self._program[: self._program.index(self)]:
             same = other.args.namespace == self.args.namespace and provider_of(other) is provider_of(self)
-            if same and other.args.operator == self.args.operator == "soperator":
+            operator = self.args.operator
+            if same and other.args.operator == operator and backends.BACKENDS[operator].is_alone_in_namespace:
                 raise pulumi.RunError(
-                    f"{self._place}: Soperator runs one cluster in a namespace, and {other.name!r} has this one. "
-                    "Choose another namespace."
+                    f"{self._place}: {OPERATORS[operator].title} runs one cluster in a namespace, "
+                    f"and {other.name!r} has this one. Choose another namespace."
                 )
             if same and other.args.create_namespace:
                 return other
@@ -150,7 +152,7 @@ class Cluster(Component):
                 host.seal()
             await deployment.write(list(await host.namespace.resources()) if host else [])
         except Exception as error:
-            self._break_all(error)
+            self._reject_all(error)
 
     def _end(self, crash: BaseException | None) -> None:
         if crash is not None:
@@ -169,16 +171,16 @@ class Cluster(Component):
         member = self._members.get(str(path[0]), {}).get(str(path[1])) if len(path) > 1 else None
         return self._in_files(path) or (member or self)._place
 
-    def _break_all(self, error: BaseException) -> None:
+    def _reject_all(self, error: BaseException) -> None:
         for component in self._components().values():
-            component._break(error)
+            component._reject(error)
 
     def _abort(self, error: BaseException) -> None:
         for cluster in self._program:
             cluster._sealed = True
             for task in filter(None, (cluster._inspection, cluster._task)):
                 task.cancel()
-            cluster._break_all(error)
+            cluster._reject_all(error)
 
     def _admit(self, section: str, name: str) -> None:
         title = f"{caller()}: {SECTIONS[section].title} {name!r}"

@@ -7,13 +7,12 @@ from typing import Any
 
 import pulumi
 
-from slurm_components import checks
+from slurm_components import backends, rules
 from slurm_components.components.base import report
 from slurm_components.components.cluster import Cluster
 from slurm_components.components.members import Account, LoginSet, NodeSet, Partition, Qos
-from slurm_components.components.operator import Operator, SlinkyOperator, Soperator
-from slurm_components.files.stack import read_stack
-from slurm_components.model.operator import SoperatorArgs
+from slurm_components.components.operator import install
+from slurm_components.stackfile.stack import read_stack
 
 
 def load(
@@ -30,18 +29,14 @@ def load(
         opts: Options for the cluster, such as its provider.
     """
     stack = read_stack(Path(path), overrides)
-    site = stack.site
-    if site is None or stack.findings or any(checks.malformed_names(site)):
-        report(checks.check_stack(stack))
-    assert site is not None  # a stack without a cluster has a finding
-    operator: Operator | None = None
-    if isinstance(stack.operator, SoperatorArgs):
-        operator = Soperator("soperator", stack.operator, opts)
-    elif stack.operator:
-        operator = SlinkyOperator("slinky", stack.operator, opts)
-    cluster = Cluster(site.name, site.cluster, opts, operator=operator)
+    declared = stack.declared
+    if declared is None or stack.findings or any(rules.malformed_names(declared)):
+        report(backends.check_stack(stack))
+    assert declared is not None  # a stack without a cluster has a finding
+    operator = install(stack.installation, opts) if stack.installation else None
+    cluster = Cluster(declared.name, declared.cluster, opts, operator=operator)
     cluster._in_files = stack.declarations.place
     for component in (NodeSet, Partition, LoginSet, Qos, Account):
-        for name, args in site.members(component._section).items():
+        for name, args in declared.members(component._section).items():
             component(name, args, cluster=cluster)
     return cluster

@@ -4,16 +4,17 @@ from typing import Any, ClassVar, Generic, TypeVar, cast
 
 import pulumi
 
+from slurm_components.backends import BACKENDS
 from slurm_components.components.base import Component, caller
 from slurm_components.components.cluster import Cluster
 from slurm_components.components.target import provider_of
-from slurm_components.conf import partitions
 from slurm_components.model.accounting import AccountArgs, QosArgs
 from slurm_components.model.base import Model
 from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.partition import PartitionArgs, Reference
 from slurm_components.model.site import SECTIONS
+from slurm_components.slurmconf import partitions
 
 Args = TypeVar("Args", bound=Model)
 
@@ -65,7 +66,7 @@ class Pods(Member[Args]):
     @property
     def object_name(self) -> pulumi.Output[str]:
         """The name of its object once that exists, as for an autoscaler. A login set's Service has the same."""
-        return self._output("object").apply(lambda item: item.id).apply(lambda _: str(self._kept["object_name"]))
+        return self._output("object").apply(lambda item: item.id).apply(lambda _: str(self._resolved["object_name"]))
 
 
 class NodeSet(Pods[NodeSetArgs]):
@@ -100,7 +101,8 @@ class Partition(Member[PartitionArgs]):
     _section = "partitions"
 
     def _shown(self, cluster: Cluster) -> dict[str, Any]:
-        return {"line": partitions.partition_line(self.name, self.args, partitions.PREFIXES[cluster.args.operator])}
+        prefix = BACKENDS[cluster.args.operator].conventions.node_set_prefix
+        return {"line": partitions.partition_line(self.name, self.args, prefix)}
 
 
 class Qos(Member[QosArgs]):

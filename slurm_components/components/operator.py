@@ -6,9 +6,9 @@ from typing import Any
 import pulumi
 
 from slurm_components.components.resources import provider_version
+from slurm_components.kube.manifests import merge
 from slurm_components.model.inputs import derive
-from slurm_components.model.operator import SlinkyOperatorArgs, SoperatorArgs
-from slurm_components.operators.objects import merge
+from slurm_components.model.installation import Installation, SlinkyOperatorArgs, SoperatorArgs
 
 # By token and not by class: the preflight takes an imported provider SDK for a sign of the user's own resources.
 _CHART, _RELEASE = "kubernetes:helm.sh/v4:Chart", "kubernetes:helm.sh/v3:Release"
@@ -29,9 +29,7 @@ class Operator(pulumi.ComponentResource):
     version: str
     """For a cluster's `operator_version`."""
 
-    def __init__(
-        self, kind: str, name: str, args: SlinkyOperatorArgs | SoperatorArgs, opts: pulumi.ResourceOptions | None
-    ) -> None:
+    def __init__(self, kind: str, name: str, args: Installation, opts: pulumi.ResourceOptions | None) -> None:
         super().__init__(f"slurm:index:{kind}", name, None, opts)
         self.version, self._args = args.version, args
         self._after = opts.depends_on if opts else None
@@ -121,3 +119,10 @@ class Soperator(Operator):
             )
         images = self._mirrored({"manager": "slurm-operator", "kubeRbacProxy": "kube-rbac-proxy"})
         self._install("helm-soperator", {"serviceMonitor": {"enabled": False}, "controllerManager": images})
+
+
+def install(args: Installation, opts: pulumi.ResourceOptions | None) -> Operator:
+    """The component that a stack file's `install_operator` stands for."""
+    if isinstance(args, SoperatorArgs):
+        return Soperator("soperator", args, opts)
+    return SlinkyOperator("slinky", SlinkyOperatorArgs.model_validate(args), opts)

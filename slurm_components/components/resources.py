@@ -2,8 +2,6 @@
 
 import base64
 import re
-import secrets
-import string
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
@@ -11,11 +9,13 @@ from typing import Any
 
 import pulumi
 
+from slurm_components.backends.common.objects import Generated, Object, SecretValue
+from slurm_components.kube.manifests import PREFIX, Json, merge
 from slurm_components.model.secrets import Secret
-from slurm_components.operators.objects import PREFIX, Generated, Json, Object, SecretValue, merge
 
 # The provider would wait for these itself, for ever where no kubelet runs, and without saying why.
 _AWAITED = ("Job", "PersistentVolumeClaim", "Service", "StatefulSet")
+_WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet")
 
 
 @cache
@@ -31,7 +31,7 @@ def secret_data(value: SecretValue) -> pulumi.Output[Json]:
     source, text = value.source, None
     origin = "The Output given as a password"
     if isinstance(source, Generated):
-        text = "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(source.length))
+        text = source.make()
     elif isinstance(source, Secret):
         project, _, key = str(source.config).rpartition(":")
         origin, text = f"Configuration value {source.config!r}", pulumi.Config(project or None).get(key)
@@ -68,9 +68,12 @@ def register(
         ignore.append("data")
     if data is not None:
         body["data"] = data
-    if item.is_operators:
+    if item.takes_over:
         # A conflict with Helm or a portal would fail the preview with no way out. Rules report what they changed.
         body = _annotated(body, {"pulumi.com/patchForce": "true"})
+    if item.takes_over and item.kind in _WORKLOADS:
+        # Its pods may go on for days, until their jobs end. Until then the name would stay taken.
+        body = _annotated(body, {"pulumi.com/skipAwait": "true", "pulumi.com/deletionPropagationPolicy": "background"})
     if item.kind in _AWAITED:
         body = _annotated(body, {"pulumi.com/skipAwait": "true"})
     shared = pulumi.ResourceOptions.merge(inherited, pulumi.ResourceOptions(version=provider_version()))

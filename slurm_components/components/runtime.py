@@ -1,4 +1,4 @@
-"""What the library needs from the inside of Pulumi's SDK. tests/unit/test_runtime.py fails if that changes."""
+"""What the library needs from the inside of Pulumi's SDK. tests/components/test_runtime.py fails if that changes."""
 
 import asyncio
 import sys

@@ -5,7 +5,7 @@ from typing import Any
 import pulumi
 
 from slurm_components.components import runtime
-from slurm_components.live.kube import Target
+from slurm_components.kube.client import Target
 
 _SETTINGS = {
     "kubeconfig": "kubeconfig",

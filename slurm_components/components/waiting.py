@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import pulumi
 
+from slurm_components.backends.common.conditions import Condition
 from slurm_components.findings import printable
-from slurm_components.live.kube import DeniedError, UnavailableError
-from slurm_components.live.readiness import Condition
+from slurm_components.kube.errors import DeniedError, UnavailableError
 
 _REMINDER = 30
 
@@ -35,7 +35,7 @@ async def wait_for(condition: Condition, timeout: int, resource: pulumi.Resource
             line = f"waiting for {condition.subject} ({waited:.0f} of {timeout} s): {pending[:160]}"
             pulumi.log.info(line, resource, ephemeral=True)
             said, said_at = pending, waited
-        await asyncio.sleep(1)
+        await asyncio.sleep(0.25 if waited < 30 else 1)
     with suppress(UnavailableError):
         await asyncio.to_thread(condition.give_up)
     cause = await asyncio.to_thread(condition.explain)

@@ -9,10 +9,10 @@ from slurm_components.model.inputs import Input
 from slurm_components.model.pod import Endpoint, Placement, Pod, Service
 from slurm_components.model.secrets import SecretSource
 from slurm_components.model.values import (
+    CommaList,
     Count,
     Host,
     Image,
-    Names,
     ObjectName,
     Port,
     Settings,
@@ -104,16 +104,16 @@ class QosArgs(Model):
     """Resources for all running jobs of this QOS."""
     deny_on_limit: bool = True
     """Refuse a job that exceeds a limit, instead of leaving it waiting for ever."""
-    preempt: Names[RecordName] = []
+    preempt: CommaList[RecordName] = []
     """The QOS whose jobs this one may preempt, with `PreemptType: preempt/qos`."""
-    suppress: Names[str] = []
+    suppress: CommaList[str] = []
     """Rules to silence for this QOS."""
 
 
 class AccountArgs(Model):
     """An account and its users. A user whom you remove from the list loses access to it."""
 
-    users: Names[UnixName] = []
+    users: CommaList[UnixName] = []
     """Who may charge jobs to it. A user's first account becomes their default."""
     parent: RecordName | None = None
     """The account above it. Left out: a new account goes under `root`."""
@@ -121,7 +121,7 @@ class AccountArgs(Model):
     """Shown by `sacctmgr`."""
     organization: Label | None = None
     """Shown by `sacctmgr` and `sreport`."""
-    qos: Names[RecordName] = []
+    qos: CommaList[RecordName] = []
     """The QOS that its jobs may use. Left out: those of its parent."""
     default_qos: RecordName | None = None
     """The QOS of a job that names none. Left out: the first in `qos`."""
@@ -129,5 +129,5 @@ class AccountArgs(Model):
     """Its share among its siblings."""
     grp_tres: Tres = {}
     """Resources for all of its running jobs."""
-    suppress: Names[str] = []
+    suppress: CommaList[str] = []
     """Rules to silence for this account."""

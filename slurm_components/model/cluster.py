@@ -6,31 +6,34 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from slurm_components.model.accounting import Accounting
-from slurm_components.model.base import Model
+from slurm_components.model.base import Model, invalid
 from slurm_components.model.daemons import Controller, Metrics, RestApi
 from slurm_components.model.hooks import Hooks
-from slurm_components.model.images import OTHER_TAGS, Images
+from slurm_components.model.images import Images
 from slurm_components.model.inputs import Input
-from slurm_components.model.kube import Manifest
 from slurm_components.model.login import Sssd
 from slurm_components.model.mounts import Mounts
+from slurm_components.model.operators import DEFAULT_OPERATOR, OPERATORS, OperatorName, Release, version_of
+from slurm_components.model.overrides import Manifest
 from slurm_components.model.secrets import SecretSource
 from slurm_components.model.soperator import SoperatorSettings
 from slurm_components.model.text import Text
 from slurm_components.model.values import (
     AbsolutePath,
+    CommaList,
     DnsLabel,
     FileName,
-    Line,
-    Names,
     ObjectName,
+    OneLine,
     OneOrMore,
     Positive,
     Settings,
     Switch,
     Word,
 )
-from slurm_components.model.versions import RELEASES, Release, SlurmVersion, series, version_of
+from slurm_components.model.versions import SlurmVersion, series
+
+Wait = Literal["none", "controller", "workers", "job"]
 
 
 class ObjectNames(Model):
@@ -93,12 +96,12 @@ class Dcgm(Model):
 class ClusterArgs(Model):
     """A cluster: its versions, its daemons, and what all of its members share."""
 
-    operator: Literal["slinky", "soperator"] = "slinky"
-    """The operator that runs it."""
-    operator_version: str
-    """The operator's version, such as Slinky's `1.2.1` or Soperator's `4.1.7`. It decides which fields are written."""
-    slurm_version: SlurmVersion | None = None
-    """Such as `26.05` or `26.05.3`. It chooses every image. Left out: what the operator's release ships."""
+    operator: OperatorName = DEFAULT_OPERATOR
+    """The back end: the operator that runs the pods, or `none` for plain Kubernetes objects."""
+    operator_version: str = Field("", validate_default=True)
+    """Such as Slinky's `1.2.1` or Soperator's `4.1.7`. Required, except with `operator: none`."""
+    slurm_version: SlurmVersion | None = Field(None, validate_default=True)
+    """Such as `26.05` or `26.05.3`. It chooses every image. Left out: the operator's; required without one."""
     namespace: Input[DnsLabel] = "slurm"
     """Where everything goes."""
     create_namespace: bool = True
@@ -120,16 +123,16 @@ class ClusterArgs(Model):
     rest_api: RestApi = RestApi.model_construct()
     """slurmrestd."""
     accounting: Switch[Accounting] = None
-    """slurmdbd. `true` gives it a small MariaDB. Left out: none on Slinky, and `true` on Soperator, which needs it."""
+    """slurmdbd. `true` gives it a small MariaDB. Left out: no accounting, but `true` on Soperator, which needs it."""
     slurm_conf: Settings = {}
     """Further settings for slurm.conf. They replace the library's; lists that it relies on are merged."""
-    slurm_conf_lines: OneOrMore[Line] = []
+    slurm_conf_lines: OneOrMore[OneLine] = []
     """Whole lines for slurm.conf that have no field, such as `NodeName=` or `Include`. They are not checked."""
     cgroup_conf: Settings = {}
     """Further settings for the cgroup.conf of privileged workers."""
     config_files: dict[FileName, Text] = {}
     """Other files for `/etc/slurm`, such as `topology.yaml` or `job_submit.lua`: text, or `{file: path}`."""
-    external_config_files: dict[ObjectName, Names[FileName]] = {}
+    external_config_files: dict[ObjectName, CommaList[FileName]] = {}
     """ConfigMaps that something else writes, such as a topology controller, each with the files in it."""
     sssd: Sssd | None = None
     """The directory of users. Left out: the users in the images."""
@@ -147,17 +150,17 @@ class ClusterArgs(Model):
     """The priority of every pod that names none of its own."""
     extra_objects: list[Manifest] = []
     """Further Kubernetes objects, written as they are. One without a namespace gets the cluster's."""
-    admission: Literal["policy", "policy-beta", "kyverno"] = "policy"
-    """What takes privilege from unprivileged workers: MutatingAdmissionPolicy v1 or v1beta1, or Kyverno."""
+    admission: Literal["policy", "policy-beta", "kyverno", "none"] = "policy"
+    """On Slinky, how workers lose privilege: by one of three policies, or with `none` by running as plain pods."""
     mig_strategy: Literal["mixed", "single"] = "mixed"
     """The MIG strategy of NVIDIA's device plugin."""
     soperator: SoperatorSettings = SoperatorSettings.model_construct()
     """What only Soperator has, such as the jail."""
-    wait: Literal["none", "controller", "workers", "job"] = "controller"
-    """What `up` waits for. Each includes those before it. Use `none` where no operator runs."""
+    wait: Wait = "controller"
+    """What `up` waits for. Each includes those before it. Use `none` where no pod can run."""
     wait_timeout: Positive = 600
     """Seconds for each thing that `up` waits for."""
-    external_node_sets: Names[Word] = []
+    external_node_sets: CommaList[Word] = []
     """NodeSets that something else manages on purpose, by their Slurm names. Partitions may name them."""
     external_partitions: ExternalPartitions | None = None
     """A ConfigMap of partition lines that Slurm includes. They are checked, and never written."""
@@ -165,23 +168,40 @@ class ClusterArgs(Model):
     """Take over objects of these names that exist already. `slurm-components adopt` sets it."""
     discard_outside_lines: Word | None = None
     """Overwrite the lines that someone else put on the live Controller. The refusal gives the value."""
-    force_removal: Names[Word] = []
+    force_removal: CommaList[Word] = []
     """NodeSets, partitions and clusters that may be removed although they have jobs."""
     keep_on_destroy: bool = True
     """Keep generated keys and the claims of slurmctld and MariaDB. False takes an `up` before the `destroy`."""
-    suppress: Names[str] = []
+    suppress: CommaList[str] = []
     """Rules to silence for the cluster and all of its members."""
 
     @classmethod
     def expand(cls, value: Any) -> Any:
-        # Soperator reloads Slurm through slurmrestd, which it runs only beside slurmdbd.
-        needs = isinstance(value, Mapping) and value.get("operator") == "soperator" and value.get("accounting") is None
+        operator = OPERATORS.get(str(value.get("operator"))) if isinstance(value, Mapping) else None
+        needs = operator and operator.needs_accounting and value.get("accounting") is None
         return {**value, "accounting": True} if needs else value
 
     @field_validator("operator_version")
     @classmethod
     def _known_release(cls, value: str, info: ValidationInfo) -> str:
-        return version_of(info.data["operator"], value) if "operator" in info.data else value
+        if "operator" not in info.data:
+            return value
+        if not OPERATORS[info.data["operator"]].has_versions:
+            if value:
+                raise invalid("there is no operator to have a version", "Remove it, and state slurm_version.")
+            return value
+        if not value:
+            raise invalid("this key is required", "Add 'operator_version'.", "missing-key")
+        return version_of(info.data["operator"], value)
+
+    @field_validator("slurm_version")
+    @classmethod
+    def _stated_without_operator(cls, value: str | None, info: ValidationInfo) -> str | None:
+        operator = OPERATORS.get(info.data.get("operator", ""))
+        if operator and not operator.has_versions and value is None:
+            remedy = f"Add 'slurm_version', such as \"{operator.newest.slurm}\"."
+            raise invalid("this key is required where no operator chooses it", remedy, "missing-key")
+        return value
 
     @property
     def series(self) -> str:
@@ -190,21 +210,14 @@ class ClusterArgs(Model):
 
     @property
     def release(self) -> Release:
-        return RELEASES[self.operator][self.series]
+        return OPERATORS[self.operator].releases[self.series]
+
+    @property
+    def operator_title(self) -> str:
+        """Such as `Slinky 1.2`."""
+        return f"{OPERATORS[self.operator].title} {self.series}".rstrip()
 
     @property
     def version(self) -> str:
         """The Slurm version in force."""
         return self.slurm_version or self.release.slurm
-
-    def tagged(self, name: str, slurm_version: str | None = None) -> str:
-        """An image's bare name and tag."""
-        if self.operator == "slinky" or name in OTHER_TAGS:
-            return self.images.tagged(name, slurm_version or self.version)
-        tag = f"{self.operator_version}-slurm{self.release.slurm}"
-        tags = {
-            "populate_jail": f"{tag}-cuda{self.soperator.cuda_version}",
-            "sconfigcontroller": self.operator_version,
-            "sssd": "2.9.4-1-63",
-        }
-        return f"{name}:{tags.get(name, tag)}"

@@ -1,6 +1,7 @@
 """slurmctld and slurmrestd."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Sequence
+from typing import Annotated, Literal, Protocol, Self
 
 from pydantic import model_validator
 
@@ -9,15 +10,28 @@ from slurm_components.model.inputs import Input
 from slurm_components.model.pod import Endpoint, Labels, Pod, Service
 from slurm_components.model.values import (
     DNS_NAME,
+    CommaList,
     CountOrPercent,
     Duration,
-    Names,
     ObjectName,
     Positive,
     Size,
     Switch,
     matching,
 )
+
+
+class ClaimSettings(Protocol):
+    """What the settings of every claim that outlives a cluster have."""
+
+    @property
+    def size(self) -> str: ...
+    @property
+    def storage_class(self) -> "Input[str] | None": ...
+    @property
+    def access_modes(self) -> Sequence[str]: ...
+    @property
+    def claim(self) -> "Input[str] | None": ...
 
 
 class State(Model):
@@ -27,7 +41,7 @@ class State(Model):
     """The size of the claim. Like its class and access modes, it is set at creation."""
     storage_class: Input[ObjectName] | None = None
     """Left out: the default class."""
-    access_modes: Names[Literal["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany"]] = ["ReadWriteOnce"]
+    access_modes: CommaList[Literal["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany"]] = ["ReadWriteOnce"]
     """The claim's access modes."""
     claim: Input[ObjectName] | None = None
     """An existing claim to use instead."""
@@ -49,13 +63,13 @@ class Controller(Pod):
     state: State = State.model_construct()
     """Left out: a 4Gi claim of the default class."""
     service: Service | None = None
-    """Left out: reachable inside Kubernetes only. The operator reads this only at creation."""
+    """Left out: reachable inside Kubernetes only. Slinky reads this only at creation."""
     external: Endpoint | None = None
     """Join the workers to a slurmctld outside Kubernetes, which then owns all configuration."""
 
 
 class Token(Model):
-    """A JSON web token for the REST API, which the operator renews."""
+    """A JSON web token for the REST API, which is renewed in the Secret `<cluster>-rest-token`."""
 
     user: Annotated[str, matching(DNS_NAME, "a user name of lower-case letters, digits, '-' and '.'")]
     """The user that it acts as."""
@@ -64,7 +78,7 @@ class Token(Model):
 
 
 class RestApi(Pod):
-    """slurmrestd. Every cluster has it, because the operator drains workers through it."""
+    """slurmrestd. Every cluster has it. The operators drain workers through it."""
 
     replicas: Input[Positive] = 1
     """How many pods."""
@@ -85,7 +99,7 @@ class ServiceMonitor(Model):
     """How long one scrape may take."""
     labels: Labels = {}
     """The labels by which your Prometheus selects it."""
-    paths: Names[Annotated[str, matching(r"/[\w/-]*", "a path such as /metrics/jobs")]] = [
+    paths: CommaList[Annotated[str, matching(r"/[\w/-]*", "a path such as /metrics/jobs")]] = [
         "/metrics/jobs",
         "/metrics/nodes",
         "/metrics/partitions",

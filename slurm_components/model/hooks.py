@@ -9,7 +9,7 @@ from pydantic import BeforeValidator
 from slurm_components.model.base import Model
 from slurm_components.model.inputs import Input
 from slurm_components.model.text import Text
-from slurm_components.model.values import FileName, Names, ObjectName
+from slurm_components.model.values import CommaList, FileName, ObjectName
 
 JobHook = Literal["prolog", "epilog", "controller_prolog", "controller_epilog"]
 
@@ -39,7 +39,7 @@ class Hooks(Model):
     """Run by slurmctld before a job."""
     controller_epilog: Scripts = {}
     """Run by slurmctld after a job."""
-    config_maps: dict[JobHook, Names[Input[ObjectName]]] = {}
+    config_maps: dict[JobHook, CommaList[Input[ObjectName]]] = {}
     """Existing ConfigMaps with further scripts, for any of the four above."""
     start: Scripts = {}
     """Run as root in each worker and login container, before its daemon, in order of name."""

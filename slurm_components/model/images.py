@@ -4,13 +4,12 @@ from typing import Annotated, Literal
 
 from slurm_components.model.base import Model
 from slurm_components.model.inputs import Input, derive
-from slurm_components.model.values import Image, Names, ObjectName, Word, matching
+from slurm_components.model.values import CommaList, Image, ObjectName, Word, matching
 from slurm_components.model.versions import SLURM_RELEASES, series
 
-UPSTREAM = {"slinky": "ghcr.io/slinkyproject", "soperator": "cr.eu-north1.nebius.cloud/soperator"}
 _LIBRARY = "docker.io/library"
 # A change here would restart users' pods when they upgrade the library.
-OTHER_TAGS = {"alpine": "3.22", "mariadb": "11.8"}
+LIBRARY_TAGS = {"alpine": "3.22", "mariadb": "11.8"}
 
 Digest = Annotated[str, matching(r"sha256:[0-9a-f]{64}", "sha256: and 64 hexadecimal digits")]
 
@@ -28,20 +27,21 @@ class Images(Model):
     """The image of the small containers beside each daemon. Left out: Alpine, from the same registry."""
     digests: dict[Image, Digest] = {}
     """Pins, keyed by bare name and tag, as in `slurmd:26.05-ubuntu26.04`, so none outlives its version."""
-    pull_secrets: Names[Input[ObjectName]] = []
+    pull_secrets: CommaList[Input[ObjectName]] = []
     """Secrets with the registry's credentials."""
     pull_policy: Literal["Always", "IfNotPresent", "Never"] = "IfNotPresent"
     """When a machine pulls."""
 
-    def tagged(self, name: str, slurm_version: str) -> str:
-        """Such as `slurmd:26.05-ubuntu26.04`."""
+    def tag(self, slurm_version: str) -> str:
+        """Such as `26.05-ubuntu26.04`."""
         system = self.system or SLURM_RELEASES.get(series(slurm_version), SLURM_RELEASES["26.05"])
-        return f"{name}:{OTHER_TAGS.get(name, f'{slurm_version}-{system}')}"
+        return f"{slurm_version}-{system}"
 
-    def reference(self, tagged: str, operator: str = "slinky") -> "Input[str]":
+    def reference(self, tagged: str, upstream: str) -> "Input[str]":
+        """The whole name of an image such as `slurmd:26.05-ubuntu26.04`, whose own registry is `upstream`."""
         name = tagged.partition(":")[0]
         if name == "alpine" and self.helper is not None:
             return self.helper
         pin = f"@{self.digests[tagged]}" if tagged in self.digests else ""
-        upstream = _LIBRARY if name in OTHER_TAGS else UPSTREAM[operator]
-        return derive(lambda registry: f"{registry.rstrip('/')}/{tagged}{pin}", self.registry or upstream)
+        source = self.registry or (_LIBRARY if name in LIBRARY_TAGS else upstream)
+        return derive(lambda registry: f"{registry.rstrip('/')}/{tagged}{pin}", source)

@@ -11,7 +11,7 @@ from slurm_components.model.mounts import Mounts
 from slurm_components.model.pod import Pod, Service
 from slurm_components.model.secrets import SecretSource
 from slurm_components.model.text import Text
-from slurm_components.model.values import Count, DnsLabel, Names, OneOrMore, matching
+from slurm_components.model.values import CommaList, Count, DnsLabel, OneOrMore, matching
 
 PublicKey = Annotated[
     str,
@@ -53,5 +53,5 @@ class LoginSetArgs(Pod):
     """The name of the LoginSet object, for taking over an existing one."""
     adopt: bool = False
     """Take over that object if it exists already."""
-    suppress: Names[str] = []
+    suppress: CommaList[str] = []
     """Rules to silence for this login set."""

@@ -7,17 +7,17 @@ from pydantic import BeforeValidator, Field, model_validator
 from slurm_components.model.base import Model, invalid
 from slurm_components.model.hooks import Scripts
 from slurm_components.model.inputs import Input
-from slurm_components.model.kube import ClaimSpec
 from slurm_components.model.mounts import Mounts
+from slurm_components.model.overrides import ClaimSpec
 from slurm_components.model.pod import Pod
 from slurm_components.model.values import (
     AbsolutePath,
+    CommaList,
     Count,
     CountOrPercent,
     DnsLabel,
     Duration,
     LabelKey,
-    Names,
     ObjectName,
     Positive,
     Setting,
@@ -46,7 +46,7 @@ class Gpus(Model):
     """Chooses the Kubernetes resource and how Slurm finds the devices."""
     resource: LabelKey | None = None
     """The Kubernetes resource, if the device plugin renames it."""
-    files: Names[Annotated[AbsolutePath, _PLAIN]] = []
+    files: CommaList[Annotated[AbsolutePath, _PLAIN]] = []
     """One device file for each GPU, where Slurm cannot find them itself."""
 
     short_form = "count"
@@ -57,7 +57,7 @@ class Gpus(Model):
 
 
 STRATEGIES = {"rolling": "RollingUpdate", "on-delete": "OnDelete", "scheduled": "ScheduledUpdate"}
-"""Each with the operator's name for it, which is accepted too."""
+"""Each with its name in Kubernetes' and Slinky's objects, which is accepted too."""
 
 
 def _strategy(value: Any) -> Any:
@@ -81,7 +81,7 @@ class UpdateStrategy(Model):
     """For `scheduled`: when the reservation begins."""
     duration: Duration | None = None
     """For `scheduled`: how long it lasts, at least `1m`. Left out: `30m`."""
-    flags: Names[Word] = []
+    flags: CommaList[Word] = []
     """For `scheduled`: further flags of the reservation."""
 
     short_form = "type"
@@ -115,7 +115,7 @@ class NodeSetArgs(Pod):
     """Yields the pod's limit, the node's `Gres` and gres.conf."""
     resources: dict[LabelKey, Positive] = {}
     """Other devices for each worker, such as `vpc.amazonaws.com/efa: 32` or `rdma/ib: 1`."""
-    features: Names[Word] = []
+    features: CommaList[Word] = []
     """What jobs can ask for with `--constraint`. The set's name is always one."""
     weight: Count | None = None
     """Slurm fills nodes of lower weight first."""
@@ -144,7 +144,7 @@ class NodeSetArgs(Pod):
     pin_to_node: bool = False
     """Bring each worker back on the machine that it had (Slinky 1.2)."""
     protect_jobs: bool = True
-    """Refuse the eviction of a worker that has a job."""
+    """An eviction does not end a worker's jobs: Slinky refuses it, and a plain worker stays until they end."""
     min_ready_seconds: Count = 0
     """How long a new worker must be ready before a rollout goes on."""
     retire: bool = False
@@ -153,18 +153,17 @@ class NodeSetArgs(Pod):
     """The name of the NodeSet object, for taking over an existing one."""
     adopt: bool = False
     """Take over that object if it exists already."""
-    suppress: Names[str] = []
+    suppress: CommaList[str] = []
     """Rules to silence for this NodeSet."""
-
-    @property
-    def shares_machines(self) -> bool:
-        default = self.profile == "unprivileged" and not self.daemon_set
-        return default if self.oversubscribe_node is None else self.oversubscribe_node
 
     @property
     def wanted(self) -> "Input[int]":
         """How many workers, unless it is a DaemonSet."""
         return 0 if self.retire else 1 if self.replicas is None else self.replicas
+
+    @property
+    def strategy(self) -> UpdateStrategy:
+        return self.update_strategy or UpdateStrategy.model_construct()
 
     @property
     def has_numbered_nodes(self) -> bool:

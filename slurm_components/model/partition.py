@@ -7,9 +7,9 @@ from pydantic import BeforeValidator, Field, WrapValidator
 
 from slurm_components.model.base import Model
 from slurm_components.model.values import (
+    CommaList,
     Count,
     Megabytes,
-    Names,
     Setting,
     Settings,
     Time,
@@ -42,7 +42,7 @@ else:
         value = getattr(value, "reference", value)
         return value if isinstance(value, Reference) else handler(value)
 
-    Members = Names[Annotated[Word, WrapValidator(_member)]]
+    Members = CommaList[Annotated[Word, WrapValidator(_member)]]
 
 
 def _switch(true: str, false: str) -> BeforeValidator:
@@ -94,15 +94,15 @@ class PartitionArgs(Model):
     """Jobs of a higher tier are scheduled first and may preempt."""
     priority_job_factor: Priority | None = None
     """This partition's share of a job's priority."""
-    allow_groups: Names[UnixName] = []
+    allow_groups: CommaList[UnixName] = []
     """Only these Unix groups may submit."""
-    allow_accounts: Names[Word] = []
+    allow_accounts: CommaList[Word] = []
     """Only these accounts may submit."""
-    deny_accounts: Names[Word] = []
+    deny_accounts: CommaList[Word] = []
     """These accounts may not submit."""
-    allow_qos: Names[Word] = []
+    allow_qos: CommaList[Word] = []
     """Only jobs with one of these QOS are accepted. Needs accounting."""
-    deny_qos: Names[Word] = []
+    deny_qos: CommaList[Word] = []
     """Jobs with one of these QOS are refused. Needs accounting."""
     qos: Word | None = None
     """The QOS whose limits hold for the whole partition. Needs accounting."""
@@ -112,7 +112,7 @@ class PartitionArgs(Model):
     """Any other key of Slurm's partition line, such as `GraceTime`."""
     retire: bool = False
     """Refuse new jobs and let the queued ones finish, so that the partition can be removed safely."""
-    suppress: Names[str] = []
+    suppress: CommaList[str] = []
     """Rules to silence for this partition."""
 
     @property

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from slurm_components.model.base import Model
 from slurm_components.model.inputs import Input
-from slurm_components.model.kube import Affinity, Container, PodSpec, ServiceSpec
+from slurm_components.model.overrides import Affinity, Container, PodSpec, ServiceSpec
 from slurm_components.model.values import (
     Count,
     Cpus,

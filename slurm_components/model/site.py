@@ -1,14 +1,16 @@
-"""A cluster with all of its members: what checks and renderers read."""
+"""A cluster with all of its members: what rules and renderers read."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from slurm_components.findings import KeyPath
 from slurm_components.model.accounting import RECORD_NAME, AccountArgs, QosArgs
 from slurm_components.model.base import Model
 from slurm_components.model.cluster import ClusterArgs
+from slurm_components.model.daemons import ClaimSettings
+from slurm_components.model.images import LIBRARY_TAGS
 from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.names import Names
 from slurm_components.model.nodeset import NodeSetArgs
@@ -43,8 +45,8 @@ SECTIONS = {
 
 
 @dataclass(frozen=True)
-class Site:
-    """Members are kept in order of name, so the order of declaration changes nothing."""
+class Declared:
+    """What files or a program declare. Members are kept in order of name, so their order there changes nothing."""
 
     name: str
     cluster: ClusterArgs
@@ -63,18 +65,8 @@ class Site:
         return members
 
     @cached_property
-    def names(self) -> Names:
-        return Names(self.name, self.cluster)
-
-    @cached_property
     def unprivileged(self) -> list[str]:
         return [name for name, args in self.node_sets.items() if args.profile == "unprivileged"]
-
-    def shares_machines(self, args: NodeSetArgs) -> bool:
-        """Two privileged workers on one machine would both take its first GPUs."""
-        if args.oversubscribe_node is not None:
-            return args.oversubscribe_node
-        return not args.gpus if self.cluster.operator == "soperator" else args.shares_machines
 
     def job_pods(self) -> Iterator[tuple[KeyPath, NodeSetArgs | LoginSetArgs]]:
         """The pods in which users work."""
@@ -87,3 +79,68 @@ class Site:
             if args := getattr(self.cluster, daemon):
                 yield ("cluster", daemon), args
         yield from self.job_pods()
+
+
+class OwnClaim(NamedTuple):
+    """A claim that the library creates, unless its settings name an existing one."""
+
+    path: KeyPath
+    name: str
+    settings: ClaimSettings
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What a back end decides, and what the layers before the back ends need to know."""
+
+    names: Callable[[str, ClusterArgs], Names]
+    registry: str
+    """Where upstream keeps the images."""
+    images: tuple[str, ...]
+    """Their bare names."""
+    image_tag: Callable[[ClusterArgs, str, str], str]
+    """Of an image's bare name and a Slurm version."""
+    slurm_settings: Callable[["Site"], Mapping[str, str]]
+    """For slurm.conf, beside those that hold on every back end."""
+    node_set_prefix: str
+    """Before a NodeSet's name in partition lines."""
+    shares_machines: Callable[[NodeSetArgs], bool]
+    plain_node_sets: Callable[["Site"], Collection[str]] = lambda _: ()
+    """Those whose workers no operator runs, so that the library must tell Slurm of them."""
+    is_configless: bool = True
+    """Whether slurmctld sends workers their files, of which the library then writes cgroup.conf and gres.conf."""
+    lists_partitions: bool = False
+    """Whether partitions that have members go into a list of the operator's, and not into lines of slurm.conf."""
+    worker_size: Mapping[str, str] = field(default_factory=dict)
+    """The `cpu` and `memory` of a worker that states none."""
+    shared_claims: Callable[["Site"], Iterable[OwnClaim]] = lambda _: ()
+    """Those that the pods of all daemons mount."""
+    required_crds: Mapping[str, str] = field(default_factory=dict)
+    """Of other projects, each with that project's name."""
+    is_all_privileged: bool = False
+    has_fixed_placement: bool = False
+    """Whether a first `up` with a wrong image or selector leaves something that a later one cannot correct."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Site(Declared):
+    """The declarations, under the conventions of the back end that they choose."""
+
+    conventions: Conventions
+
+    @cached_property
+    def names(self) -> Names:
+        return self.conventions.names(self.name, self.cluster)
+
+    @property
+    def state_claim(self) -> OwnClaim:
+        return OwnClaim(("cluster", "controller", "state"), self.names.state_claim, self.cluster.controller.state)
+
+    def shares_machines(self, args: NodeSetArgs) -> bool:
+        given = args.oversubscribe_node
+        return self.conventions.shares_machines(args) if given is None else given
+
+    def tagged(self, image: str, slurm_version: str | None = None) -> str:
+        """An image's bare name and tag."""
+        version = slurm_version or self.cluster.version
+        return f"{image}:{LIBRARY_TAGS.get(image) or self.conventions.image_tag(self.cluster, image, version)}"

@@ -4,22 +4,7 @@ from typing import Annotated, Literal
 
 from slurm_components.model.base import Model
 from slurm_components.model.inputs import Input
-from slurm_components.model.values import Names, ObjectName, Size, matching
-
-PARENT_ANNOTATION = "slurm.nebius.ai/parental-cluster-ref"
-
-WORKER_SIZE = {"cpu": "1", "memory": "2Gi"}
-"""Soperator refuses a worker without a size. This one fits an ordinary machine."""
-
-SLURMDBD_FIELDS = {
-    field.lower(): field
-    for field in (
-        *(f"archive{kind}" for kind in ("Events", "Jobs", "Resvs", "Steps", "Suspend", "TXN", "Usage")),
-        *(f"purge{kind}After" for kind in ("Event", "Job", "Resv", "Step", "Suspend", "TXN", "Usage")),
-        *("debugFlags", "debugLevel", "privateData", "tcpTimeout"),
-    )
-}
-"""The keys of slurmdbd.conf that a SlurmCluster has a field for."""
+from slurm_components.model.values import CommaList, ObjectName, Size, matching
 
 
 class Jail(Model):
@@ -29,11 +14,11 @@ class Jail(Model):
     """The size of its claim. Like the class and access modes, it is set at creation."""
     storage_class: Input[ObjectName] | None = None
     """A class that every machine can mount at once. Left out: the default class."""
-    access_modes: Names[Literal["ReadWriteOnce", "ReadWriteMany"]] = ["ReadWriteMany"]
+    access_modes: CommaList[Literal["ReadWriteOnce", "ReadWriteMany"]] = ["ReadWriteMany"]
     """`ReadWriteOnce` will do on a single machine."""
     claim: Input[ObjectName] | None = None
     """An existing claim to use instead. Soperator empties it unless it holds a jail already."""
-    accept_erasure: Names[Literal["claim", "maintenance", "destroy"]] = []
+    accept_erasure: CommaList[Literal["claim", "maintenance", "destroy"]] = []
     """Acknowledges that `claim`, `maintenance` or `keep_on_destroy: false` may erase it, with every home in it."""
 
 

@@ -45,7 +45,7 @@ LabelValue = Annotated[
     matching(r"([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?", "at most 63 letters, digits and inner '_', '-', '.'"),
 ]
 Image = Annotated[str, matching(r"\w[\w./:@-]*", "an image such as registry.example.com/slurmd:26.05")]
-Line = Annotated[str, matching(r"[^\x00-\x1f\x7f]*", "a single line")]
+OneLine = Annotated[str, matching(r"[^\x00-\x1f\x7f]*", "a single line")]
 Duration = Annotated[str, matching(r"(\d+[hms])+", "a duration such as 90s, 30m or 1h30m")]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Positive = Annotated[int, Field(ge=1, le=2**31 - 1)]
@@ -137,7 +137,7 @@ def any_case(*choices: str) -> BeforeValidator:
     return BeforeValidator(lambda v: spellings.get(v.lower(), v) if isinstance(v, str) else v)
 
 
-Names = Annotated[list[T], BeforeValidator(_split, json_schema_input_type=list[str] | str)]
+CommaList = Annotated[list[T], BeforeValidator(_split, json_schema_input_type=list[str] | str)]
 """A list, or its items joined by commas as in slurm.conf."""
 OneOrMore = Annotated[list[T], BeforeValidator(_wrap, json_schema_input_type=list[str] | str)]
 Switch = Annotated[T | None, BeforeValidator(switched), _OrBoolean()]

@@ -1,12 +1,10 @@
-"""Releases of Slurm and of the operators."""
+"""Releases of Slurm, and how versions compare."""
 
 import re
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from slurm_components.model.base import expected
 from slurm_components.model.values import matching
 
 SLURM_RELEASES = {
@@ -23,24 +21,6 @@ VERSION_ANNOTATION = "slurm-components/slurm-version"
 
 WINDOW = 3
 """slurmctld talks to this many earlier releases, and reads their saved state."""
-
-
-@dataclass(frozen=True)
-class Release:
-    """One series of the operator. Users' clusters follow these values, so they never change."""
-
-    tested: str
-    slurm: str
-    oldest_slurm: str
-    oldest_kubernetes: str
-
-
-SLINKY = {
-    "1.1": Release(tested="1.1.2", slurm="25.11", oldest_slurm="25.11", oldest_kubernetes="1.29"),
-    "1.2": Release(tested="1.2.1", slurm="26.05", oldest_slurm="25.11", oldest_kubernetes="1.29"),
-}
-SOPERATOR = {"4.1": Release(tested="4.1.7", slurm="25.11.3", oldest_slurm="25.11", oldest_kubernetes="1.31")}
-RELEASES = {"slinky": SLINKY, "soperator": SOPERATOR}
 
 
 def numbers(version: str) -> tuple[int, ...]:
@@ -69,18 +49,6 @@ def version_in(image: str) -> str | None:
     tag = image.partition("@")[0].rpartition("/")[2].partition(":")[2]
     match = re.search(r"(?:^v?|slurm-?)(\d\d\.(?:05|11)(?:\.\d+)?)(?!\d)", tag)
     return match[1] if match else None
-
-
-def version_of(operator: str, value: str) -> str:
-    """Validates an operator's version."""
-    value, releases = value.removeprefix("v"), RELEASES[operator]
-    if re.fullmatch(r"\d+\.\d+\.\d+", value, re.ASCII) and series(value) in releases:
-        return value
-    tested = " or ".join(release.tested for release in releases.values())
-    hint = "".join(
-        f", or 'operator: {other}'" for other in RELEASES if series(value) in RELEASES[other].keys() - releases
-    )
-    raise expected(f"a full version of {operator.title()} {' or '.join(releases)}, such as {tested}{hint}")
 
 
 def _two_decimals(value: Any) -> Any:

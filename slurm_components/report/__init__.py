@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from slurm_components.backends.common.effects import Effect
 from slurm_components.report import impact
-from slurm_components.report.effects import Effect, Item
+from slurm_components.report.items import Item
 from slurm_components.report.layout import Layout, layouts
 from slurm_components.report.preview import Message, Preview
 
@@ -24,7 +25,7 @@ class Report:
 
 
 def report(preview: Preview) -> Report:
-    items = [item for step in preview.steps if step.action for item in impact.items(step)]
+    items = impact.items(preview.steps)
     items.sort(key=lambda item: (-item.effect, item.cluster, item.kind, item.name))
     unknown = [
         *(

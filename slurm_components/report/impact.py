@@ -1,78 +1,63 @@
-"""What each operator does about a change to each of its fields."""
+"""Compares the objects of a preview setting by setting, and asks their back end what each difference does."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
-from slurm_components.checks import shapes
-from slurm_components.checks.shapes import Json, dig
-from slurm_components.conf import parsing
+from slurm_components.backends.common.effects import (
+    EVERY_JOB,
+    NOTHING,
+    RECONFIGURE,
+    Effect,
+    FieldChange,
+    Outcome,
+    Workers,
+)
+from slurm_components.kube.manifests import Json, dig
 from slurm_components.report import settings
-from slurm_components.report.effects import Change, Effect, Item, Outcome
+from slurm_components.report.items import Change, Item
 from slurm_components.report.preview import Step
-from slurm_components.report.settings import Setting
+from slurm_components.report.settings import Value
+from slurm_components.slurmconf import parsing
 
-_NOTHING = Outcome(Effect.NONE, "none")
-_RECONFIGURE = Outcome(Effect.RECONFIGURE, "reconfigure")
-_CONTROLLER = Outcome(Effect.RESTART, "controller restart")
-_LOGINS = Outcome(Effect.RESTART, "login pods restart, and their sessions end")
-_ACCOUNTING = Outcome(Effect.RESTART, "accounting restarts")
-_EVERY_JOB = Outcome(Effect.JOBS_AT_RISK, "all jobs at risk")
-_UNKNOWN = Outcome(Effect.UNKNOWN, "not known until up")
-
-# By the start of a setting's name. The first that fits holds, and a name that none fits restarts slurmctld.
-_OF_CONTROLLER = {
-    ("slurmKeyRef", "maintenance", "cgroupVersion", "volumeSources.jail"): _EVERY_JOB,
-    ("service.", "populateJail.", "sConfigController.", "slurmNodes.rest.", "k8sNodeFilters.rest"): _NOTHING,
-    ("metrics.", "accountingRef", "customCgroupConfig", "slurmNodes.controller.openMetrics"): _RECONFIGURE,
-    ("slurmNodes.login.", "k8sNodeFilters.login", "volumeSources.mount-", "volumeSources.s"): _LOGINS,
-    ("slurmNodes.accounting.", "k8sNodeFilters.accounting"): _ACCOUNTING,
-}
-# Other objects, by role.
-_OF_ROLE = {
-    **dict.fromkeys(("config", "profile-privileged", "profile-unprivileged"), _RECONFIGURE),
-    **dict.fromkeys(("accounting", "database", "mariadb"), _ACCOUNTING),
-    "slurm-key": _EVERY_JOB,
-    "jwt-key": _CONTROLLER,
-    "sssd": _LOGINS,
-    "rest-api": Outcome(Effect.NONE, "none: only slurmrestd restarts"),
-}
-_CONF_FIELDS = ("extraConf", "customSlurmConfig", "partitionConfiguration")
-_ALWAYS_LISTED = ("replicas", "slurmNodes", "k8sNodeFilters", "volumeSources")
+_NOT_KNOWN_YET = Outcome(Effect.UNKNOWN, "not known until up")
 _HOLDERS = ("Namespace", "PersistentVolumeClaim", "Secret")
 _HEADLINE = ("replicas", "image", "cpus", "memory", "Gres", "Features", "features", "Weight")
 
-Judge = Callable[[str, Setting], Outcome]
+Judge = Callable[[str, Value], Outcome]
 
 
-def _changes(old: Mapping[str, Setting], new: Mapping[str, Setting], judge: Judge) -> list[Change]:
+def _changes(old: Mapping[str, Value], new: Mapping[str, Value], judge: Judge) -> list[Change]:
     found = []
     for name in {**new, **old}:
         before, after = (each[name].value if name in each else None for each in (old, new))
         if before != after:
-            setting = new.get(name) or old[name]
-            outcome = _UNKNOWN if setting.is_unknown else judge(name, setting)
+            value = new.get(name) or old[name]
+            outcome = _NOT_KNOWN_YET if value.is_unknown else judge(name, value)
             found.append(
                 Change(settings.shortened(name), settings.shown(name, before), settings.shown(name, after), *outcome)
             )
     return found
 
 
-def _spec_changes(step: Step, judge: Judge, without: tuple[str, ...] = ()) -> list[Change]:
-    old, new = (
-        {name: each for name, each in settings.flatten(dig(side, "spec")).items() if each.field not in without}
-        for side in (step.old, step.new)
-    )
+def _spec_changes(step: Step, judge: Judge | None = None) -> list[Change]:
+    effects = step.effects
+    judge = judge or (lambda name, value: effects.outcome(FieldChange(step, name, value.field)))
+    specs = [effects.settings(side) for side in (step.old, step.new)]
+    if step.purpose == "controller":
+        specs = [{key: value for key, value in spec.items() if key not in effects.conf_fields} for spec in specs]
+    old, new = (settings.flatten(spec, effects.setting_names) for spec in specs)
     found = _changes(old, new, judge)
     # A list in another order, say, is no setting of its own, and still makes new pods.
-    specs = [spec if isinstance(spec := dig(side, "spec"), dict) else {} for side in (step.old, step.new)]
-    for field in {**specs[0], **specs[1]}:
-        if field not in without and specs[0].get(field) != specs[1].get(field) and field not in _ALWAYS_LISTED:
-            outcome = judge(f"{field}.", Setting(field, None))
+    before, after = (spec if isinstance(spec, dict) else {} for spec in specs)
+    for field in {**before, **after}:
+        if before.get(field) != after.get(field) and field not in ("replicas", *effects.unordered):
+            outcome = judge(f"{field}.", Value(field, None))
             if all(change.effect < outcome.effect for change in found):
                 found.append(Change(field, None, None, *outcome))
     # A preview shows an old and a new secret alike.
     masked = [name for name, each in new.items() if settings.SECRET in str(each.value) and old.get(name) == each]
-    return found + [Change(name, settings.SECRET, settings.SECRET, *_UNKNOWN) for name in masked]
+    return found + [Change(name, settings.SECRET, settings.SECRET, *_NOT_KNOWN_YET) for name in masked]
 
 
 def _whole(step: Step, outcome: Outcome) -> list[Change]:
@@ -84,121 +69,91 @@ def _whole(step: Step, outcome: Outcome) -> list[Change]:
     return [Change("", None, None, *outcome)]
 
 
-def _workers(count: int, what: str, is_drained: bool) -> Outcome:
-    workers = f"{count} worker{'s' * (count != 1)}"
-    if not count:
-        return _NOTHING
-    if is_drained:
-        return Outcome(Effect.REPLACE, f"{workers} drained and {what}", count)
-    return Outcome(Effect.JOBS_AT_RISK, f"jobs at risk: {workers} {what} without draining", count)
-
-
 def _node_set(step: Step) -> list[Change]:
-    is_slinky = "slinky" in str(dig(step.new or step.old, "apiVersion"))
-    counts = (dig(step.live, "spec", "replicas"), dig(step.old, "spec", "replicas"))
-    running = int(next((count for count in counts if isinstance(count, int | float)), 0))
-    if is_daemon_set := dig(step.old, "spec", "scalingMode") == "DaemonSet":
-        # Pulumi keeps the status of the last refresh only.
-        running = int(dig(step.live, "status", "replicas") or 0) or -1
-
-    def rolled(what: str, is_drained: bool) -> Outcome:
-        outcome = _workers(abs(running), what, is_drained)
-        return outcome._replace(detail=outcome.detail.replace("1 worker", "all workers")) if running < 0 else outcome
-
-    def judge(name: str, setting: Setting) -> Outcome:
-        if name == "replicas":
-            fewer = max(0, running - int(dig(step.new, "spec", "replicas") or 0))
-            return _workers(fewer, "removed", is_slinky) if fewer or is_slinky else _RECONFIGURE
-        if setting.field not in shapes.WORKER_FIELDS:
-            return _RECONFIGURE if setting.field in ("nodeConfig", "partition") else _NOTHING
-        # A DaemonSet loses the pods of machines that no longer match, whatever its strategy.
-        moves = name == "scalingMode" or (
-            is_daemon_set and name.startswith(("node_selector", "affinity", "tolerations"))
-        )
-        if dig(step.new, "spec", "updateStrategy", "type") == "OnDelete" and not moves:
-            return Outcome(Effect.NONE, "none until you delete each pod")
-        return rolled("replaced", is_slinky)
-
     if step.action == "added":
-        found = _spec_changes(step, lambda *_: _RECONFIGURE)
+        found = _spec_changes(step, lambda *_: RECONFIGURE)
         return [c for c in found if c.setting in _HEADLINE or c.effect == Effect.UNKNOWN or "nvidia.com/" in c.setting]
-    if step.action != "changed":
-        return _whole(step, rolled("removed", is_drained=False) if running else _RECONFIGURE)
-    return _spec_changes(step, judge)
+    return _spec_changes(step) if step.action == "changed" else _whole(step, step.effects.outcome(FieldChange(step)))
 
 
-def configuration(controller: Json | None) -> tuple[dict[str, Setting], dict[str, dict[str, Setting]]]:
-    """A controller's lines of slurm.conf: its settings, and those of each partition."""
-    text = shapes.conf(controller)
-    lines = (line.pairs for line in parsing.lines(text))
+def configuration(conf: str) -> tuple[dict[str, Value], dict[str, dict[str, Value]]]:
+    """The settings in some lines of slurm.conf, and those of each partition."""
+    lines = (line.pairs for line in parsing.lines(conf))
     sets = {pairs[1][1] for pairs in lines if [key for key, _ in pairs] == ["NodeSet", "Feature"]}
-    parsed = parsing.parse(text, sets)
+    parsed = parsing.parse(conf, sets)
 
-    def flat(fields: Json) -> dict[str, Setting]:
+    def flat(fields: Json) -> dict[str, Value]:
         extra = fields.get("extra", {})
         plain: dict[str, Any] = {key: value for key, value in fields.items() if key != "extra"} | extra
-        return {k: Setting("", ", ".join(v) if isinstance(v, list) else v) for k, v in plain.items()}
+        return {k: Value("", ", ".join(v) if isinstance(v, list) else v) for k, v in plain.items()}
 
-    general = {key: Setting("", value) for key, (value, _) in parsed.settings.items()}
-    general |= {line.text: Setting("", "written") for line in parsed.others}
+    general = {key: Value("", value) for key, (value, _) in parsed.settings.items()}
+    general |= {line.text: Value("", "written") for line in parsed.others}
     return general, {name: flat(fields) for name, (fields, _) in parsed.partitions.items()}
 
 
 def _controller(step: Step) -> Iterator[Item]:
-    def judge(name: str, _: Setting) -> Outcome:
-        outcome = next((outcome for starts, outcome in _OF_CONTROLLER.items() if name.startswith(starts)), _CONTROLLER)
-        forgets = shapes.claims(step.new)["state"] is None or shapes.claims(step.new) != shapes.claims(step.old)
-        return _EVERY_JOB if outcome == _CONTROLLER and forgets else outcome
-
-    (old, old_partitions), (new, new_partitions) = configuration(step.old), configuration(step.new)
-    reload = _NOTHING if step.action == "added" else _RECONFIGURE
+    (old, old_partitions), (new, new_partitions) = (configuration(step.effects.conf(s)) for s in (step.old, step.new))
+    reload = NOTHING if step.action == "added" else RECONFIGURE
     for name in {**new_partitions, **old_partitions}:
         if name not in new_partitions:
-            yield Item(
-                step.cluster,
-                "Partition",
-                name,
-                "removed",
-                _whole(step, Outcome(Effect.JOBS_AT_RISK, "jobs at risk: those queued in it fail")),
-            )
+            outcome = Outcome(Effect.JOBS_AT_RISK, "jobs at risk: those queued in it fail")
+            yield Item(step.cluster, "Partition", name, "removed", _whole(step, outcome))
         elif changes := _changes(old_partitions.get(name, {}), new_partitions[name], lambda *_: reload):
             yield Item(step.cluster, "Partition", name, "changed" if name in old_partitions else "added", changes)
     if step.action == "changed":
-        changes = _changes(old, new, lambda *_: _RECONFIGURE) + _spec_changes(step, judge, _CONF_FIELDS)
+        changes = _changes(old, new, lambda *_: RECONFIGURE) + _spec_changes(step)
     else:
-        changes = _whole(step, _NOTHING if step.action == "added" else _EVERY_JOB)
+        changes = _whole(step, NOTHING if step.action == "added" else EVERY_JOB)
     yield Item(step.cluster, "Controller", step.cluster, str(step.action), changes)
 
 
 def _other(step: Step) -> list[Change]:
-    outcome = _LOGINS if step.kind == "LoginSet" else _OF_ROLE.get(step.role.partition("/")[0], _NOTHING)
     if step.installs and step.action != "added":
-        return [Change("the operator's installation", None, None, *_UNKNOWN)]
+        return [Change("the operator's installation", None, None, *_NOT_KNOWN_YET)]
     if step.action == "removed" and step.retained:
         return _whole(step, Outcome(Effect.NONE, "none: it leaves the stack, and is kept"))
     if step.action == "added" or ("import" in step.operations and step.kind in _HOLDERS):
-        return _whole(step, _NOTHING)
+        return _whole(step, NOTHING)
+    outcome = step.effects.outcome(FieldChange(step))
     if step.action != "changed":
-        return _whole(step, _EVERY_JOB if step.kind in _HOLDERS[:2] else outcome)
+        return _whole(step, EVERY_JOB if step.kind in _HOLDERS[:2] else outcome)
     if step.kind == "ConfigMapPatch":
         old, new = (
-            {key: Setting("", text) for key, text in (dig(side, "data") or {}).items()} for side in (step.old, step.new)
+            {key: Value("", text) for key, text in (dig(side, "data") or {}).items()} for side in (step.old, step.new)
         )
         return [
             Change(change.setting, change.old and "(a file)", change.new and "(a file)", *outcome)
             for change in _changes(old, new, lambda *_: outcome)
         ]
-    return _spec_changes(step, lambda name, _: _NOTHING if name.startswith(("replicas", "service.")) else outcome)
+    return _spec_changes(step)
 
 
-def items(step: Step) -> Iterator[Item]:
-    if step.role == "controller":
-        found = list(_controller(step))
-    elif step.kind == "NodeSet" and not step.role.startswith("extra/"):
-        found = [Item(step.cluster, step.kind, step.role, str(step.action), _node_set(step))]
-    elif step.kind == "ConfigMap" and not step.installs:  # its patch tells the story
-        found = []
-    else:
-        name = settings.shown("name", dig(step.new or step.old, "metadata", "name")) or step.role
-        found = [Item(step.cluster, step.kind.removesuffix("Patch"), name, str(step.action), _other(step))]
-    return (item for item in found if item.changes)
+def _items(step: Step) -> list[Item]:
+    if step.kind == "ConfigMap" and not step.installs:  # its patch tells the story
+        return []
+    if step.title == "Controller":
+        return list(_controller(step))
+    if step.title == "NodeSet":
+        return [Item(step.cluster, step.title, step.member, str(step.action), _node_set(step))]
+    name = settings.shown("name", dig(step.manifest, "metadata", "name")) or step.purpose
+    return [Item(step.cluster, step.title.removesuffix("Patch"), name, str(step.action), _other(step))]
+
+
+def _joined(first: Item, second: Item) -> Item:
+    """Two objects of one controller, or the old and the new object of one NodeSet."""
+    by_action = {item.action: item for item in (first, second)}
+    if first.kind == "NodeSet" and by_action.keys() == {"added", "removed"}:
+        # `up` empties the old object before Pulumi deletes it.
+        count = by_action["removed"].worst.workers
+        outcome = Workers(count, are_drained=True).go("replaced", count)
+        return replace(first, action="replaced", changes=[Change("", None, None, *max(outcome, RECONFIGURE))])
+    return replace(first, changes=list(dict.fromkeys(first.changes + second.changes)))
+
+
+def items(steps: list[Step]) -> list[Item]:
+    found: dict[object, Item] = {}
+    for item in (item for step in steps if step.action for item in _items(step) if item.changes):
+        key = (item.cluster, item.kind, item.name) if item.kind in ("Controller", "NodeSet") else len(found)
+        found[key] = _joined(found[key], item) if key in found else item
+    return list(found.values())

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from slurm_components.checks.shapes import dig
+from slurm_components.kube.manifests import dig
 from slurm_components.report import impact
-from slurm_components.report.effects import Item
+from slurm_components.report.items import Item
 from slurm_components.report.preview import Step
 
 
@@ -20,17 +20,16 @@ class Layout:
 
 def layouts(steps: list[Step], items: list[Item]) -> list[Layout]:
     found = []
-    for controller in (step for step in steps if step.role == "controller"):
+    for controller in (step for step in steps if step.purpose == "controller" and step.kind != "ConfigMap"):
         cluster = controller.cluster
-        own = [step for step in steps if (step.cluster, step.kind) == (cluster, "NodeSet") and "/" not in step.role]
-        counts = {step.role: dig(step.new or step.old, "spec", "replicas") for step in own}
+        own = [step for step in steps if (step.cluster, step.title) == (cluster, "NodeSet")]
+        counts = {step.member: dig(step.manifest, "spec", "replicas") for step in own}
         replicas = {
             name: int(count) if isinstance(count, int | float) else None for name, count in sorted(counts.items())
         }
         partitions = {}
-        for name, fields in sorted(
-            (impact.configuration(controller.old)[1] | impact.configuration(controller.new)[1]).items()
-        ):
+        old, new = (impact.configuration(controller.effects.conf(side))[1] for side in (controller.old, controller.new))
+        for name, fields in sorted((old | new).items()):
             members = [member for member in fields["node_sets"].value.split(", ") if member]
             partitions[name] = list(replicas) if members == ["ALL"] and replicas else members
         actions = {f"{item.kind} {item.name}": item.action for item in items if item.cluster == cluster}

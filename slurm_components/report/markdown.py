@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from slurm_components.backends.common.effects import Effect
 from slurm_components.findings import printable
 from slurm_components.report import Report
-from slurm_components.report.effects import Change, Effect, Item
+from slurm_components.report.items import Change, Item
 from slurm_components.report.layout import Layout
 
 LIMIT = 60_000

@@ -6,30 +6,36 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from slurm_components.checks.shapes import Json, dig
+from slurm_components.backends import BACKENDS
+from slurm_components.backends.common.effects import Effects, ObjectChange
+from slurm_components.kube.manifests import Json, dig
+from slurm_components.model.operators import DEFAULT_OPERATOR
 
 UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 """Pulumi's stand-in for a value that only `up` will know."""
 
-_OURS = re.compile(r"(?:^|\$)slurm:index:(Cluster|SlinkyOperator|Soperator)(?:\$|$)")
+_OURS = re.compile(r"(?:^|\$)slurm:index:(\w+)(?:\$|$)")
+_MEMBER = re.compile(r"(?:NodeSet|LoginSet)\$[^$]+$|:NodeSet$")
 _FINDING = re.compile(r"(?m)^(?:(?:error|warning): )?(.*) \[([a-z-]+)\]\n    (.*)$")
 _SKIPPED = re.compile(r"(?:warning: )?(Skipped .*)")
 
 
-@dataclass
-class Step:
+@dataclass(kw_only=True)
+class Step(ObjectChange):
     """All that happens to one Kubernetes object, or to an operator's installation."""
 
     cluster: str
-    role: str
-    kind: str
-    old: Json | None = None
-    new: Json | None = None
-    live: Json | None = None
-    """As the last `up` or refresh saw it."""
+    member: str
+    """The name of the NodeSet or login set that it is part of, if any."""
+    effects: Effects = BACKENDS[DEFAULT_OPERATOR].effects
+    """Of the back end that wrote it."""
     operations: set[str] = field(default_factory=set)
     retained: bool = False
     installs: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.kind if self.purpose == "extra" or self.installs else self.effects.title(self)
 
     @property
     def action(self) -> str | None:
@@ -83,6 +89,22 @@ def _add_diagnostic(preview: Preview, severity: str, message: str) -> None:
     preview.findings += [each for each in found if each not in preview.findings and each.text != "preview failed"]
 
 
+def _step(types: str, name: str, installs: bool) -> Step:
+    """A resource's name is `cluster/purpose`, `cluster/member` or `cluster/member/purpose`."""
+    cluster, *rest = name.split("/")
+    member = rest.pop(0) if _MEMBER.search(types) and rest[0] != "extra" else ""
+    return Step(rest[0] if rest else "", types.rpartition(":")[2], cluster=cluster, member=member, installs=installs)
+
+
+def _find_back_ends(steps: list[Step]) -> None:
+    """An object that any back end could have written goes with its cluster's controller."""
+    known = [each.effects for each in BACKENDS.values()]
+    owners = [next((each for each in known if each.owns(step.manifest)), None) for step in steps]
+    of_cluster = {s.cluster: owner for s, owner in zip(steps, owners, strict=True) if s.purpose == "controller"}
+    for step, owner in zip(steps, owners, strict=True):
+        step.effects = owner or of_cluster.get(step.cluster) or step.effects
+
+
 def read(text: str) -> Preview:
     digest, preview = _digest(text), Preview()
     steps: dict[str, Step] = {}
@@ -92,10 +114,7 @@ def read(text: str) -> Preview:
         if not (owner := _OURS.search(types)):
             preview.others += operation not in ("same", "read", "refresh") and not types.startswith("pulumi:")
         elif types.rpartition("$")[2].startswith("kubernetes:"):
-            cluster, _, role = name.partition("/")
-            step = steps.setdefault(
-                entry["urn"], Step(cluster, role, types.rpartition(":")[2], installs=owner[1] != "Cluster")
-            )
+            step = steps.setdefault(entry["urn"], _step(types, name, installs=owner[1] != "Cluster"))
             step.operations.add(operation)
             if old := entry.get("oldState"):
                 step.live, step.retained = old.get("outputs"), bool(old.get("retainOnDelete"))
@@ -107,4 +126,5 @@ def read(text: str) -> Preview:
     for diagnostic in digest.get("diagnostics") or []:
         _add_diagnostic(preview, diagnostic.get("severity", ""), diagnostic.get("message", ""))
     preview.steps = list(steps.values())
+    _find_back_ends(preview.steps)
     return preview

@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from slurm_components.conf import parsing
 from slurm_components.findings import masked
 from slurm_components.report.preview import UNKNOWN
+from slurm_components.slurmconf import parsing
 
 SECRET = "[secret]"
 _SECRET_MARK = "4dabf18193072939515e22adb298388d"
@@ -17,19 +17,10 @@ _PRIVATE = re.compile(
     r"(?i)\b(env|customEnv|args|command|lifecycle|data|stringData|httpHeaders|options)\b|pass|token|annotations"
     r"|credential|secret|volumeAttributes"
 )
-_NAMES = (
-    (r"slurmd\.image(\.tag)?", "image"),
-    (r"slurmd\.resources\.(limits\.)?cpu", "cpus"),
-    (r"slurmd\.resources\.(?:limits\.)?(memory|.*/.*)", r"\1"),
-    (r"slurmd\.(?:volumeMounts|volumes\.jailSubMounts)\.(.*)", r"mounts.\1"),
-    (r"(?:template\.spec\.)?nodeSelector\.(.*)", r"node_selector.\1"),
-    (r"(?:extraConf|nodeConfig\.static|nodeConfig)\.(.*)", r"\1"),
-    (r"template\.(?:spec|metadata)\.(.*)", r"\1"),
-)
 _DERIVED = re.compile(r"slurm-components/(revision|slurm-version)$")
 
 
-class Setting(NamedTuple):
+class Value(NamedTuple):
     field: str
     """The key of the spec that it is under."""
     value: Any
@@ -57,15 +48,15 @@ def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:
         yield path, value
 
 
-def flatten(spec: Any) -> dict[str, Setting]:
+def flatten(spec: Any, names: Sequence[tuple[str, str]]) -> dict[str, Value]:
     if not isinstance(spec, dict):
-        return {} if spec is None else {"spec": Setting("spec", spec)}
-    leaves = {path: Setting(key, leaf) for key, value in spec.items() for path, leaf in _leaves(value, key)}
+        return {} if spec is None else {"spec": Value("spec", spec)}
+    leaves = {path: Value(key, leaf) for key, value in spec.items() for path, leaf in _leaves(value, key)}
     found = {}
     for path, setting in leaves.items():
         repeats_limit = ".requests." in path and leaves.get(path.replace(".requests.", ".limits.")) == setting
         if not repeats_limit and not _DERIVED.search(path):
-            name = next((match.expand(new) for old, new in _NAMES if (match := re.fullmatch(old, path))), path)
+            name = next((match.expand(new) for old, new in names if (match := re.fullmatch(old, path))), path)
             found[name] = setting
     return found
 

@@ -1,9 +1,9 @@
-# What `make up` deploys. It fits on one small machine.
+# What `make up` deploys. It fits on one small machine, and needs no operator.
 cluster:
   name: local
-  operator_version: 1.2.1
-  admission: policy-beta # the embedded Kubernetes is 1.34
-  wait: none # `make up` does its own waiting, if there is an operator
+  operator: none
+  slurm_version: "26.05"
+  wait: workers
 
 node_sets:
   cpu: {replicas: 1, oversubscribe_node: true}

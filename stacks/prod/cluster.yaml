@@ -7,7 +7,7 @@ cluster:
   namespace: slurm
   operator_version: 1.2.1
   slurm_version: "26.05"
-  admission: policy # policy-beta or kyverno where MutatingAdmissionPolicy v1 is not served
+  admission: none # unprivileged workers run as plain pods, with no admission policy
   priority_class: {name: slurm, value: 1000000}
 
   controller:

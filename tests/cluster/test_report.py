@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from slurm_components.migration.values import merge
+from slurm_components.backends.slinky.migration.values import merge_values
 from tests.cluster.slurm import SHARED
 from tests.support import eventually, stack
 
@@ -40,7 +40,7 @@ def test_the_prediction_comes_true(site, edit, effect, gone):
     def loaded():
         return next(line for line in site.admin("scontrol", "show", "config").splitlines() if "BOOT_TIME" in line)
 
-    site.content = merge(site.content, edit)
+    site.content = merge_values(site.content, edit)
     site.content["node_sets"] = {name: fields for name, fields in site.content["node_sets"].items() if fields}
     site.write(site.content)
     predicted = json.loads(site.command("report", "--stack=test", "--json"))

@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from sandbox import crds
-from slurm_components.checks import shapes
-from slurm_components.conf import parsing
+from slurm_components.backends.soperator import reading
+from slurm_components.slurmconf import parsing
 from tests import slurmctld
 from tests.support import ROOT, Project, control_plane, eventually, external, rendered
 
@@ -64,8 +64,8 @@ def test_the_api_server_accepts_every_pod_that_the_operator_makes(site):
     assert spec["hostUsers"] is True
     assert "wait-topology" not in json.dumps(spec)
     assert [workloads[name]["spec"]["replicas"] for name in ("cpu", "h100", "spare")] == [4, 2, 0]
-    assert shapes.daemon_of(workloads["h100"]["spec"]["template"]) == ("slurmd", "h100")
-    assert shapes.daemon_of(workloads["controller"]["spec"]["template"]) == ("slurmctld", "hpc")
+    pods = [reading.read_pod(workloads[name]["spec"]["template"]) for name in ("h100", "controller")]
+    assert [(pod.daemon, pod.owner) for pod in pods] == [("slurmd", "h100"), ("slurmctld", "hpc")]
     addresses = [re.search(r"[\w-]+(?=\.test-)", address)[0] for address in site.outputs()["endpoints"].values()]
     assert {*addresses, "hpc-login-svc"} <= site.get("services").keys()
     assert "munge.key" in site.get("secret/hpc-munge")["data"]
@@ -74,7 +74,7 @@ def test_the_api_server_accepts_every_pod_that_the_operator_makes(site):
 def test_slurmctld_accepts_the_nodes_and_partitions_that_the_operator_writes(site):
     files = site.get("configmap/hpc-slurm-configs")["data"]
     written = [line.text for line in parsing.lines(files["slurm.conf"] + "\n" + files["custom_slurm.conf"])]
-    assert {line.text for line in parsing.lines(shapes.conf(site.get("slurmcluster/hpc")))} <= set(written)
+    assert {line.text for line in parsing.lines(reading.conf(site.get("slurmcluster/hpc")))} <= set(written)
     assert not [line for line in written if line.startswith("Topology")]
     assert "importer=\n" in files["plugstack.conf"]
     assert b"=\n" not in base64.b64decode(site.get("secret/hpc-slurmdbd-configs")["data"]["slurmdbd.conf"])

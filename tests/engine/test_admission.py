@@ -93,5 +93,5 @@ def test_up_gives_up_on_a_control_plane_without_an_operator(project):
     project.write(stack({"wait": "controller", "wait_timeout": 2}))
     output = project.up(fails=True)
     assert "waiting for slurmctld (0 of 2 s): the operator has not acted yet" in output
-    assert "Is the operator running?" in output
+    assert "Is the operator running" in output
     assert project.get("nodesets") == {}

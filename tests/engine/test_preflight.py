@@ -7,10 +7,12 @@ import time
 import pytest
 
 from sandbox import crds
-from slurm_components.checks import check_live
-from slurm_components.live.kube import Kube, Target, UnavailableError
-from slurm_components.live.survey import survey
-from slurm_components.operators import plan
+from slurm_components.backends import check_live, plan, site_of
+from slurm_components.backends.slinky.sections import KINDS
+from slurm_components.deploy import survey
+from slurm_components.kube.client import Kube, Target
+from slurm_components.kube.errors import UnavailableError
+from slurm_components.rules.snapshot import Run
 from tests.support import SOPERATOR, Project, control_plane, read, stack
 
 GPU_TAINT = {"key": "nvidia.com/gpu", "effect": "NoSchedule"}
@@ -95,9 +97,10 @@ def api(tmp_path_factory):
 
 
 def preflight(folder, api, content, kube=None):
-    site = read(folder, {**content, "cluster": {"admission": "policy-beta"} | content["cluster"]}).site
-    kube = kube or Kube(Target(str(api.kubeconfig)), site.cluster.namespace, site.cluster.operator)
-    return check_live(site, survey(kube, site, plan(site), "test"))
+    site = site_of(read(folder, {**content, "cluster": {"admission": "policy-beta"} | content["cluster"]}).declared)
+    kube, objects = kube or survey.connect(Target(str(api.kubeconfig)), site.cluster.namespace, site), plan(site)
+    found = survey.survey(kube, site, objects)
+    return check_live(site, survey.take_snapshot(kube, site, objects, found, Run("test")))
 
 
 def workers(cluster=None, **fields):
@@ -214,7 +217,7 @@ def test_a_rule_fires_alone(tmp_path, api, content, words):
 
 def test_the_requests_are_reads_and_do_not_grow_with_the_stack(tmp_path, api):
     def requests(count):
-        kube, made = Kube(Target(str(api.kubeconfig)), "slurm"), []
+        kube, made = Kube(Target(str(api.kubeconfig)), "slurm", KINDS), []
         kube._http.event_hooks["request"].append(lambda request: made.append((request.method, request.url.path)))
         mounts = [{"a": {"path": "/a", "secret": f"secret-{number}"}} for number in range(count)]
         preflight(tmp_path, api, stack(node_sets={f"set{n}": {"mounts": each} for n, each in enumerate(mounts)}), kube)

@@ -7,8 +7,8 @@ import yaml
 
 from sandbox import crds
 from sandbox.cache import MissingError
+from tests.rules.static_cases import KEYS
 from tests.support import GOLDEN, rendered, stack
-from tests.unit.rule_cases import KEYS
 
 EXTERNAL = stack(
     {"controller": {"external": {"host": "head"}}, "accounting": {"external": {"host": "db"}}, **KEYS}, partitions={}

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from sandbox import crds
-from tests.support import ROOT, SOPERATOR, Project, control_plane, rendered, stack
+from tests.support import GOLDEN, ROOT, SOPERATOR, Project, control_plane, rendered, stack
 
 
 @pytest.fixture(scope="module")
@@ -109,18 +109,20 @@ def test_the_wait_is_bounded_and_comes_after_the_node_sets(project):
     project.write(on_soperator({"wait": "controller", "wait_timeout": 2, "accounting": {"database": database}}))
     output = project.up(fails=True)
     assert "Gave up waiting for slurmdbd after 2 s" in output
-    assert "Is the operator running?" in output
+    assert "Is the operator running" in output
     assert list(project.get("nodesets")) == ["cpu"]
 
 
-@pytest.mark.parametrize(
-    "file", ["tests/backends/golden/everything-soperator/cluster.yaml", "stacks/portable/cluster.yaml"]
-)
+@pytest.mark.parametrize("file", [GOLDEN / "everything-soperator", ROOT / "stacks" / "portable"])
 def test_no_field_is_pruned(tmp_path, api, file):
     if not crds.real("4.1.7"):
         pytest.skip("the real CRDs are not at hand: run make crds, or set OPERATOR_CRDS")
     api.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "slurm"}})
-    items = [item for (kind, _), item in rendered(tmp_path, (ROOT / file).read_text()).items() if kind != "Namespace"]
+    items = [
+        item
+        for (kind, _), item in rendered(tmp_path, (file / "cluster.yaml").read_text()).items()
+        if kind != "Namespace"
+    ]
     created = api.kubectl(
         "create", "--dry-run=server", "--validate=strict", "-f-", stdin="\n".join(map(json.dumps, items))
     )

@@ -7,21 +7,22 @@ from pathlib import Path
 import pytest
 from hypothesis import example, given, settings
 
-from slurm_components.checks import RULES, check_stack
-from slurm_components.checks.setting_values import objection
-from slurm_components.conf import files, keys, slurm, syntax
+from slurm_components.backends import RULES, check_stack, site_of
 from slurm_components.findings import errors
-from tests import slurmctld
+from slurm_components.rules.static.setting_values import objection
+from slurm_components.slurmconf import files, keys, slurm, syntax
+from tests import slurmctld, strategies
+from tests.rules.static_cases import CASES, batch, conf
 from tests.support import SOPERATOR, read, stack
-from tests.unit import strategies
-from tests.unit.rule_cases import CASES, batch, conf
 
 
 def judge(content):
     """The errors that the rules find, whether slurmctld started, and what it then says."""
     with tempfile.TemporaryDirectory() as folder:
         loaded = read(Path(folder), content)
-    return errors(check_stack(loaded)), *slurmctld.start(slurm.slurm_conf(loaded.site), files.config_files(loaded.site))
+    return errors(check_stack(loaded)), *slurmctld.start(
+        slurm.slurm_conf(site_of(loaded.declared)), files.config_files(site_of(loaded.declared))
+    )
 
 
 FATAL = [pytest.param(content, id=f"{rule}:{where}") for rule, where, content in CASES if RULES[rule].fatal]
@@ -96,9 +97,9 @@ def test_it_starts_with_what_passes_and_reads_back_what_was_written(content):
 def test_a_partition_on_soperator_holds_whether_or_not_the_operator_defines_its_members(tmp_path):
     site = read(
         tmp_path, stack(SOPERATOR | {"accounting": False}, node_sets={"cpu": {}, "spare": {"replicas": 0}})
-    ).site
+    ).declared
     operators = "NodeName=cpu-0 State=CLOUD Feature=cpu\nPartitionName=batch Nodes=cpu,spare\nNodeSet=cpu Nodes=cpu-0\n"
     assert not slurmctld.start(operators)[0]
-    started, shown = slurmctld.start(operators + slurm.slurm_conf(site))
+    started, shown = slurmctld.start(operators + slurm.slurm_conf(site_of(site)))
     assert started, shown
     assert " Nodes=cpu-0 " in shown

@@ -1,0 +1,66 @@
+"""Chooses a cluster's back end, and applies its rules and its renderer."""
+
+from dataclasses import replace
+
+from slurm_components import rules
+from slurm_components.backends.base import Backend
+from slurm_components.backends.common import cluster_objects, database, sssd, start_hooks
+from slurm_components.backends.common.objects import Object
+from slurm_components.backends.plain.backend import PLAIN
+from slurm_components.backends.slinky.backend import SLINKY
+from slurm_components.backends.soperator.backend import SOPERATOR
+from slurm_components.findings import Finding, errors
+from slurm_components.model.site import SECTIONS, Declared, Site
+from slurm_components.rules.rule import Rule
+from slurm_components.rules.snapshot import Snapshot
+from slurm_components.stackfile.stack import Stack
+
+BACKENDS: dict[str, Backend] = {"none": PLAIN, "slinky": SLINKY, "soperator": SOPERATOR}
+"""By the value of `cluster.operator`."""
+
+RULES: dict[str, Rule] = {
+    rule.name: rule for group in (*(each.rules for each in BACKENDS.values()), rules.COMMON_RULES) for rule in group
+}
+"""By name. A back end adds cases to a rule with one of the same name, and then this holds the more general."""
+
+
+def backend_of(declared: Declared) -> Backend:
+    return BACKENDS[declared.cluster.operator]
+
+
+def site_of(declared: Declared) -> Site:
+    members = {section: declared.members(section) for section in SECTIONS}
+    return Site(declared.name, declared.cluster, **members, conventions=backend_of(declared).conventions)
+
+
+def plan(site: Site) -> list[Object]:
+    """Every object of the cluster, in the order in which they are written."""
+    backend = backend_of(site)
+    parts = (cluster_objects.objects, database.objects, sssd.objects, start_hooks.objects, backend.objects)
+    objects = (item for part in parts for item in part(site))
+    marked = (replace(item, takes_over=True) if item.is_of(backend.custom_kinds) else item for item in objects)
+    return sorted(marked, key=lambda item: item.stage)
+
+
+def check(site: Site) -> list[Finding]:
+    """Every finding of the rules that need no cluster, less those that the stack suppresses."""
+    found = rules.run((*rules.COMMON_RULES, *backend_of(site).rules), site)
+    return [*rules.malformed_names(site), *rules.unknown_suppressions(site, RULES), *found]
+
+
+def check_live(site: Site, snapshot: Snapshot) -> list[Finding]:
+    """The same for the rules that compare the stack with its Kubernetes cluster."""
+    return rules.run((*rules.COMMON_RULES, *backend_of(site).rules), site, snapshot)
+
+
+def check_stack(stack: Stack) -> list[Finding]:
+    """What is wrong with a stack's files and with the cluster that they declare, in order of place."""
+    found = list(stack.findings)
+    # With a file unread, whatever it declares would be reported missing.
+    if stack.declared and stack.declarations.complete:
+        installed = stack.installation.version if stack.installation else None
+        ruled = check(site_of(stack.declared)) + rules.operator_mismatch(stack.declared.cluster, installed)
+        # A member that lost a malformed field may deserve no warning once that is mended.
+        ruled = errors(ruled) if found else ruled
+        found += rules.located(ruled, stack.declarations.place)
+    return sorted(found, key=lambda finding: [part.zfill(9) for part in finding.place.split(":")])

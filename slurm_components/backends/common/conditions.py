@@ -1,0 +1,115 @@
+"""What `up` waits for, and the conditions that all back ends share."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from slurm_components.backends.common import usage
+from slurm_components.backends.common.objects import Object, Stage
+from slurm_components.backends.common.slurm_client import Node, Slurm
+from slurm_components.kube import diagnosis
+from slurm_components.kube.workloads import Rollout
+from slurm_components.model.cluster import Wait
+from slurm_components.model.nodeset import NodeSetArgs
+from slurm_components.model.site import Site
+from slurm_components.rules.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from slurm_components.kube.client import Kube
+
+
+@dataclass(frozen=True)
+class Progress:
+    """An `up` that has just written one stage."""
+
+    kube: "Kube"
+    site: Site
+    snapshot: Snapshot
+    """From before the first stage."""
+    stage: Stage
+    written: list[Object]
+    """In this stage and those before it."""
+
+    @property
+    def objects(self) -> list[Object]:
+        """Those of this stage."""
+        return [item for item in self.written if item.stage == self.stage]
+
+    @property
+    def slurm(self) -> Slurm:
+        return Slurm(self.kube, self.site.names.controller_pod)
+
+
+@dataclass(frozen=True)
+class Condition:
+    subject: str
+    pending: Callable[[], str | None]
+    """What is still missing, or None."""
+    explain: Callable[[], str] = str
+    give_up: Callable[[], object] = str
+    wait: Wait = "controller"
+    """The least `cluster.wait` that includes it."""
+    optional: bool = False
+    """If access to it is denied, `up` goes on with a warning."""
+
+
+def job(kube: "Kube", name: str) -> Condition:
+    labels = {"batch.kubernetes.io/job-name": name}
+
+    def pending() -> str | None:
+        job = kube.get("Job", name)
+        done = job is None or job.get("status", {}).get("succeeded")
+        return None if done else diagnosis.summary(kube.find("Pod", labels))
+
+    return Condition(f"Job {name}", pending, partial(diagnosis.explain, kube, labels, name))
+
+
+def jobs(progress: Progress) -> Iterator[Condition]:
+    return (job(progress.kube, item.name) for item in progress.objects if item.kind == "Job" and not item.is_extra)
+
+
+def rolled_out(kube: "Kube", item: Object, subject: str, wait: Wait = "controller") -> Condition:
+    """For a StatefulSet or Deployment of the library's own."""
+    labels: Mapping[str, str] = item.manifest["spec"]["selector"]["matchLabels"]
+
+    def pending() -> str | None:
+        workload = kube.get(item.kind, item.name)  # None if --target left it out
+        is_done = workload is None or Rollout.read(workload).is_complete
+        return None if is_done else diagnosis.summary(kube.find("Pod", labels))
+
+    return Condition(subject, pending, partial(diagnosis.explain, kube, labels, item.name), wait=wait)
+
+
+def database(progress: Progress) -> Iterator[Condition]:
+    for item in progress.objects:
+        if (item.role, item.kind) == ("mariadb", "StatefulSet"):
+            yield rolled_out(progress.kube, item, "MariaDB")
+
+
+def node_trouble(args: NodeSetArgs, nodes: list[Node], wanted: int) -> str | None:
+    working = [node for node in nodes if node.works]
+    if len(working) < wanted:
+        broken = next((node for node in nodes if not node.works), None)
+        detail = f"; {broken.name} is {broken.state} {broken.reason}" if broken else ""
+        return f"Slurm has {len(working)} of {wanted} nodes{detail}"
+    count = args.gpus.count if args.gpus else 0
+    for node in working:
+        if count and sum(map(int, re.findall(r"(?:^|,)gpu(?::[^:,(]+)?:(\d+)(?=[,(]|$)", node.gres))) != count:
+            return f"node {node.name} registered {node.gres or 'no GPU'}, not {count}"
+    return None
+
+
+def smoke_job(progress: Progress) -> Condition:
+    slurm, job = progress.slurm, ""
+
+    def pending() -> str | None:
+        nonlocal job
+        options = ["--job-name=smoke", *usage.small_job_options(progress.site)]
+        # A worker that cannot resolve its own name cannot take part in a job on several nodes.
+        job = job or slurm.run("sbatch", "--parsable", *options, "--wrap=getent hosts $(hostname)").split()[0]
+        state = slurm.run("squeue", "--noheader", "--states=all", f"--jobs={job}", "--format=%T %r").strip()
+        return None if state.startswith("COMPLETED") else f"job {job} is {state}"
+
+    return Condition("a smoke job", pending, give_up=lambda: job and slurm.run("scancel", job), wait="job")

@@ -1,0 +1,81 @@
+"""Waiting for slurmctld's files and for the workers."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from slurm_components.backends.common.conditions import Condition, Progress, node_trouble
+from slurm_components.backends.common.configless.daemons import selector
+from slurm_components.kube import diagnosis
+from slurm_components.kube.manifests import PREFIX, Json, dig
+from slurm_components.kube.workloads import Rollout
+from slurm_components.rules.views import NodeSetView
+
+RETIRED = f"{PREFIX}/retired"
+"""A node selector with this key matches no machine."""
+
+
+def configuration_loaded(progress: Progress, pending: Callable[[], str | None]) -> Condition:
+    name = progress.site.names.controller
+    explain = partial(diagnosis.explain, progress.kube, selector("slurmctld", name), name)
+    return Condition("slurmctld to answer with this configuration", pending, explain, optional=True)
+
+
+def workers(progress: Progress, rollout_of: Callable[[Json], Rollout] = Rollout.read) -> Condition:
+    kube, site, planned = progress.kube, progress.site, progress.snapshot.planned.node_sets
+    stuck = ""
+
+    def pending() -> str | None:
+        nonlocal stuck
+        kinds = {each.key[0] for each in planned}
+        live = {(kind, item["metadata"]["name"]): item for kind in kinds for item in kube.find(kind)}
+        is_external = site.cluster.controller.external
+        nodes = [] if is_external else progress.slurm.nodes()
+        for each in planned:
+            stuck, args = each.object_name, site.node_sets[each.name]
+            if args.retire or each.key not in live:
+                continue
+            rollout, members = rollout_of(live[each.key]), [node for node in nodes if each.name in node.features]
+            # The other strategies leave old pods in place on purpose.
+            rolls = args.strategy.type == "rolling"
+            if not (rollout.is_complete if rolls else rollout.is_ready):
+                refused = (f"Slurm refuses {node.name}: {node.reason}" for node in members if "INVALID" in node.state)
+                pods = kube.find("Pod", selector("slurmd", stuck))
+                return f"{each.name}: {next(refused, None) or diagnosis.summary(pods)}"
+            if rolls and not is_external and (trouble := node_trouble(args, members, rollout.wanted)):
+                return f"{each.name}: {trouble}"
+        return None
+
+    return Condition(
+        "the workers", pending, lambda: diagnosis.explain(kube, selector("slurmd", stuck), stuck), wait="workers"
+    )
+
+
+def _resized(node_set: NodeSetView, has_workers: bool) -> Json:
+    if node_set.is_on_every_machine:
+        return {"spec": {"template": {"spec": {"nodeSelector": {RETIRED: None if has_workers else "true"}}}}}
+    return {"spec": {"replicas": node_set.replicas if has_workers else 0}}
+
+
+def _handover(progress: Progress, old: NodeSetView, new: NodeSetView) -> Condition:
+    kube, is_retired = progress.kube, progress.site.node_sets[new.name].retire
+
+    def pending() -> str | None:
+        if not (successor := kube.get(*new.key)):  # left out by --target
+            return None
+        # An earlier `up` may have begun a handover in the other direction.
+        if not is_retired and not dig(successor, "spec", "replicas") and (new.is_on_every_machine or new.replicas):
+            kube.patch(*new.key, _resized(new, has_workers=True))
+        kube.patch(*old.key, _resized(old, has_workers=False))
+        pods = (pod["metadata"] for pod in kube.find("Pod", selector("slurmd", old.object_name)))
+        left = [pod["name"] for pod in pods if old.key[0] in (ref["kind"] for ref in pod.get("ownerReferences", []))]
+        return f"{', '.join(left[:5])} will stop when the jobs there have ended" if left else None
+
+    return Condition(f"the earlier workers of NodeSet {new.name!r}", pending, wait="none")
+
+
+def handovers(progress: Progress) -> Iterator[Condition]:
+    """Empty each NodeSet's object that one of another kind replaces, before Pulumi deletes it without draining."""
+    snapshot = progress.snapshot
+    for old in snapshot.members:
+        if (new := snapshot.planned_sets.get(old.object_name)) and new.key != old.key:
+            yield _handover(progress, old, new)

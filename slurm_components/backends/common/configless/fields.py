@@ -1,0 +1,37 @@
+"""The fields that both Slinky and plain Kubernetes support."""
+
+from slurm_components.backends.common.fields import EVERYWHERE, fields
+from slurm_components.model.accounting import Accounting, Database
+from slurm_components.model.cluster import ClusterArgs, ConfigMapKey, Dcgm, ObjectNames
+from slurm_components.model.daemons import Controller, RestApi, ServiceMonitor, Token
+from slurm_components.model.images import Images
+from slurm_components.model.login import LoginSetArgs
+from slurm_components.model.nodeset import Gpus, NodeSetArgs, UpdateStrategy
+from slurm_components.model.pod import Endpoint, Service
+
+_POD = "labels annotations helpers"
+
+SHARED = EVERYWHERE | fields(
+    {
+        ClusterArgs: "slurm_key jwt_key jwks dcgm",
+        ObjectNames: "rest_api accounting slurm_key jwt_key",
+        Images: "system pull_secrets",
+        ConfigMapKey: "config_map key",
+        Dcgm: "directory",
+        Service: "labels",
+        Endpoint: "host port",
+        ServiceMonitor: "labels",
+        Controller: f"{_POD} service external",
+        RestApi: f"{_POD} min_available service token",
+        Token: "user lifetime",
+        Accounting: f"{_POD} external service",
+        Database: "name",
+        NodeSetArgs: f"""
+            {_POD} daemon_set profile slurm_version host_network sshd_config ordinal_padding min_ready_seconds retire
+            object_name
+        """,
+        Gpus: "mig vendor",
+        UpdateStrategy: "type",
+        LoginSetArgs: f"{_POD} sshd_config update_strategy object_name",
+    }
+)

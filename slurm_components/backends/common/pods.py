@@ -1,0 +1,102 @@
+"""The parts of a pod that do not depend on the back end."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from slurm_components.backends.common.objects import manifest
+from slurm_components.kube.manifests import Json, compact, merge
+from slurm_components.kube.scheduling import LINUX
+from slurm_components.model.inputs import Input
+from slurm_components.model.nodeset import NodeSetArgs
+from slurm_components.model.pod import Placement, Pod
+from slurm_components.model.site import Site
+
+SCRIPTS = "/etc/slurm-hooks"
+
+
+@dataclass
+class Parts:
+    """What the features of a cluster add to one pod."""
+
+    container: Json = field(default_factory=dict)
+    pod: Json = field(default_factory=dict)
+    metadata: Json = field(default_factory=dict)
+
+    def add(self, container: Json | None = None, pod: Json | None = None, metadata: Json | None = None) -> None:
+        self.container = merge(self.container, container or {})
+        self.pod = merge(self.pod, pod or {})
+        self.metadata = merge(self.metadata, metadata or {})
+
+    def mount(self, name: str, source: Json, path: str, **options: Any) -> None:
+        mount = compact({"name": name, "mountPath": path, **options})
+        self.add({"volumeMounts": [mount]}, {"volumes": [{"name": name, **source}]})
+
+
+def image(site: Site, name: str, own: "Input[str] | None" = None, version: str | None = None) -> Json:
+    cluster = site.cluster
+    reference = cluster.images.reference(site.tagged(name, version), site.conventions.registry) if own is None else own
+    return {"image": reference, "imagePullPolicy": cluster.images.pull_policy}
+
+
+def helper(site: Site, args: Pod, name: str = "alpine", own: "Input[str] | None" = None) -> Json:
+    container: Json = merge(image(site, name, own), args.helpers)
+    return container
+
+
+def root_helper(site: Site, args: Pod, name: str, script: str, mounts: list[Json], *capabilities: str) -> Json:
+    """An init container that changes files as root, within Pod Security baseline."""
+    context = {
+        "runAsUser": 0,
+        "runAsNonRoot": False,
+        "allowPrivilegeEscalation": False,
+        "capabilities": {"drop": ["ALL"], "add": list(capabilities)},
+    }
+    # Kubernetes expands $(NAME) in a command, and turns $$ back into $.
+    command = ["sh", "-ec", script.replace("$", "$$")]
+    return {
+        "name": name,
+        **helper(site, args),
+        "command": command,
+        "volumeMounts": mounts,
+        "securityContext": context,
+    }
+
+
+def priority_class(site: Site, args: Placement) -> "Input[str] | None":
+    shared = site.cluster.priority_class
+    return getattr(args, "priority_class", None) or (shared.name if shared else None)
+
+
+def placement(site: Site, args: Placement) -> Json:
+    cluster = site.cluster
+    return compact(
+        {
+            "nodeSelector": merge(LINUX, args.node_selector),
+            "tolerations": [toleration.in_kubernetes() for toleration in args.tolerations],
+            "affinity": args.affinity,
+            "priorityClassName": priority_class(site, args),
+            "imagePullSecrets": [{"name": name} for name in cluster.images.pull_secrets],
+        }
+    )
+
+
+def count_or_percent(value: int | str) -> int | str:
+    return int(value) if str(value).isdecimal() else value
+
+
+def autoscalers_fields(args: NodeSetArgs) -> tuple[str, ...]:
+    """Those of a NodeSet's object that Pulumi must leave alone."""
+    return ("spec.replicas",) if args.autoscaled and not args.retire else ()
+
+
+def job(site: Site, name: str, args: Pod, main: Json, parts: Parts, scripts: str) -> Json:
+    """A Job that has the ConfigMap `scripts` in `SCRIPTS`."""
+    parts.mount("scripts", {"configMap": {"name": scripts, "defaultMode": 0o755}}, SCRIPTS, readOnly=True)
+    pod = {
+        "restartPolicy": "OnFailure",
+        "automountServiceAccountToken": False,
+        "containers": [merge(main, parts.container)],
+    }
+    template = {"spec": {**placement(site, args), **pod, **parts.pod}}
+    # It keeps trying, so that a later `up` finds it finished once the cause is gone.
+    return manifest(site, "batch/v1", "Job", name, spec={"backoffLimit": 100_000, "template": template})

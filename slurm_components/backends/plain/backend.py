@@ -1,0 +1,49 @@
+"""Plain Kubernetes as a back end."""
+
+from collections.abc import Iterator
+
+from slurm_components.backends.base import Backend, Reads
+from slurm_components.backends.common.configless import conventions, hooks, keys, usage
+from slurm_components.backends.common.configless import rules as shared_rules
+from slurm_components.backends.common.objects import Object
+from slurm_components.backends.plain import (
+    accounting,
+    conditions,
+    controller,
+    effects,
+    login,
+    reading,
+    rest_api,
+    rules,
+    workers,
+    workloads,
+)
+from slurm_components.model.site import Site
+from slurm_components.rules.rule import rules_in
+
+
+def _objects(site: Site) -> Iterator[Object]:
+    yield workloads.scripts(site)
+    for part in (keys, accounting, controller, rest_api, login, hooks):
+        yield from part.objects(site)
+    yield from workers.objects(site, site.node_sets)
+
+
+PLAIN = Backend(
+    conventions=conventions.conventions(
+        slurm_conf=lambda name: ("ConfigMap", f"{name}-config"),
+        slurm_settings=controller.slurm_settings,
+        plain_node_sets=lambda site: {*site.node_sets, *site.cluster.external_node_sets},
+    ),
+    supported=rules.SUPPORTED,
+    rules=rules_in(rules, shared_rules),
+    custom_kinds={},
+    objects=_objects,
+    reads=lambda _: Reads((*reading.WORKER_KINDS, "Deployment", "Service")),
+    read=reading.read,
+    read_pod=reading.read_pod,
+    conditions=conditions.conditions,
+    effects=effects.EFFECTS,
+    shell=usage.shell,
+    first_job=usage.first_job,
+)

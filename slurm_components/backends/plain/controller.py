@@ -1,0 +1,128 @@
+"""slurmctld and its slurm.conf."""
+
+from collections.abc import Iterator
+
+from slurm_components.backends.common import claims, pods, usage
+from slurm_components.backends.common.configless import conventions, daemons, keys
+from slurm_components.backends.common.configless.accounting import client_settings
+from slurm_components.backends.common.objects import Object, Stage
+from slurm_components.backends.plain import workloads
+from slurm_components.kube.manifests import Json, compact
+from slurm_components.model.daemons import ServiceMonitor
+from slurm_components.model.site import Site
+from slurm_components.slurmconf import slurm, syntax
+
+CLIENT_CONF = "client.conf"
+"""The entry beside slurm.conf that is enough for slurmrestd, and that new partitions and settings leave alone."""
+_PORT = 6817
+
+
+def _reaching_slurmctld(site: Site) -> dict[str, str]:
+    names, external = site.names, site.cluster.controller.external
+    return client_settings(site) | {
+        "AuthAltTypes": "auth/jwt",
+        "SlurmctldHost": external.host if external else f"{names.controller_pod}({names.slurmctld})",
+        "SlurmctldPort": str((external and external.port) or _PORT),
+    }
+
+
+def _state_directory(site: Site) -> str:
+    return f"/var/spool/slurmctld/{site.names.cluster_name}"
+
+
+def slurm_settings(site: Site) -> dict[str, str]:
+    """What an operator would write."""
+    own = {
+        "MetricsType": site.cluster.metrics and "metrics/openmetrics",
+        "SlurmctldLogFile": "/dev/stdout",
+        "SlurmctldParameters": "enable_configless,reconfig_on_restart",
+        "SlurmdLogFile": "/var/log/slurm/slurmd.log",
+        "SlurmdSpoolDir": "/var/spool/slurmd",
+        "StateSaveLocation": _state_directory(site),
+    }
+    return conventions.SETTINGS | conventions.auth_settings(site) | _reaching_slurmctld(site) | compact(own)
+
+
+def _conf(site: Site) -> Object:
+    files = {CLIENT_CONF: syntax.text(syntax.each_on_a_line(_reaching_slurmctld(site)))}
+    if not site.cluster.controller.external:
+        files["slurm.conf"] = slurm.slurm_conf(site)
+    labels = workloads.labels(site, "slurmctld", site.names.controller)
+    body = workloads.labelled(site, "v1", *site.names.slurm_conf, labels, data=files)
+    # After the QOS that its partitions name, and before the pod that needs it.
+    return Object("controller", body, Stage.SLURM_CONF)
+
+
+def key_files(site: Site) -> list[Json]:
+    jwks = site.cluster.jwks
+    return [
+        workloads.secret_file(keys.slurm_key(site).reference, "slurm.key"),
+        workloads.secret_file(keys.jwt_key(site).reference, "jwt.key"),
+        *([workloads.config_map_file(jwks.config_map, jwks.key, "jwks.json")] if jwks else []),
+    ]
+
+
+def _parts(site: Site) -> pods.Parts:
+    args, names, parts = site.cluster.controller, site.names, daemons.with_profile(site)
+    sources = [workloads.config_map_file(names.slurm_conf[1], "slurm.conf", "slurm.conf"), *key_files(site)]
+    sources += [{"configMap": {"name": name}} for name in (names.config, *daemons.external_files(site))]
+    workloads.mount_files(parts, "/etc/slurm", sources, 0o650)  # the group runs the controller's prologs
+    parts.mount("run", {"emptyDir": {"medium": "Memory"}}, "/run")
+    workloads.mount_scripts(site, parts)
+    watcher = {
+        "name": "reconfigure",
+        **pods.helper(site, args, "slurmctld", args.image),
+        "command": [f"{workloads.SCRIPTS}/reconfigure.sh"],
+        "restartPolicy": "Always",
+        "volumeMounts": parts.container["volumeMounts"],
+    }
+    claim = usage.state_claim(site)
+    state = {"emptyDir": {}} if claim is None else {"persistentVolumeClaim": {"claimName": claim}}
+    parts.mount("statesave", state, _state_directory(site))
+    parts.add(
+        {"ports": [{"name": "slurmctld", "containerPort": _PORT}]},
+        {
+            **workloads.run_as(workloads.SLURM_USER),
+            "initContainers": [daemons.state_owner(site), watcher],
+            # Through its own Service, slurmctld would see a wrong address for an srun in this pod.
+            "hostAliases": [{"ip": "127.0.0.1", "hostnames": [names.slurmctld]}],
+        },
+    )
+    lives = {"httpGet": {"path": "/livez", "port": "slurmctld"}}
+    workloads.add_probes(
+        args,
+        parts,
+        startupProbe=lives | {"periodSeconds": 1, "failureThreshold": 600},  # a large queue takes long to read
+        livenessProbe=lives | {"failureThreshold": 6},
+    )
+    return parts
+
+
+def _service_monitor(site: Site, given: ServiceMonitor) -> Json:
+    timing = {"interval": given.interval, "scrapeTimeout": given.timeout}
+    labels = workloads.labels(site, "slurmctld", site.names.controller)
+    spec = {
+        "selector": {"matchLabels": labels},
+        "endpoints": [{"port": "slurmctld", "path": path, **timing} for path in given.paths],
+    }
+    version = "monitoring.coreos.com/v1"
+    return workloads.labelled(site, version, "ServiceMonitor", site.names.slurmctld, given.labels | labels, spec=spec)
+
+
+def objects(site: Site) -> Iterator[Object]:
+    args, names, metrics = site.cluster.controller, site.names, site.cluster.metrics
+    yield _conf(site)
+    if args.external:
+        return
+    yield from claims.state(site, "state")
+    # The pod's own stage may be a while coming, and a name that resolves late is remembered as missing.
+    service = workloads.service(site, names.slurmctld, "slurmctld", names.controller, _PORT, args.service)
+    yield Object("slurmctld-service", service, Stage.CONFIGURATION, takes_over=True)
+    image = pods.image(site, "slurmctld", args.image)
+    spec = workloads.pod_spec(site, args, "slurmctld", names.controller, image, _parts(site))
+    body = workloads.workload(
+        site, "StatefulSet", names.slurmctld, spec | {"replicas": 1, "serviceName": names.slurmctld}
+    )
+    yield Object("slurmctld", body, Stage.SLURMCTLD, takes_over=True, runs=(("cluster", "controller"),))
+    if metrics and metrics.service_monitor:
+        yield Object("service-monitor", _service_monitor(site, metrics.service_monitor), Stage.SLURMCTLD)

@@ -1,0 +1,111 @@
+"""Reads this back end's objects, live or planned."""
+
+from slurm_components.backends.common import pod_views
+from slurm_components.backends.common.configless.daemons import PROFILE_VOLUME
+from slurm_components.backends.plain.scripts import roll
+from slurm_components.backends.plain.workers import NODE_SET_LABEL
+from slurm_components.backends.plain.workloads import CLUSTER_LABEL
+from slurm_components.kube import field_managers
+from slurm_components.kube.manifests import ByKind, Json, dig
+from slurm_components.kube.quantities import amount
+from slurm_components.kube.workloads import Rollout
+from slurm_components.model.inputs import holds_output
+from slurm_components.model.site import Site
+from slurm_components.model.versions import VERSION_ANNOTATION, version_in
+from slurm_components.rules.views import ClusterView, ControllerView, NodeSetView, PodView
+from slurm_components.slurmconf import parsing
+
+WORKER_KINDS = ("StatefulSet", "DaemonSet")
+
+
+def label(item: Json | None, key: str) -> str:
+    return str(dig(item, "metadata", "labels", key) or "")
+
+
+def is_plain(item: Json) -> bool:
+    return bool(label(item, CLUSTER_LABEL))
+
+
+def conf(config_map: Json | None) -> str:
+    return str(dig(config_map, "data", "slurm.conf") or "")
+
+
+def _container(workload: Json | None) -> Json:
+    containers: list[Json] = dig(workload, "spec", "template", "spec", "containers") or [{}]
+    return containers[0]
+
+
+def _volume(pod: Json | None, name: str) -> Json:
+    return next((each for each in dig(pod, "spec", "volumes") or [] if dig(each, "name") == name), {})
+
+
+def state_claim(slurmctld: Json | None) -> object:
+    """None if the state is not kept."""
+    return _volume(dig(slurmctld, "spec", "template"), "statesave").get("persistentVolumeClaim", {}).get("claimName")
+
+
+def _version(workload: Json | None) -> str | None:
+    stated = dig(workload, "spec", "template", "metadata", "annotations", VERSION_ANNOTATION)
+    return version_in(dig(_container(workload), "image") or "") or stated
+
+
+def _controller(config_map: Json, slurmctld: Json | None) -> ControllerView:
+    fixed: dict[tuple[str | int, ...], object] = {}
+    if name := parsing.parse(conf(config_map), ()).settings.get("ClusterName"):
+        fixed["cluster_name",] = name[0]
+    if sources := dig(_volume(dig(slurmctld, "spec", "template"), "slurm-etc"), "projected", "sources"):
+        secrets = {each["items"][0]["path"]: each["name"] for source in sources if (each := source.get("secret"))}
+        fixed |= {("slurm_key",): secrets.get("slurm.key"), ("jwt_key",): secrets.get("jwt.key")}
+        fixed["controller", "state", "claim"] = state_claim(slurmctld)
+    image = dig(_container(slurmctld), "image") or ""
+    return ControllerView(conf(config_map), image, image.replace("slurmctld", "slurmd"), fixed)
+
+
+def _claim(spec: Json) -> object:
+    """Without the differences that Kubernetes makes when it stores one."""
+    if holds_output(spec):
+        return spec
+    sizes = {
+        key: {name: amount(size) for name, size in each.items()} for key, each in spec.get("resources", {}).items()
+    }
+    return {"volumeMode": "Filesystem", **spec, "resources": sizes}
+
+
+def _node_set(kind: str, item: Json) -> NodeSetView:
+    rollout, claims = Rollout.read(item), item["spec"].get("volumeClaimTemplates") or []
+    return NodeSetView(
+        key=(kind, item["metadata"]["name"]),
+        name=label(item, NODE_SET_LABEL),
+        controller=label(item, CLUSTER_LABEL),
+        image=dig(_container(item), "image") or "",
+        replicas=dig(item, "spec", "replicas"),
+        is_on_every_machine=kind == "DaemonSet",
+        wanted=rollout.wanted,
+        is_rolling=rollout.updated < rollout.present,
+        scaled_by=field_managers.scaler(item),
+        claims={claim["metadata"]["name"]: _claim(claim["spec"]) for claim in claims},
+        has_profile_files=True,
+    )
+
+
+def node_sets(objects: ByKind) -> list[NodeSetView]:
+    workloads = ((kind, item) for kind in WORKER_KINDS for item in objects.get(kind, {}).values())
+    return [_node_set(kind, item) for kind, item in workloads if label(item, NODE_SET_LABEL)]
+
+
+def read(site: Site, objects: ByKind) -> ClusterView:
+    names, sets = site.names, objects.get("StatefulSet", {})
+    config_map, slurmctld = objects.get("ConfigMap", {}).get(names.slurm_conf[1]), sets.get(names.slurmctld)
+    return ClusterView(
+        controller=_controller(config_map, slurmctld) if config_map and is_plain(config_map) else None,
+        versions={"slurmctld": _version(slurmctld), "slurmdbd": _version(sets.get(names.slurmdbd))},
+        node_sets=node_sets(objects),
+    )
+
+
+def read_pod(pod: Json) -> PodView | None:
+    if not is_plain(pod):
+        return None
+    daemon, owner = label(pod, "app.kubernetes.io/name"), label(pod, "app.kubernetes.io/instance")
+    profile = dig(_volume(pod, PROFILE_VOLUME), "configMap", "name") or ""
+    return pod_views.view(pod, "none", daemon, owner, roll.node_name(pod), profile.endswith("-unprivileged"))

@@ -1,0 +1,58 @@
+"""Rules for what takes an operator."""
+
+from collections.abc import Iterator, Mapping
+
+from slurm_components.backends.common.configless.fields import SHARED
+from slurm_components.backends.common.fields import FieldPath, fields, unsupported, unsupported_in
+from slurm_components.backends.plain import rest_api
+from slurm_components.findings import KeyPath
+from slurm_components.kube.manifests import dig
+from slurm_components.model.cluster import ClusterArgs
+from slurm_components.model.hooks import Hooks
+from slurm_components.model.nodeset import NodeSetArgs, UpdateStrategy
+from slurm_components.model.site import Site
+from slurm_components.rules.rule import Problem, Problems, error
+
+SUPPORTED = SHARED | fields({ClusterArgs: "admission"})  # only as `none`
+
+_WHY_NOT: dict[FieldPath, str] = {
+    (Hooks, "config_maps"): "nothing looks into a ConfigMap for its scripts",
+    (NodeSetArgs, "pin_to_node"): "nothing remembers which machine a worker had",
+    (NodeSetArgs, "protect_jobs"): "a worker always stays until its jobs have ended",
+    **dict.fromkeys(fields({UpdateStrategy: "start_time duration flags"}), "nothing waits for a scheduled update"),
+}
+_SHORTEST_TOKEN = 180
+
+
+def _of_node_set(path: KeyPath, args: NodeSetArgs) -> Iterator[tuple[KeyPath, str]]:
+    if dig(args.container, "lifecycle", "preStop"):
+        yield (*path, "container", "lifecycle", "preStop"), "the worker's own preStop hook is what waits for its jobs"
+    if args.daemon_set and args.volume_claims:
+        yield (*path, "volume_claims"), "a DaemonSet has no claim for each pod"
+
+
+def _problem(path: KeyPath, why: str, otherwise: str) -> Problem:
+    return Problem(path, f"this takes an operator: {why}", f"Remove it, or {otherwise}.")
+
+
+def refusals(site: Site, node_sets: Mapping[str, NodeSetArgs], otherwise: str) -> Problems:
+    """What these NodeSets cannot have as plain workers."""
+    for name, args in node_sets.items():
+        path = ("node_sets", name)
+        refused = [(at, _WHY_NOT.get(field, "no object has it")) for at, field in unsupported_in(args, path, SUPPORTED)]
+        yield from (_problem(at, why, otherwise) for at, why in (*refused, *_of_node_set(path, args)))
+
+
+@error
+def needs_operator(site: Site) -> Problems:
+    """Something that plain Kubernetes objects cannot do."""
+    cluster, otherwise = site.cluster, "choose an operator that can do it"
+    yield from refusals(site, site.node_sets, otherwise)
+    for path, field in unsupported(site, SUPPORTED):
+        if path[0] != "node_sets":
+            yield _problem(path, _WHY_NOT.get(field, "no object has it"), otherwise)
+    if cluster.admission not in ("none", ClusterArgs.model_fields["admission"].default):
+        yield _problem(("cluster", "admission"), "without one, workers need no policy to be unprivileged", otherwise)
+    if (token := cluster.rest_api.token) and rest_api.lifetime_seconds(token) < _SHORTEST_TOKEN:
+        why = f"a CronJob cannot keep up with a lifetime of less than {_SHORTEST_TOKEN // 60}m"
+        yield _problem(("cluster", "rest_api", "token", "lifetime"), why, otherwise)

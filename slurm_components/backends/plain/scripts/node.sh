@@ -1,0 +1,21 @@
+# What join.sh and leave.sh know of this worker's node in Slurm. NODE_NAME is its name.
+
+OURS=slurm-components:
+
+say() { echo "$OURS $*" >&2; }
+
+# Sets state, reason and comment. Fails if slurmctld does not answer. `state` is empty if it has no such node.
+read_node() {
+    local record
+    record=$(scontrol --all show node "$NODE_NAME" 2>&1) || [[ $record == "Node $NODE_NAME not found" ]] || return
+    state=$(sed -nE 's/^ *State=(\S+).*/\1/p' <<<"$record")
+    reason=$(sed -nE 's/^ *Reason=(.*) \[[^]]*\]$/\1/p' <<<"$record")
+    comment=$(sed -nE 's/^ *Comment=(.*\S) *$/\1/p' <<<"$record")
+}
+
+update_node() { scontrol update nodename="$NODE_NAME" "$@"; }
+
+# By an administrator, a health check or a failed prolog. Slurm itself drains a node that it finds invalid.
+is_drained_by_others() {
+    [[ $state == *DRAIN* && $state != *INVALID_REG* && $reason != "$OURS"* && $reason != slurm-operator:* ]]
+}

@@ -1,0 +1,122 @@
+"""NodeSets, as StatefulSets and DaemonSets whose pods join and leave Slurm by themselves."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from slurm_components.backends.common import mounts, pods
+from slurm_components.backends.common.configless import daemons, identity, jobs, keys
+from slurm_components.backends.common.configless.conditions import RETIRED
+from slurm_components.backends.common.objects import Object, Stage
+from slurm_components.backends.plain import rolling, ssh, workloads
+from slurm_components.backends.plain.scripts import roll
+from slurm_components.kube.manifests import PREFIX, Json, dig
+from slurm_components.model.inputs import derive
+from slurm_components.model.nodeset import NodeSetArgs
+from slurm_components.model.site import Site
+from slurm_components.slurmconf import nodes
+
+NODE_SET_LABEL = f"{PREFIX}/node-set"
+JOINING = "State=DRAIN Reason=slurm-components:starting"
+"""Ends each node's settings. scripts/join.sh opens the node to jobs."""
+
+_PORT = 6818
+_GRACE_SECONDS = 30 * 24 * 3600
+_CAPABILITIES = ["BPF", "NET_ADMIN", "SYS_ADMIN", "SYS_NICE"]
+_APART = {
+    "topologyKey": "kubernetes.io/hostname",
+    "labelSelector": {"matchLabels": {"app.kubernetes.io/name": "slurmd"}},
+}
+
+
+def dns_search(site: Site, *other_services: str) -> Json:
+    """For a pod that looks workers up by their host names."""
+    services = (site.names.of("workers"), *other_services)
+    searches = derive(lambda ns: [f"{service}.{ns}.svc.cluster.local" for service in services], site.cluster.namespace)
+    return {"dnsConfig": {"searches": searches}}
+
+
+def _environment(site: Site, args: NodeSetArgs, name_format: str) -> Iterator[Json]:
+    yield {"name": "NODE_NAME_FORMAT", "value": name_format}
+    yield {"name": "SLURMCTLD_HOST", "value": jobs.conf_server(site).rpartition(":")[0]}
+    fields = {"POD_INDEX": "metadata.labels['apps.kubernetes.io/pod-index']", "MACHINE": "spec.nodeName"}
+    for name, path in fields.items():
+        yield {"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}}
+    # The image reserves the rest of the machine, so that jobs stay within the pod's limits.
+    for name, resource, given, unit in (
+        ("POD_CPUS", "cpu", args.cpus, "1"),
+        ("POD_MEMORY", "memory", args.memory, "1Mi"),
+    ):
+        if given or resource in (dig(args.container, "resources", "limits") or {}):
+            yield {"name": name, "valueFrom": {"resourceFieldRef": {"resource": f"limits.{resource}", "divisor": unit}}}
+
+
+def _add_slurmd(site: Site, name: str, args: NodeSetArgs, parts: pods.Parts) -> None:
+    name_format = f"{name}-%0{args.ordinal_padding or 1}d" if args.has_numbered_nodes else ""
+    settings = nodes.node_settings(args, {"Features": ",".join([name, *sorted(set(args.features) - {name})])})
+    container = {
+        # The image hands its arguments to a shell.
+        "args": ["-Z", "--conf-server", jobs.conf_server(site), "--conf", f"'{settings} {JOINING}'"],
+        "env": list(_environment(site, args, name_format)),
+        "ports": [{"name": "slurmd", "containerPort": _PORT}],
+        "lifecycle": {"preStop": {"exec": {"command": [f"{workloads.SCRIPTS}/leave.sh"]}}},
+    }
+    if args.profile == "privileged":
+        container["securityContext"] = {"privileged": True, "capabilities": {"add": _CAPABILITIES}}
+    parts.add(container, {"terminationGracePeriodSeconds": _GRACE_SECONDS}, {"labels": {NODE_SET_LABEL: name}})
+    if name_format:
+        parts.add(metadata={"annotations": {roll.NODE_NAME_FORMAT: name_format}})
+    workloads.mount_files(parts, "/etc/slurm", [workloads.secret_file(keys.slurm_key(site).reference, "slurm.key")])
+    has_joined = {"exec": {"command": ["test", "-e", "/run/slurm-components/joined"]}}
+    workloads.add_probes(
+        args,
+        parts,
+        startupProbe=has_joined | {"periodSeconds": 1, "failureThreshold": 600},  # start hooks run within this time
+        livenessProbe={"httpGet": {"path": "/livez", "port": "slurmd"}, "failureThreshold": 6},
+    )
+
+
+def _node_set(site: Site, name: str, args: NodeSetArgs, other_services: Sequence[str]) -> Iterator[Object]:
+    path, object_name = ("node_sets", name), site.names.node_set(name, args)
+    parts = daemons.with_profile(site, args.profile)
+    _add_slurmd(site, name, args, parts)
+    daemons.add_hardware(site, args, parts)
+    parts.add(pod=dns_search(site, *other_services))
+    if not site.shares_machines(args):
+        parts.add(pod={"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [_APART]}}})
+    if args.retire and args.daemon_set:
+        parts.add(pod={"nodeSelector": {RETIRED: "true"}})
+    if args.ssh:
+        files = {"sshd_config": ssh.sshd_config(args.sshd_config, "AuthenticationMethods publickey password")}
+        yield ssh.mount(site, path, object_name, files, parts)
+    identity.add(site, parts, mounted_by_operator=False)
+    mounts.add(site, args, {**site.cluster.mounts, **args.mounts}, parts)
+    workloads.start_through(site, "start-worker.sh", path, args, parts)
+
+    spec = workloads.pod_spec(site, args, "slurmd", object_name, daemons.worker_image(site, args), parts)
+    spec |= {"updateStrategy": {"type": "OnDelete"}, "minReadySeconds": args.min_ready_seconds or None}
+    if args.daemon_set:
+        spec["template"]["spec"]["subdomain"] = site.names.of("workers")
+    else:
+        claims = [{"metadata": {"name": key}, "spec": claim} for key, claim in args.volume_claims.items()]
+        spec |= {"replicas": args.wanted, "serviceName": site.names.of("workers"), "volumeClaimTemplates": claims}
+    body = workloads.workload(site, "DaemonSet" if args.daemon_set else "StatefulSet", object_name, spec)
+    body["metadata"]["labels"][NODE_SET_LABEL] = name
+    if args.strategy.type == "rolling":
+        body["metadata"]["annotations"] = {roll.MAX_UNAVAILABLE: str(args.strategy.max_unavailable or "25%")}
+    yield Object("", body, Stage.MEMBERS, path, ignore=pods.autoscalers_fields(args), takes_over=True)
+
+
+def _service(site: Site) -> Json:
+    labels = {"app.kubernetes.io/name": "slurmd", workloads.CLUSTER_LABEL: site.names.controller}
+    # A stopping worker must keep its name for as long as its jobs run.
+    spec = {"clusterIP": "None", "publishNotReadyAddresses": True, "selector": labels}
+    return workloads.labelled(site, "v1", "Service", site.names.of("workers"), labels, spec=spec)
+
+
+def objects(site: Site, node_sets: Mapping[str, NodeSetArgs], *other_services: str) -> Iterator[Object]:
+    """These NodeSets, and what they need beside `workloads.scripts`. Other workers may be under `other_services`."""
+    if not node_sets:
+        return
+    yield Object("worker-service", _service(site), Stage.CONFIGURATION, takes_over=True)
+    yield from rolling.objects(site)
+    for name, args in node_sets.items():
+        yield from _node_set(site, name, args, other_services)

@@ -1,0 +1,128 @@
+"""Takes privilege from unprivileged workers, which Slinky itself cannot be told to do.
+
+It fails closed. The NodeSet asks for a seccomp profile that does not exist, so the API server
+refuses the pod unless the policy has replaced its securityContext first. That holds even in the
+second after creation in which no policy is in force yet. The validating policy then guards against
+a webhook that puts privilege back.
+"""
+
+from collections.abc import Iterator
+
+from slurm_components.backends.common.objects import Object, Stage, manifest
+from slurm_components.kube.manifests import PREFIX, Json
+from slurm_components.model.inputs import derive
+from slurm_components.model.nodeset import NodeSetArgs
+from slurm_components.model.site import Site
+
+LABEL = f"{PREFIX}/unprivileged"
+SHARES_MACHINE = f"{PREFIX}/shares-machine"
+REFUSED_UNLESS_MUTATED = {"seccompProfile": {"type": "refused-because-the-admission-policy-did-not-run"}}
+
+GROUP = "admissionregistration.k8s.io"
+VERSIONS = {"policy": f"{GROUP}/v1", "policy-beta": f"{GROUP}/v1beta1", "kyverno": "kyverno.io/v1"}
+KINDS = {"MutatingAdmissionPolicy", "ClusterPolicy"}
+
+_MESSAGE = "an unprivileged Slurm worker must not be privileged or add capabilities"
+_TERMS = ("spec", "affinity", "podAntiAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+_TERMS_FIELD, _TERMS_POINTER = ".".join(_TERMS), "/" + "/".join(_TERMS)
+
+# slurmd is the first container; the test makes the patch fail, not miss, should that change.
+_UNPRIVILEGE = """[
+  JSONPatch{op: "test", path: "/spec/containers/0/name", value: "slurmd"},
+  JSONPatch{op: "replace", path: "/spec/containers/0/securityContext", value: {"privileged": false}}
+]"""
+
+# Slinky 1.1 keeps workers apart with a term that it appends last.
+_SHARE = f"""\
+"{SHARES_MACHINE}" in object.metadata.labels && has(object.spec.affinity)
+  ? [JSONPatch{{op: "remove", path: "{_TERMS_POINTER}/" + string(size(object.{_TERMS_FIELD}) - 1)}}]
+  : []"""
+
+_IS_UNPRIVILEGED = """\
+object.spec.containers.filter(c, c.name == "slurmd").all(c,
+  !c.?securityContext.?privileged.orValue(false) && size(c.?securityContext.?capabilities.?add.orValue([])) == 0)"""
+
+
+def plain_node_sets(site: Site) -> dict[str, NodeSetArgs]:
+    """Those that run as plain workers under the operator's controller, and so need no policy."""
+    return {name: site.node_sets[name] for name in site.unprivileged if site.cluster.admission == "none"}
+
+
+def operators_node_sets(site: Site) -> dict[str, NodeSetArgs]:
+    plain = plain_node_sets(site)
+    return {name: args for name, args in site.node_sets.items() if name not in plain}
+
+
+def needs_policy(site: Site) -> bool:
+    return bool(site.unprivileged) and site.cluster.admission != "none"
+
+
+def _native(site: Site, name: object) -> Iterator[Object]:
+    match = {
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": site.cluster.namespace}},
+        "objectSelector": {"matchLabels": {LABEL: site.names.controller}},
+        "resourceRules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}],
+    }
+    policy = {"failurePolicy": "Fail", "matchConstraints": match}
+    patches = [_UNPRIVILEGE, _SHARE] if site.cluster.series == "1.1" else [_UNPRIVILEGE]
+    mutations = [{"patchType": "JSONPatch", "jsonPatch": {"expression": patch}} for patch in patches]
+    specs: dict[str, tuple[str, Json]] = {
+        "mutation": (
+            "MutatingAdmissionPolicy",
+            {**policy, "reinvocationPolicy": "Never", "mutations": mutations},
+        ),
+        "mutation-binding": ("MutatingAdmissionPolicyBinding", {"policyName": name}),
+        "validation": (
+            "ValidatingAdmissionPolicy",
+            {**policy, "validations": [{"expression": _IS_UNPRIVILEGED, "message": _MESSAGE}]},
+        ),
+        "validation-binding": (
+            "ValidatingAdmissionPolicyBinding",
+            {"policyName": name, "validationActions": ["Deny"]},
+        ),
+    }
+    for role, (kind, spec) in specs.items():
+        versions = (
+            [VERSIONS["policy"], VERSIONS["policy-beta"]] if role.startswith("mutation") else [VERSIONS["policy"]]
+        )
+        version = VERSIONS[site.cluster.admission] if len(versions) > 1 else versions[0]
+        others = tuple(other for other in versions if other != version)
+        body = manifest(site, version, kind, name, namespaced=False, spec=spec)
+        yield Object(role, body, Stage.CONFIGURATION, other_versions=others)
+
+
+def _kyverno(site: Site, name: object) -> Iterator[Object]:
+    def rule(name: str, labels: Json, **action: Json) -> Json:
+        selector = {"matchLabels": {LABEL: site.names.controller, **labels}}
+        pods = {
+            "kinds": ["Pod"],
+            "operations": ["CREATE"],
+            "namespaces": [site.cluster.namespace],
+            "selector": selector,
+        }
+        return {"name": name, "match": {"any": [{"resources": pods}]}, **action}
+
+    unprivilege = (
+        "- {op: test, path: /spec/containers/0/name, value: slurmd}\n"
+        "- {op: replace, path: /spec/containers/0/securityContext, value: {privileged: false}}\n"
+    )
+    share = f"- op: replace\n  path: {_TERMS_POINTER}\n  value: {{{{ request.object.{_TERMS_FIELD}[:-1] }}}}\n"
+    slurmd = {"(name)": "slurmd", "securityContext": {"privileged": False, "X(capabilities)": "null"}}
+    validate = {
+        "failureAction": "Enforce",
+        "message": _MESSAGE,
+        "pattern": {"spec": {"containers": [slurmd]}},
+    }
+    rules = [rule("unprivilege", {}, mutate={"patchesJson6902": unprivilege})]
+    if site.cluster.series == "1.1":
+        rules.append(rule("share-machines", {SHARES_MACHINE: "true"}, mutate={"patchesJson6902": share}))
+    spec = {"background": False, "rules": [*rules, rule("refuse-privilege", {}, validate=validate)]}
+    body = manifest(site, VERSIONS["kyverno"], "ClusterPolicy", name, namespaced=False, spec=spec)
+    yield Object("kyverno-policy", body, Stage.CONFIGURATION)
+
+
+def objects(site: Site) -> Iterator[Object]:
+    if needs_policy(site):
+        # Neither part can hold a dot, so no two clusters share this name.
+        name = derive(lambda namespace: f"{site.names.of('unprivileged')}.{namespace}", site.cluster.namespace)
+        yield from (_kyverno if site.cluster.admission == "kyverno" else _native)(site, name)

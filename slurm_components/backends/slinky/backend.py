@@ -1,0 +1,74 @@
+"""Slinky as a back end."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from slurm_components.backends.base import Backend, Reads
+from slurm_components.backends.common.configless import conventions, hooks, keys, usage
+from slurm_components.backends.common.configless import rules as shared_rules
+from slurm_components.backends.common.objects import Object
+from slurm_components.backends.plain.reading import WORKER_KINDS
+from slurm_components.backends.slinky import (
+    accounting,
+    admission,
+    conditions,
+    controller,
+    effects,
+    login,
+    reading,
+    rules,
+    sections,
+    workers,
+)
+from slurm_components.model.site import Site
+from slurm_components.rules.rule import rules_in
+from slurm_components.rules.snapshot import Snapshot
+from slurm_components.slurmconf import slurm
+
+if TYPE_CHECKING:
+    from slurm_components.kube.client import Kube
+
+
+def _objects(site: Site) -> Iterator[Object]:
+    for part in (keys, admission, accounting, controller, workers, login, hooks):
+        yield from part.objects(site)
+
+
+def _reads(site: Site) -> Reads:
+    if admission.plain_node_sets(site):
+        return Reads(("Controller", "NodeSet", *WORKER_KINDS))
+    # The stack may have had plain workers until now.
+    versions = list(admission.VERSIONS.values()) if admission.needs_policy(site) else []
+    return Reads(("Controller", "NodeSet"), optional=WORKER_KINDS, api_versions=versions)
+
+
+def _drop_own_partitions(kube: "Kube", snapshot: Snapshot) -> None:
+    """Of adopted NodeSets, right after the Controller got the same partitions.
+
+    For that moment each is defined twice, which slurmctld refuses to load and survives. In the other
+    order it would be gone for a moment, with its jobs.
+    """
+    for each in snapshot.members:
+        if each.object_name in snapshot.planned_sets and each.own_partition is not None:
+            kube.patch(*each.key, {"spec": {"partition": {"enabled": False, "config": None}}})
+
+
+SLINKY = Backend(
+    conventions=conventions.conventions(
+        slurm_conf=lambda name: ("Controller", name),
+        slurm_settings=lambda site: conventions.SETTINGS | slurm.repeated_items(site, conventions.auth_settings(site)),
+        plain_node_sets=admission.plain_node_sets,
+    ),
+    supported=rules.SUPPORTED,
+    rules=rules_in(rules, shared_rules),
+    custom_kinds=sections.KINDS,
+    objects=_objects,
+    reads=_reads,
+    read=reading.read,
+    read_pod=reading.read_pod,
+    conditions=conditions.conditions,
+    effects=effects.EFFECTS,
+    shell=usage.shell,
+    first_job=usage.first_job,
+    after_slurm_conf=_drop_own_partitions,
+)

@@ -1,0 +1,73 @@
+"""Slinky's daemons and workers."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from slurm_components.backends.common.conditions import Condition, Progress, database, jobs, smoke_job
+from slurm_components.backends.common.configless.conditions import configuration_loaded, handovers, workers
+from slurm_components.backends.common.configless.daemons import REVISION, selector
+from slurm_components.backends.common.objects import Object, Stage
+from slurm_components.backends.plain import rolling
+from slurm_components.backends.slinky import admission, reading
+from slurm_components.kube import diagnosis
+from slurm_components.kube.manifests import dig
+from slurm_components.kube.workloads import Rollout
+from slurm_components.slurmconf import partitions
+
+# The kind of object that the operator makes of each of its own, its name's suffix, and the daemon in it.
+_WORKLOADS = {
+    "Accounting": ("StatefulSet", "-accounting", "slurmdbd"),
+    "Controller": ("StatefulSet", "-controller", "slurmctld"),
+    "RestApi": ("Deployment", "-restapi", "slurmrestd"),
+    "LoginSet": ("Deployment", "", "login"),
+}
+
+
+def _daemon(progress: Progress, item: Object) -> Condition:
+    kube, (kind, suffix, daemon) = progress.kube, _WORKLOADS[item.kind]
+    labels = selector(daemon, item.name)
+
+    def pending() -> str | None:
+        if not (written := kube.get(item.kind, item.name)):  # left out by --target
+            return None
+        revision = dig(written, "spec", "template", "metadata", "annotations", REVISION)
+        workload = kube.get(kind, item.name + suffix)
+        if workload is None or dig(workload, "metadata", "annotations", REVISION) != revision:
+            return "the operator has not acted yet"
+        return None if Rollout.read(workload).is_complete else diagnosis.summary(kube.find("Pod", labels))
+
+    explain = partial(diagnosis.explain, kube, labels, item.name, item.name + suffix)
+    return Condition(daemon, pending, explain, wait="workers" if daemon == "login" else "controller")
+
+
+def _unloaded(progress: Progress) -> str | None:
+    kube, names = progress.kube, progress.site.names
+    controller, files = kube.get(*names.slurm_conf), kube.get("ConfigMap", names.config)
+    if not controller or not files:  # left out by --target
+        return None
+    conf = dig(kube.get("ConfigMap", f"{names.controller}-config"), "data", "slurm.conf") or ""
+    # The operator adds a line for each NodeSet object, so a new set brings a reconfigure of its own.
+    members = [item for item in kube.find("NodeSet") if reading.controller_name(item) == names.controller]
+    lines = {partitions.node_set_line(reading.slurm_name(item)) for item in members}
+    if f"### EXTRA CONFIG ###\n{reading.conf(controller)}\n" not in conf or not lines <= set(conf.splitlines()):
+        return "the operator has not written the configuration yet"
+    return progress.slurm.lacks(files.get("data", {}) | {"slurm.conf": conf})
+
+
+def conditions(progress: Progress) -> Iterator[Condition]:
+    site, stage = progress.site, progress.stage
+    if stage == Stage.MEMBERS:
+        yield from rolling.conditions(progress, admission.plain_node_sets(site))
+        yield from handovers(progress)
+    yield from database(progress)
+    for item in progress.objects:
+        if item.is_of(_WORKLOADS) and not item.manifest["spec"].get("external"):
+            yield _daemon(progress, item)
+    yield from jobs(progress)
+    # Also before the members, since a new worker takes its gres.conf from slurmctld.
+    if stage in (Stage.SLURMCTLD, Stage.MEMBERS) and not site.cluster.controller.external:
+        yield configuration_loaded(progress, partial(_unloaded, progress))
+    if stage == Stage.MEMBERS:
+        yield workers(progress, reading.rollout)
+    if stage == Stage.FINAL:
+        yield smoke_job(progress)

@@ -1,0 +1,145 @@
+"""The Controller and the RestApi."""
+
+from collections.abc import Iterator
+
+from slurm_components.backends.common import claims, pods
+from slurm_components.backends.common.configless import daemons, keys
+from slurm_components.backends.common.objects import Object, Stage
+from slurm_components.backends.common.usage import token_secret
+from slurm_components.backends.slinky import sections
+from slurm_components.kube.manifests import Json, compact
+from slurm_components.model.cluster import ExternalPartitions
+from slurm_components.model.daemons import Metrics, State
+from slurm_components.model.site import Site
+from slurm_components.slurmconf import slurm
+
+_SCRIPT_REFERENCES = {
+    "prolog": "prologScriptRefs",
+    "epilog": "epilogScriptRefs",
+    "controller_prolog": "prologSlurmctldScriptRefs",
+    "controller_epilog": "epilogSlurmctldScriptRefs",
+}
+
+
+def _persistence(state: State) -> Json:
+    if not state.persistent:
+        return {"enabled": False}
+    if state.claim is not None:
+        return {"enabled": True, "existingClaim": state.claim}
+    return {"enabled": True, **claims.spec(state)}
+
+
+def _metrics(metrics: Metrics) -> Json:
+    if not (monitor := metrics.service_monitor):
+        return {"enabled": True}
+    timing = {"interval": monitor.interval, "scrapeTimeout": monitor.timeout}
+    endpoints = [{"path": path, **timing} for path in monitor.paths]
+    settings = compact({"enabled": True, "labels": monitor.labels, **timing, "endpoints": endpoints})
+    return {"enabled": True, "serviceMonitor": settings}
+
+
+def _slurmctld(site: Site) -> Json:
+    cluster = site.cluster
+    args = cluster.controller
+    parts = daemons.with_profile(site)
+    profile_mounts = parts.container["volumeMounts"]
+    parts.add(
+        # Ten minutes to read a large queue back; the operator allows one.
+        {
+            "startupProbe": {
+                "httpGet": {"path": "/livez", "port": "slurmctld"},
+                "periodSeconds": 2,
+                "failureThreshold": 300,
+            }
+        },
+        {"initContainers": [daemons.state_owner(site)]},
+    )
+    container, template = daemons.assemble(site, args, pods.image(site, "slurmctld", args.image), parts, stamped=True)
+    return {
+        "slurmctld": container,
+        # Without the sidecar, 1.2 restarts slurmctld for a new NodeSet and ignores an edited file.
+        "inplaceReconfigure": None if cluster.series == "1.1" else True,
+        "reconfigure": {**pods.helper(site, args, "slurmctld", args.image), "volumeMounts": profile_mounts},
+        "logfile": pods.helper(site, args),
+        "template": template,
+        "extraConf": slurm.slurm_conf(site),
+        "configFileRefs": [{"name": name} for name in (site.names.config, *daemons.external_files(site))],
+        **{_SCRIPT_REFERENCES[hook]: [{"name": n} for n in names] for hook, names in cluster.hooks.config_maps.items()},
+        "persistence": _persistence(args.state),
+        "service": sections.service(args.service),
+        "metrics": cluster.metrics and _metrics(cluster.metrics),
+    }
+
+
+def _controller(site: Site) -> Object:
+    external = site.cluster.controller.external
+    spec = {
+        "clusterName": site.names.cluster_name,
+        **keys.key_references(site),
+        "accountingRef": site.cluster.accounting and {"name": site.names.accounting},
+    }
+    if external:
+        spec |= {"external": True, "externalConfig": {"host": external.host, "port": external.port or 6817}}
+    else:
+        spec |= _slurmctld(site)
+    return Object(
+        "controller",
+        sections.resource(site, "Controller", site.names.controller, spec),
+        Stage.SLURMCTLD,
+        runs=(("cluster", "controller"),),
+    )
+
+
+def _etc_with(site: Site, portal: ExternalPartitions) -> Json:
+    """slurmrestd gets only slurm.conf and the key, and cannot start without a file that slurm.conf includes."""
+    key = keys.slurm_key(site).reference
+    sources = [
+        {
+            "configMap": {
+                "name": f"{site.names.controller}-config",
+                "items": [{"key": "slurm.conf", "path": "slurm.conf"}],
+            }
+        },
+        {"secret": {"name": key["name"], "items": [{"key": key["key"], "path": "slurm.key"}]}},
+        {"configMap": {"name": portal.config_map, "items": [{"key": portal.key, "path": portal.key}]}},
+    ]
+    return {"name": "slurm-etc", "projected": {"defaultMode": 0o600, "sources": sources}}
+
+
+def _rest_api(site: Site) -> Iterator[Object]:
+    args, names = site.cluster.rest_api, site.names
+    parts = daemons.with_profile(site)
+    parts.add({"startupProbe": {"tcpSocket": {"port": 6820}, "periodSeconds": 2, "failureThreshold": 60}})
+    if portal := site.cluster.external_partitions:
+        parts.add(pod={"volumes": [_etc_with(site, portal)]})
+    container, template = daemons.assemble(site, args, pods.image(site, "slurmrestd", args.image), parts, stamped=True)
+    spec: Json = {
+        "controllerRef": {"name": names.controller},
+        "replicas": args.replicas,
+        "slurmrestd": container,
+        "template": template,
+        "service": sections.service(args.service),
+    }
+    yield Object(
+        "rest-api",
+        sections.resource(site, "RestApi", names.rest_api, spec),
+        Stage.SLURMRESTD,
+        runs=(("cluster", "rest_api"),),
+    )
+    yield from daemons.rest_api_budget(site)
+    if args.token:
+        spec = {
+            "jwtKeyRef": keys.jwt_key(site).reference,
+            "username": args.token.user,
+            "lifetime": args.token.lifetime,
+            "refresh": True,
+            "secretRef": {"name": token_secret(site), "key": "SLURM_JWT"},
+        }
+        yield Object("rest-token", sections.resource(site, "Token", token_secret(site), spec), Stage.SLURMRESTD)
+
+
+def objects(site: Site) -> Iterator[Object]:
+    # The operator's StatefulSet would make this claim. It uses ours, whose fate the stack then decides.
+    yield from claims.state(site, "state")
+    yield _controller(site)
+    yield from _rest_api(site)

@@ -1,0 +1,113 @@
+"""A stack file from a running cluster, or from what was added to one."""
+
+from pathlib import Path
+
+from slurm_components.backends.slinky import reading, sections
+from slurm_components.backends.slinky.migration import configuration, convert, inventory
+from slurm_components.backends.slinky.migration.notes import Notes
+from slurm_components.backends.slinky.migration.stack_text import finish
+from slurm_components.kube import field_managers
+from slurm_components.kube.client import Kube, Target
+from slurm_components.kube.manifests import ByKind, Json, dig
+from slurm_components.model.site import Site
+from slurm_components.rules.live import drift
+from slurm_components.rules.snapshot import Snapshot
+from slurm_components.rules.static import partitions
+from slurm_components.rules.views import NodeSetView
+from slurm_components.slurmconf import parsing, syntax
+
+
+class AdoptionError(Exception):
+    """Why there is no cluster to convert, and what to do."""
+
+
+def from_running_cluster(target: Target, namespace: str, controller: str | None, notes: Notes) -> str:
+    kube = Kube(target, namespace, sections.KINDS)
+    controllers = {item["metadata"]["name"]: item for item in kube.find("Controller")}
+    chosen = [name for name in controllers if controller in (None, name)]
+    if len(chosen) != 1:
+        found = f"the Controllers {', '.join(controllers)}" if controllers else "no Controller"
+        raise AdoptionError(f"namespace {namespace!r} has {found}. Choose one with --namespace and --controller.")
+    if not (version := inventory.operator_version(kube)):
+        raise AdoptionError("this cluster has the CRDs of Slinky 1.0. Upgrade them and the operator to 1.1 first.")
+    notes.differs(
+        ("cluster", "operator_version"), f"{version} is a guess from the CRDs", "Set it to the version that runs."
+    )
+    stack = convert.convert(inventory.cluster_objects(kube, controllers[chosen[0]]), version, notes)
+    stack["cluster"]["adopt"] = True
+    return finish(stack, "Adopted from the running cluster.", notes)
+
+
+def _convertible(site: Site, snapshot: Snapshot, notes: Notes) -> list[NodeSetView]:
+    found = []
+    for each in snapshot.outsiders:
+        if each.name in site.cluster.external_node_sets:
+            continue
+        if site.cluster.operator == "slinky" and each.key[0] == "NodeSet":
+            found.append(each)
+        else:
+            remedy = "Declare it with 'adopt: true', or list it in cluster.external_node_sets."
+            notes.add("edit-by-hand", ("node_sets", each.name), "only Slinky's NodeSets are converted", remedy)
+    return found
+
+
+def _additions(site: Site, snapshot: Snapshot, live: ByKind, notes: Notes) -> Json:
+    views = _convertible(site, snapshot, notes)
+    sets = [live["NodeSet"][each.object_name] for each in views]
+    declared = {site.names.login_set(name, args) for name, args in site.login_sets.items()}
+    logins = [
+        item
+        for name, item in live.get("LoginSet", {}).items()
+        if reading.controller_name(item) == site.names.controller
+        and name not in declared
+        and not field_managers.is_pulumis(item)
+    ]
+    parsed = drift.unknown_parts(site, snapshot)
+    parsed.partitions |= parsing.parse(drift.own_partition_lines(views), [each.name for each in views]).partitions
+    # A new file cannot declare a name a second time.
+    for name in parsed.partitions.keys() & site.partitions.keys():
+        problem = f"it was changed outside to: {parsed.partitions.pop(name)[1].text}"
+        notes.add(
+            "edit-by-hand", ("partitions", name), problem, "Change its declaration to match, or discard the line."
+        )
+    for key in [key for key in parsed.settings if syntax.lookup(site.cluster.slurm_conf, key) is not None]:
+        problem = f"it was changed outside to {parsed.settings.pop(key)[0]}"
+        notes.add("edit-by-hand", ("cluster", "slurm_conf", key), problem, "Change it to match, or discard the line.")
+    for name in (name for name, (fields, _) in parsed.partitions.items() if fields.get("default")):
+        for old in partitions.defaults(site):
+            notes.add(
+                "edit-by-hand", ("partitions", old), f"{name!r} is now the default", "Remove 'default' from this one."
+            )
+    items = [{**item, "kind": kind} for kind, group in (("NodeSet", sets), ("LoginSet", logins)) for item in group]
+    stack = convert.member_sections(items, site.names.prefix, notes)
+    convert.follow(stack, site.cluster.images, site.cluster.version)
+    for fields in (*stack["node_sets"].values(), *stack["login_sets"].values()):
+        fields["adopt"] = True
+        fields["mounts"] = {
+            name: m
+            for name, m in fields["mounts"].items()
+            if all(m["path"] != shared.path for shared in site.cluster.mounts.values())
+        }
+        if dig(fields, "container", "volumeMounts"):
+            _without_profile(fields)
+    return stack | configuration.slurm_conf(parsed, notes)
+
+
+def _without_profile(fields: Json) -> None:
+    """A portal may have copied one of our NodeSets, with the mount that the library adds anyway."""
+    for holder, key in ((fields["container"], "volumeMounts"), (fields["pod"], "volumes")):
+        holder[key] = [entry for entry in holder.get(key, []) if entry["name"] != "slurm-profile"]
+
+
+def from_additions(site: Site, snapshot: Snapshot, live: ByKind, present: list[Path], notes: Notes) -> str | None:
+    """The text of a file to put beside those `present`. None if nothing was added."""
+    if not snapshot.live.controller:
+        kind, name = site.names.slurm_conf
+        raise AdoptionError(f"there is no {kind} {name!r}. To adopt another cluster, name a new folder.")
+    if ("cluster",) in snapshot.foreign_objects and not site.cluster.adopt:
+        problem = "the running cluster is not Pulumi's yet"
+        notes.add("edit-by-hand", ("cluster",), problem, "Add 'adopt: true' to the cluster.")
+    additions = _additions(site, snapshot, live, notes)
+    if not any(additions.values()):
+        return None
+    return finish(additions, "What was added to the running cluster from outside.", notes, present)

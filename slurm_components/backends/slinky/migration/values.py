@@ -1,0 +1,100 @@
+"""Values files, read and merged as Helm does."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from slurm_components.backends.slinky.migration.notes import Json, Notes
+from slurm_components.findings import Finding, KeyPath
+from slurm_components.model.overrides import Unquoted
+from slurm_components.model.text import UnreadableError, read_text
+from slurm_components.stackfile import document
+
+_BOOLEANS = {
+    case(word): meaning
+    for meaning, words in ((True, ("y", "yes", "on", "true")), (False, ("n", "no", "off", "false")))
+    for word in words
+    for case in (str.lower, str.upper, str.title)
+}
+
+
+class Written(float):
+    """A decimal number that remembers its text, since the tag 25.10 is not 25.1."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def scalar(text: str) -> Any:
+    """Go's YAML 1.1: `NO` is false and `0644` is octal, but `24:00:00` is text."""
+    if text in _BOOLEANS:
+        return _BOOLEANS[text]
+    digits = text.replace("_", "") if text[:1] != "_" else text
+    if re.fullmatch(r"[-+]?0[0-7]+", digits):
+        return int(digits, 8)
+    if re.fullmatch(r"[-+]?(0|[1-9][0-9]{0,30}|0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+)", digits):
+        return int(digits, 0)
+    if re.fullmatch(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?", digits):
+        number = Written(digits)
+        number.text = text
+        return number
+    return str(text)
+
+
+def _typed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_typed, value))
+    return scalar(value) if isinstance(value, Unquoted) else value
+
+
+def merge_values(base: Any, override: Any) -> Any:
+    """Mappings are merged; anything else, a list too, is replaced. A null stays, to remove a default later."""
+    if isinstance(base, dict) and isinstance(override, dict):
+        return {**base, **{key: merge_values(base.get(key), item) for key, item in override.items()}}
+    return override
+
+
+@dataclass
+class Values:
+    merged: Json = field(default_factory=dict)
+    sources: list[tuple[Path, Any]] = field(default_factory=list)
+
+    def place(self, path: KeyPath) -> str:
+        """Where the value that won was written."""
+        for length in range(len(path), 0, -1):
+            for file, top in reversed(self.sources):
+                if (line := document.line_of(top, path[:length], 0)) and _has(top, path[:length]):
+                    return f"{file}:{line}"
+        return ""
+
+
+def _has(value: Any, path: KeyPath) -> bool:
+    return not path or (path[0] in getattr(value, "lines", ()) and _has(value[path[0]], path[1:]))
+
+
+def read_values(files: list[Path], notes: Notes) -> Values:
+    """A file that cannot be read becomes a finding of severity error."""
+    values = Values()
+    for file in files:
+        try:
+            documents, duplicates = document.parse(read_text(file))
+            if not all(isinstance(top, dict | None) for top in documents):
+                raise UnreadableError("the file is not a mapping", "Name a values file of the slurm chart.")
+        except UnreadableError as error:
+            notes.findings.append(
+                Finding("unreadable-file", "error", (), error.problem, error.remedy, f"{file}:{error.line}")
+            )
+            continue
+        for path, first, again in duplicates:
+            notes.add(
+                "no-effect", path, f"line {again} sets this key again, and wins", "Merge the two.", f"{file}:{first}"
+            )
+        for top in filter(None, documents):
+            values.sources.append((file, top))
+            values.merged = merge_values(values.merged, _typed(top))
+    return values

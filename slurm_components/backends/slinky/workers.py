@@ -1,0 +1,95 @@
+"""NodeSets."""
+
+from collections.abc import Iterator
+
+from slurm_components.backends.common import mounts, pods
+from slurm_components.backends.common.configless import daemons, hooks, identity
+from slurm_components.backends.common.configless.conditions import RETIRED
+from slurm_components.backends.common.objects import Object, Stage
+from slurm_components.backends.plain import workers as plain_workers
+from slurm_components.backends.plain import workloads as plain_workloads
+from slurm_components.backends.slinky import admission, sections
+from slurm_components.kube.manifests import Json, compact, merge
+from slurm_components.model.nodeset import STRATEGIES, NodeSetArgs, UpdateStrategy
+from slurm_components.model.site import Site
+from slurm_components.slurmconf import nodes
+
+_NO_MACHINE = {"template": {"spec": {"nodeSelector": {RETIRED: "true"}}}}
+
+# Slurm reads a node's features and GPUs only when it first sees it, and 1.2 keeps the record.
+# The deletion is refused while killed jobs are still completing.
+_LEAVE = """\
+scontrol update nodename=$(hostname) state=down reason='slurm-operator: Pod is terminating'
+for attempt in 1 2 3 4 5 6 7 8; do scontrol delete nodename=$(hostname) && break; sleep 1; done
+"""
+
+
+def _strategy(given: UpdateStrategy) -> Json:
+    limit = given.max_unavailable
+    schedule = given.start_time and {
+        "startTime": given.start_time,
+        "duration": given.duration or "30m",
+        "flags": given.flags,
+    }
+    return compact(
+        {
+            "type": STRATEGIES[given.type],
+            "rollingUpdate": limit and {"maxUnavailable": pods.count_or_percent(limit)},
+            "scheduledUpdate": schedule and compact(schedule),
+        }
+    )
+
+
+def _parts(site: Site, name: str, args: NodeSetArgs) -> pods.Parts:
+    cluster, parts = site.cluster, daemons.with_profile(site, args.profile)
+    if "preStop" not in args.container.get("lifecycle", ()):
+        parts.add({"lifecycle": {"preStop": {"exec": {"command": ["sh", "-c", _LEAVE]}}}})
+    # Ten minutes, since start hooks run within this time.
+    probe = {"httpGet": {"path": "/livez", "port": "slurmd"}, "periodSeconds": 2, "failureThreshold": 300}
+    parts.add({"startupProbe": probe}, {"hostname": f"{name}-"})
+    daemons.add_hardware(site, args, parts)
+    if args.profile == "unprivileged":
+        shares = {admission.SHARES_MACHINE: "true"} if site.shares_machines(args) and cluster.series == "1.1" else {}
+        labels = {admission.LABEL: site.names.controller, **shares}
+        parts.add({"securityContext": admission.REFUSED_UNLESS_MUTATED}, metadata={"labels": labels})
+    identity.add(site, parts, mounted_by_operator=args.ssh)
+    mounts.add(site, args, {**cluster.mounts, **args.mounts}, parts)
+    hooks.add_start(site, ("node_sets", name), args, parts)
+    return parts
+
+
+def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
+    container, template = daemons.assemble(site, args, daemons.worker_image(site, args), _parts(site, name, args))
+    ssh = {"enabled": True, "sssdConfRef": identity.reference(site), "extraSshdConfig": args.sshd_config}
+    spec = {
+        "controllerRef": {"name": site.names.controller},
+        "scalingMode": "DaemonSet" if args.daemon_set else "StatefulSet",
+        "replicas": None if args.daemon_set else args.wanted,
+        "slurmd": container,
+        "logfile": pods.helper(site, args),
+        "template": template,
+        "extraConf": nodes.node_settings(args, {"Features": ",".join(sorted(set(args.features)))}),
+        "partition": {"enabled": False},
+        "updateStrategy": args.update_strategy and _strategy(args.update_strategy),
+        "ssh": compact(ssh) if args.ssh else None,
+        "ordinalPadding": args.ordinal_padding or None,
+        "minReadySeconds": args.min_ready_seconds or None,
+        "workloadDisruptionProtection": args.protect_jobs,
+        "volumeClaimTemplates": [{"metadata": {"name": key}, "spec": spec} for key, spec in args.volume_claims.items()],
+    }
+    if site.cluster.series != "1.1":
+        spec["oversubscribeNode"] = site.shares_machines(args) or None
+        spec["pinToNode"] = args.pin_to_node or None
+        spec["pruneSlurmNodeRecords"] = "NodeNotFound" if args.daemon_set else None
+    if args.retire and args.daemon_set:
+        spec = merge(spec, _NO_MACHINE)
+    body = sections.resource(site, "NodeSet", site.names.node_set(name, args), spec)
+    return Object("", body, Stage.MEMBERS, ("node_sets", name), ignore=pods.autoscalers_fields(args))
+
+
+def objects(site: Site) -> Iterator[Object]:
+    yield from (_node_set(site, name, args) for name, args in admission.operators_node_sets(site).items())
+    if admission.plain_node_sets(site):
+        yield plain_workloads.scripts(site)
+    # The operator's own workers have their DNS records under this Service.
+    yield from plain_workers.objects(site, admission.plain_node_sets(site), f"slurm-workers-{site.names.controller}")

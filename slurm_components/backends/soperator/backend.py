@@ -1,0 +1,46 @@
+"""Soperator as a back end."""
+
+from collections.abc import Iterator
+
+from slurm_components.backends.base import Backend, Reads
+from slurm_components.backends.common.objects import Object
+from slurm_components.backends.common.usage import Shell, partition_options
+from slurm_components.backends.soperator import (
+    cluster,
+    conditions,
+    conventions,
+    effects,
+    files,
+    jail,
+    jobs,
+    reading,
+    rules,
+    support,
+    workers,
+)
+from slurm_components.model.site import Site
+from slurm_components.rules.rule import rules_in
+
+_IN_THE_JAIL = Shell("login-0", "sshd", ("chroot", jail.ROOT))
+
+
+def _objects(site: Site) -> Iterator[Object]:
+    for part in (jail, files, jobs, cluster, workers):
+        yield from part.objects(site)
+
+
+SOPERATOR = Backend(
+    conventions=conventions.CONVENTIONS,
+    supported=support.SUPPORTED,
+    rules=rules_in(support, rules),
+    custom_kinds=conventions.KINDS,
+    objects=_objects,
+    reads=lambda _: Reads(("SlurmCluster", "NodeSet")),
+    read=reading.read,
+    read_pod=reading.read_pod,
+    conditions=conditions.conditions,
+    effects=effects.EFFECTS,
+    shell=lambda _: _IN_THE_JAIL,
+    first_job=lambda site: (_IN_THE_JAIL, ["srun", *partition_options(site), "hostname"]),
+    is_alone_in_namespace=True,
+)

@@ -1,0 +1,37 @@
+"""The sections that Soperator's two kinds describe containers with."""
+
+from slurm_components.backends.common import pods, sssd
+from slurm_components.kube.manifests import Json, compact
+from slurm_components.model.pod import Pod
+from slurm_components.model.site import Site
+
+SIDECAR = {"cpu": "100m", "memory": "128Mi"}
+
+
+def sidecar(site: Site, name: str) -> Json:
+    return {**pods.image(site, name), "resources": SIDECAR}
+
+
+def overrides(args: Pod) -> Json:
+    """What the CRDs have room for. A rule refuses the rest."""
+    given = args.container
+    return compact(
+        {"customEnv": given.get("env"), **{key: given.get(key) for key in ("livenessProbe", "readinessProbe")}}
+    )
+
+
+def daemon(site: Site, args: Pod, image: str, port: int) -> Json:
+    """Soperator has no default port, and no default probe."""
+    probe = {"tcpSocket": {"port": port}, "periodSeconds": 5}
+    resources = compact({"cpu": args.cpus, "memory": args.memory})
+    fields = {**pods.image(site, image, args.image), "port": port, "resources": resources, "readinessProbe": probe}
+    return compact(fields | overrides(args))
+
+
+def identity(site: Site, container: Json) -> Json:
+    """`container` is the sidecar, in the form that the kind takes."""
+    if not (slot := sssd.slot(site)):
+        return {}
+    authority = site.names.of("sssd-ca") if site.cluster.sssd and site.cluster.sssd.ca else None
+    references = {"sssdConfSecretRefName": slot.reference["name"], "sssdLdapCAConfigMapRefName": authority}
+    return compact({"sssd": container, **references})

@@ -1,0 +1,104 @@
+"""Rules for what Soperator would do harm with."""
+
+from typing import Any
+
+from slurm_components.kube.manifests import Json, dig, is_applied
+from slurm_components.model.site import Site
+from slurm_components.rules.rule import Problem, Problems, error, live_error, live_warning
+from slurm_components.rules.snapshot import Snapshot
+from slurm_components.rules.static.names import over_limits
+from slurm_components.rules.views import NodeSetView
+
+
+@error
+def reserved_name(site: Site) -> Problems:
+    """On Soperator, also a NodeSet called like one of its own pods."""
+    for name in site.node_sets.keys() & {"controller", "login"}:
+        yield Problem(("node_sets", name), f"Soperator has pods of its own called {name!r}", "Choose another name.")
+
+
+@error
+def name_too_long(site: Site) -> Problems:
+    """On Soperator, also the name of a NodeSet's Service."""
+    return over_limits(
+        (("node_sets", name), "its Service's name", f"{site.names.controller}-nodeset-{name}-svc", 63)
+        for name in site.node_sets
+    )
+
+
+@error
+def unknown_volume(site: Site) -> Problems:
+    """A volume mount that names no volume. Soperator would accept it, and then make no pod."""
+    for path, pod in site.job_pods():
+        names = {
+            *getattr(pod, "volume_claims", ()),
+            *(dig(each, "name") for each in dig(pod.pod, "volumes") or []),
+        }
+        for index, use in enumerate(dig(pod.container, "volumeMounts") or []):
+            if (name := dig(use, "name")) not in names:
+                remedy = "Add it to pod.volumes or volume_claims, or use mounts."
+                yield Problem((*path, "container", "volumeMounts", index), f"there is no volume {name!r}", remedy)
+
+
+@error
+def erases_jail(site: Site) -> Problems:
+    """Something that may erase the jail, with all that users keep in it, and that is not acknowledged."""
+    own, at = site.cluster.soperator, ("cluster", "soperator")
+    causes = {
+        "claim": (
+            own.jail.claim is not None,
+            (*at, "jail", "claim"),
+            "Soperator empties a claim that holds no jail yet",
+        ),
+        "maintenance": ("Overwrite" in own.maintenance, (*at, "maintenance"), "this erases the jail, /home included"),
+        "destroy": (
+            not site.cluster.keep_on_destroy and own.jail.claim is None,
+            ("cluster", "keep_on_destroy"),
+            "destroy would delete the jail, /home included",
+        ),
+    }
+    for cause, (applies, path, problem) in causes.items():
+        if applies and cause not in own.jail.accept_erasure:
+            yield Problem(path, problem, f"If you mean that, add {cause!r} to soperator.jail.accept_erasure.")
+
+
+@live_error
+def namespace_taken(site: Site, snapshot: Snapshot) -> Problems:
+    """Soperator gives every cluster's pods the same names, so a namespace can hold only one."""
+    for other in snapshot.live.other_controllers:
+        yield Problem(("cluster", "namespace"), f"it already holds SlurmCluster {other!r}", "Choose another namespace.")
+
+
+def _loses(planned: Any, owned: Json) -> bool:
+    fields = {key[2:]: inner for key, inner in owned.items() if key.startswith("f:")}
+    return isinstance(planned, dict) and any(key not in planned or _loses(planned[key], fields[key]) for key in fields)
+
+
+def _restarts_workers(live: NodeSetView, planned: NodeSetView) -> bool:
+    return not is_applied(planned.pod_fields, live.pod_fields) or _loses(planned.pod_fields, live.pulumis_pod_fields)
+
+
+@live_warning
+def interrupts_jobs(site: Site, snapshot: Snapshot) -> Problems:
+    """Soperator replaces or removes workers without draining them."""
+    remedy = "Drain them first, with 'retire: true' on their partitions or with scontrol, and wait for the jobs."
+    # Every worker is told whether the cluster has GPUs.
+    had_gpus = any(each.has_gpus for each in snapshot.members)
+    has_gpus = any(args.gpus for args in site.node_sets.values())
+    for planned, live in snapshot.declared_sets:
+        if not live or not (count := live.replicas):
+            continue
+        name = planned.name
+        wanted = count if site.node_sets[name].autoscaled or planned.replicas is None else planned.replicas
+        if _restarts_workers(live, planned) or had_gpus != has_gpus:
+            yield Problem(
+                ("node_sets", name), f"this change restarts its {count} workers, and interrupts their jobs", remedy
+            )
+        elif wanted < count:
+            yield Problem(
+                ("node_sets", name, "replicas"), f"{count - wanted} workers stop, and their jobs with them", remedy
+            )
+    if snapshot.live.controller and site.cluster.soperator.is_down and not snapshot.live.controller.stops_workers:
+        yield Problem(
+            ("cluster", "soperator", "maintenance"), "this stops every worker, and interrupts all jobs", remedy
+        )

@@ -1,0 +1,1 @@
+"""What touches a live cluster: reading it, waiting for it, and noting what the stack owns."""

@@ -1,0 +1,98 @@
+"""Reads what the live rules need, in a number of requests that does not grow with the stack."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+from slurm_components.backends import backend_of
+from slurm_components.backends.common.objects import Object
+from slurm_components.backends.common.slurm_client import Slurm
+from slurm_components.deploy.snapshot import Survey, snapshot_of
+from slurm_components.kube import crds
+from slurm_components.kube.client import Kube, Target
+from slurm_components.kube.errors import DeniedError, UnavailableError
+from slurm_components.model.site import Site
+from slurm_components.rules.live import platform, removals
+from slurm_components.rules.snapshot import Run, Snapshot
+
+_KINDS = ("Pod", "PersistentVolumeClaim", "PersistentVolume", "StorageClass", "Node")
+_BARE_KINDS = ("ConfigMap", "Secret", "PriorityClass")
+_AUTOSCALERS = ("apis/karpenter.sh", "api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status")
+
+
+def connect(target: Target, namespace: str, site: Site) -> Kube:
+    return Kube(target, namespace, backend_of(site).custom_kinds)
+
+
+def survey(kube: Kube, site: Site, objects: list[Object]) -> Survey:
+    """What access denies is noted in `skipped`; a cluster that cannot be reached raises."""
+    backend, found = backend_of(site), Survey(kube.namespace, kube.version())
+    reads = backend.reads(site)
+
+    def listing(kind: str) -> None:
+        items = {item["metadata"]["name"]: item for item in kube.find(kind, bare=kind in _BARE_KINDS)}
+        holder_kind, holder = site.names.slurm_conf
+        if kind == holder_kind and kind in _BARE_KINDS and holder in items:
+            items[holder] = kube.get(kind, holder) or items[holder]
+        found.objects[kind] = items
+
+    def namespace() -> None:
+        found.objects["Namespace"] = {kube.namespace: item} if (item := kube.get("Namespace", kube.namespace)) else {}
+
+    def served(version: str) -> None:
+        found.served[version] = [each["kind"] for each in (kube.read(f"apis/{version}") or {}).get("resources", [])]
+
+    def portal() -> None:
+        if given := site.cluster.external_partitions:
+            found.external_partitions = (kube.get("ConfigMap", given.config_map) or {}).get("data", {})
+
+    def crd(name: str) -> None:
+        found.crds[name] = kube.crd(name)
+
+    def autoscaler() -> None:
+        try:
+            found.has_autoscaler = any(kube.request(path) for path in _AUTOSCALERS)
+        except DeniedError:
+            found.has_autoscaler = True  # there may be one
+
+    def attempt(subject: str, read: Callable[[], None]) -> None:
+        try:
+            read()
+        except DeniedError as error:
+            if subject not in reads.optional:
+                found.skipped[subject] = str(error)
+
+    kinds = (*backend.custom_kinds, *reads.essential, *reads.optional, *_KINDS, *_BARE_KINDS)
+    own_crds = (crds.crd_name(item.manifest) for item in objects if item.is_of(backend.custom_kinds))
+    readers: dict[str, Callable[[], None]] = {
+        **{kind: partial(listing, kind) for kind in kinds},
+        **{f"CRD {name}": partial(crd, name) for name in (*own_crds, *platform.other_crds(site))},
+        **{version: partial(served, version) for version in reads.api_versions},
+        "Namespace": namespace,
+        "external partitions": portal,
+        "autoscaler": autoscaler,
+    }
+    with ThreadPoolExecutor(len(readers)) as pool:
+        list(pool.map(attempt, readers, readers.values()))
+    return found
+
+
+def require_essentials(site: Site, found: Survey) -> None:
+    """Raise unless it is known what `up` would overwrite."""
+    for kind in ("ConfigMap", *backend_of(site).reads(site).essential):
+        if kind in found.skipped:
+            raise UnavailableError(found.skipped[kind])
+
+
+def take_snapshot(kube: Kube, site: Site, objects: list[Object], found: Survey, run: Run) -> Snapshot:
+    """With Slurm's jobs, if something is being removed."""
+    snapshot = snapshot_of(site, objects, found, run)
+    removing = removals.removed_node_sets(snapshot) or removals.removed_partitions(site, snapshot)
+    # Where slurmctld has no pod, as on a bare control plane, no job can run.
+    if not removing or not ("Pod" in found.skipped or found.get("Pod", site.names.controller_pod)):
+        return snapshot
+    try:
+        return replace(snapshot, jobs=Slurm(kube, site.names.controller_pod).jobs())
+    except UnavailableError as error:
+        return replace(snapshot, skipped={**snapshot.skipped, "jobs": str(error)})

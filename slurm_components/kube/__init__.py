@@ -1,0 +1,1 @@
+"""Kubernetes itself, with no knowledge of Slurm."""

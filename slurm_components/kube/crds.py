@@ -1,0 +1,30 @@
+"""Whether a CustomResourceDefinition takes an object as it is."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from slurm_components.findings import KeyPath
+from slurm_components.kube.manifests import Json, dig
+
+
+def crd_name(manifest: Json) -> str:
+    return f"{manifest['kind'].lower()}s.{manifest['apiVersion'].partition('/')[0]}"
+
+
+def schema_for(crd: Json | None, manifest: Json) -> Json | None:
+    """None unless the object's version is served."""
+    version = manifest["apiVersion"].partition("/")[2]
+    served = (each for each in dig(crd, "spec", "versions") or [] if each["name"] == version and each["served"])
+    return next((each["schema"]["openAPIV3Schema"] for each in served), None)
+
+
+def unknown_fields(value: Any, schema: Json, path: KeyPath) -> Iterator[KeyPath]:
+    if isinstance(value, list):
+        for item in value:
+            yield from unknown_fields(item, schema.get("items", {}), path)
+    elif isinstance(value, dict) and "properties" in schema:
+        for key, item in value.items():
+            if key in schema["properties"]:
+                yield from unknown_fields(item, schema["properties"][key], (*path, key))
+            elif not schema.get("x-kubernetes-preserve-unknown-fields"):
+                yield *path, key

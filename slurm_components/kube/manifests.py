@@ -1,0 +1,57 @@
+"""Reading, building and comparing objects as plain data."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from slurm_components.model.inputs import Input, derive, holds_output, is_output, known
+
+Json = dict[str, Any]
+ByKind = Mapping[str, Mapping[str, Json]]
+"""Objects by kind, then by name."""
+
+PREFIX = "slurm-components"
+"""Of the library's labels and annotations."""
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """What stands at `keys` in an object or an override, if that is known."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return known(value)
+
+
+def compact(mapping: Mapping[str, Any]) -> Json:
+    """Without empty entries: an empty list would replace an operator's, and an empty map is always a diff."""
+    return {
+        key: value
+        for key, value in mapping.items()
+        if value is not None and not (isinstance(value, dict | list | str) and not value)
+    }
+
+
+def merge(base: Any, override: Any) -> Any:
+    """Mappings are merged, lists appended to, and anything else replaced."""
+    if isinstance(base, dict | list) and (is_output(override)):
+        return derive(merge, base, override)
+    if is_output(base) and isinstance(override, dict | list):
+        return derive(merge, base, override)
+    if isinstance(base, dict) and isinstance(override, dict):
+        return {**base, **{key: merge(base.get(key), value) for key, value in override.items()}}
+    if isinstance(base, list) and isinstance(override, list):
+        return [*base, *override]
+    return override
+
+
+def checksum(value: Any) -> "Input[str]":
+    return derive(lambda plain: hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:16], value)
+
+
+def is_applied(planned: Any, live: Any) -> bool:
+    """Whether `live` has all that is planned. What is not known yet counts as a change."""
+    if isinstance(planned, dict) and isinstance(live, dict):
+        return all(is_applied(value, live.get(key)) for key, value in planned.items())
+    if isinstance(planned, list) and isinstance(live, list):
+        return len(planned) == len(live) and all(map(is_applied, planned, live))
+    return not holds_output(planned) and bool(planned == live)

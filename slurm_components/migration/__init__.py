@@ -1,1 +1,0 @@
-"""From Helm values or live objects to stack files. Both go through the operator's own objects."""

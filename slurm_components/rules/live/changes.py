@@ -1,0 +1,110 @@
+"""Rules for changes that a running cluster would not survive."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from slurm_components.findings import KeyPath, quoted
+from slurm_components.kube.storage import Claim
+from slurm_components.model.accounting import MariaDb
+from slurm_components.model.daemons import ClaimSettings
+from slurm_components.model.inputs import holds_output, known
+from slurm_components.model.operators import OPERATORS
+from slurm_components.model.site import Site
+from slurm_components.model.values import size_in_bytes
+from slurm_components.model.versions import SLURM_RELEASES, WINDOW, releases_between, series
+from slurm_components.rules.rule import Problem, Problems, live_error
+from slurm_components.rules.snapshot import Snapshot
+
+
+class _Move(NamedTuple):
+    daemon: str
+    old: str
+    new: str
+    has_run: bool
+    """If the old version never ran, it cannot have converted anything, and going back is safe."""
+
+
+def _moves(site: Site, snapshot: Snapshot) -> Iterator[_Move]:
+    for daemon, owner in (("slurmctld", site.names.controller), ("slurmdbd", site.names.accounting)):
+        if (old := snapshot.live.versions.get(daemon)) and (new := snapshot.planned.versions.get(daemon)):
+            pods = snapshot.pods_of(daemon).get(owner)
+            yield _Move(daemon, old, new, not pods or not all(pod.never_started for pod in pods))
+
+
+@live_error
+def downgrade(site: Site, snapshot: Snapshot) -> Problems:
+    """An older Slurm cannot read the state or the database of a newer one."""
+    remedies = {
+        "slurmctld": "Stay on {}. A NodeSet can be held back with its own slurm_version; the rest takes a new cluster.",
+        "slurmdbd": "Keep it on {} with accounting.image: slurmdbd may be newer than the rest.",
+    }
+    for daemon, old, new, has_run in _moves(site, snapshot):
+        if has_run and releases_between(old, new) < 0:
+            problem = f"{daemon} would go from {old} back to {new}"
+            yield Problem(("cluster", "slurm_version"), problem, remedies[daemon].format(old))
+
+
+@live_error
+def upgrade_too_far(site: Site, snapshot: Snapshot) -> Problems:
+    """An upgrade over more releases than Slurm can read the state of."""
+    for daemon, old, new, _ in _moves(site, snapshot):
+        if releases_between(old, new) > WINDOW:
+            step = max(
+                (r for r in SLURM_RELEASES if releases_between(old, r) <= WINDOW), default="a release in between"
+            )
+            problem = f"{daemon} would go from {old} to {new}, more than {WINDOW} releases"
+            yield Problem(("cluster", "slurm_version"), problem, f"Upgrade to {step} first, then to {series(new)}.")
+
+
+def _controller_changes(snapshot: Snapshot) -> Problems:
+    if (live := snapshot.live.controller) and (planned := snapshot.planned.controller):
+        for path, old in live.fixed.items():
+            if not holds_output(new := planned.fixed.get(path, old)) and old != new:
+                problem = f"this is {old!r} on the running cluster, and cannot become {new!r}"
+                remedy = "Set it back. To change it, create a second cluster and retire this one."
+                yield Problem(("cluster", *path), problem, remedy)
+
+
+def _node_set_changes(snapshot: Snapshot) -> Problems:
+    remedy = "Declare a NodeSet of another name, and retire this one."
+    for planned, live in snapshot.declared_sets:
+        path = ("node_sets", planned.name)
+        if not live:
+            continue
+        if live.controller != snapshot.controller_name:
+            yield Problem(path, f"its object belongs to cluster {live.controller!r}", remedy)
+        elif live.name != planned.name and live.object_name in snapshot.ledger.node_sets:
+            yield Problem(path, f"renaming {live.name!r} would delete its object", remedy)
+        elif not holds_output(planned.claims) and live.claims != planned.claims:
+            yield Problem((*path, "volume_claims"), "a NodeSet's claims cannot change", remedy)
+
+
+def _claim_changes(path: KeyPath, live: Claim | None, given: ClaimSettings | MariaDb) -> Problems:
+    if live and size_in_bytes(live.size) not in (None, size_in_bytes(given.size)):
+        remedy = f"Set it back, or first resize claim {live.name} with kubectl."
+        yield Problem((*path, "size"), f"the claim has {live.size}, not {given.size}", remedy)
+    if live and known(given.storage_class) not in (None, live.storage_class):
+        remedy = f"Set it back. To give up what it holds, destroy the stack and delete claim {live.name}."
+        yield Problem((*path, "storage_class"), f"the claim has class {quoted(live.storage_class)}", remedy)
+
+
+def _back_end_change(site: Site, snapshot: Snapshot) -> Problems:
+    running = {pod.operator for pod in snapshot.pods_of("slurmctld").get(site.names.controller, [])}
+    if running.union(filter(None, [snapshot.ledger.operator])) - {site.cluster.operator}:
+        remedy = "Set it back. To move, create a second cluster in another namespace, and retire this one."
+        title = OPERATORS[site.cluster.operator].title
+        yield Problem(("cluster", "operator"), f"the running cluster is not {title}'s", remedy)
+
+
+@live_error
+def immutable_field(site: Site, snapshot: Snapshot) -> Problems:
+    """A change that Kubernetes or the operator would refuse, or accept and never apply."""
+    yield from _controller_changes(snapshot)
+    yield from _node_set_changes(snapshot)
+    claims = snapshot.storage.claims
+    for path, name, settings in (site.state_claim, *site.conventions.shared_claims(site)):
+        if name in snapshot.storage.planned_claims:
+            yield from _claim_changes(path, claims.get(name), settings)
+    if database := site.cluster.accounting and site.cluster.accounting.own_database:
+        yield from _claim_changes(("cluster", "accounting", "mariadb"), claims.get(site.names.database_claim), database)
+    yield from _back_end_change(site, snapshot)

@@ -1,0 +1,83 @@
+"""Rules for workers: their number, their GPUs and their profile."""
+
+from slurm_components.findings import KeyPath, quoted
+from slurm_components.kube.manifests import dig
+from slurm_components.model.inputs import known
+from slurm_components.model.login import LoginSetArgs
+from slurm_components.model.nodeset import NodeSetArgs
+from slurm_components.model.site import Site
+from slurm_components.rules.rule import Problem, Problems, error
+from slurm_components.slurmconf import nodes, slurm, syntax
+
+
+def _workers(args: NodeSetArgs) -> int:
+    return 0 if args.daemon_set else known(args.wanted) or 0
+
+
+@error
+def too_many_nodes(site: Site) -> Problems:
+    """More workers than `MaxNodeCount`. Those beyond it could not register."""
+    total, limit = sum(map(_workers, site.node_sets.values())), slurm.max_node_count(site)
+    if total > limit and not site.cluster.controller.external:
+        largest = max(site.node_sets, key=lambda name: _workers(site.node_sets[name]))
+        problem = f"the cluster has {total} workers, and MaxNodeCount is {limit}"
+        yield Problem(
+            ("node_sets", largest, "replicas"), problem, f"Set cluster.slurm_conf.MaxNodeCount to {total} or more."
+        )
+
+
+def _is_gpu(resource: str) -> bool:
+    return resource.startswith(("nvidia.com/gpu", "nvidia.com/mig-", "amd.com/gpu"))
+
+
+@error
+def gpu_mismatch(site: Site) -> Problems:
+    """The pod's GPUs, the node's `Gres` and gres.conf would disagree, and the node be invalid or empty."""
+    shared = nodes.shared_vendor(site)
+    types = slurm.settings(site)["GresTypes"].split(",")
+    for name, args in site.node_sets.items():
+        at: KeyPath = ("node_sets", name)
+        limits = dig(args.container, "resources", "limits") or {}
+        for path, given in ((("resources",), args.resources), (("container", "resources", "limits"), limits)):
+            for resource in filter(_is_gpu, given):
+                yield Problem(
+                    (*at, *path, resource), f"Slurm would not know of {resource}", "Declare it with gpus instead."
+                )
+        for gres in filter(None, (syntax.lookup(args.extra, "Gres") or "").split(",")):
+            kind = gres.partition(":")[0]
+            if kind == "gpu":
+                yield Problem((*at, "extra"), f"the pod would not get {quoted(gres)}", "Declare it with gpus instead.")
+            elif kind not in types:
+                yield Problem(
+                    (*at, "extra"), f"{quoted(kind)} is not a type of GRES", "Add it to slurm_conf.GresTypes."
+                )
+        if not (gpus := args.gpus):
+            continue
+        explicit = gpus.files or nodes.needs_links(args) or gpus.vendor != shared
+        mismatches = [
+            (
+                gpus.mig and gpus.count != 1,
+                f"a process can use one MIG slice, not {gpus.count}",
+                "Raise replicas instead.",
+            ),
+            (gpus.mig and gpus.vendor != "nvidia", f"{gpus.vendor} has no MIG", "Remove mig or vendor."),
+            (
+                gpus.files and len(set(gpus.files)) != gpus.count,
+                f"there are {len(set(gpus.files))} files for {gpus.count} GPUs",
+                "List one file for each GPU.",
+            ),
+            (
+                explicit and not args.has_numbered_nodes,
+                "these GPUs need their own lines in gres.conf, but the nodes are named after their machines",
+                "Remove daemon_set and host_network.",
+            ),
+        ]
+        yield from (Problem((*at, "gpus"), problem, remedy) for applies, problem, remedy in mismatches if applies)
+
+
+def host_access(site: Site, args: NodeSetArgs | LoginSetArgs) -> list[str]:
+    mounts = {**site.cluster.mounts, **args.mounts}
+    reasons = [f"the host path of mount {key!r}" for key, mount in mounts.items() if mount.host_path]
+    reasons += ["host_network"] * getattr(args, "host_network", False)
+    reasons += [f"pod.{key}" for key in ("hostPID", "hostIPC") if dig(args.pod, key)]
+    return reasons + ["a hostPath volume" for volume in dig(args.pod, "volumes") or [] if dig(volume, "hostPath")]

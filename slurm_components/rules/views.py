@@ -1,0 +1,85 @@
+"""A cluster's objects, live or planned, in terms that hold on every back end. Each back end reads its own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from slurm_components.findings import KeyPath
+from slurm_components.kube.manifests import Json
+from slurm_components.model.names import ObjectKey
+
+
+@dataclass(frozen=True)
+class ControllerView:
+    conf: str
+    """The lines of slurm.conf that it adds to an operator's."""
+    image: str
+    """Empty if it is not known."""
+    worker_image: str
+    """The image that goes with `image`."""
+    fixed: Mapping[KeyPath, object]
+    """What cannot change on a running cluster, by its place below `cluster`."""
+    service: Json = field(default_factory=dict)
+    """Service settings that the operator reads only at creation."""
+    stops_workers: bool = False
+
+
+@dataclass(frozen=True)
+class NodeSetView:
+    key: ObjectKey
+    name: str
+    """In Slurm."""
+    controller: str | None
+    image: str
+    replicas: int | None
+    """None for one on every machine, or if it is not known."""
+    is_on_every_machine: bool = False
+    wanted: int = 0
+    """How many workers it should have now."""
+    is_rolling: bool = False
+    scaled_by: str | None = None
+    own_partition: str | None = None
+    """The settings of the partition that the operator makes for this set alone, if it does."""
+    claims: Mapping[str, object] = field(default_factory=dict)
+    has_profile_files: bool = False
+    has_gpus: bool = False
+    pod_fields: Json = field(default_factory=dict)
+    """What its pods are made from, for comparing only."""
+    pulumis_pod_fields: Json = field(default_factory=dict)
+    """Which of those Pulumi wrote."""
+
+    @property
+    def object_name(self) -> str:
+        return self.key[1]
+
+
+@dataclass(frozen=True)
+class PodView:
+    name: str
+    operator: str
+    """The back end that made it."""
+    daemon: str
+    owner: str
+    """The name of the object that it belongs to."""
+    node_name: str
+    """A worker's name in Slurm."""
+    image: str
+    is_ready: bool
+    never_started: bool
+    """Its daemon's container is known not to have run."""
+    profile: str | None
+    """None if it has no profile's files."""
+
+
+@dataclass(frozen=True)
+class ClusterView:
+    controller: ControllerView | None = None
+    versions: Mapping[str, str | None] = field(default_factory=dict)
+    """The Slurm version of each daemon that has saved state."""
+    node_sets: Sequence[NodeSetView] = ()
+    """All in the namespace, whichever cluster they belong to."""
+    other_controllers: Sequence[str] = ()
+    """In the namespace."""
+
+    @property
+    def conf(self) -> str:
+        return self.controller.conf if self.controller else ""

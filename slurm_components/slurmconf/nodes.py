@@ -1,0 +1,102 @@
+"""How a worker describes itself and its GPUs to Slurm."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from slurm_components.model.nodeset import Gpus, NodeSetArgs
+from slurm_components.model.site import Site
+from slurm_components.slurmconf import slurm, syntax
+
+
+class Vendor(NamedTuple):
+    resource: str
+    detection: str
+    devices: str
+    flag: str
+
+
+_SPARE_LINKS = 16
+
+VENDORS = {
+    "nvidia": Vendor("nvidia.com/gpu", "nvidia", "/dev/nvidia[0-9]*", "nvidia_gpu_env"),
+    "amd": Vendor("amd.com/gpu", "rsmi", "/dev/dri/renderD*", "amd_gpu_env"),
+}
+
+
+def node_settings(args: NodeSetArgs, first: Mapping[str, object]) -> str:
+    """A node's line, as items and single spaces, which is all that the operators can parse."""
+    items = [(key, value) for key, value in first.items() if value]
+    if args.gpus:
+        items.append(("Gres", ":".join(filter(None, ("gpu", args.gpus.gres_type, str(args.gpus.count))))))
+    if args.weight is not None:
+        items.append(("Weight", args.weight))
+    return " ".join(syntax.pair(*item) for item in (*items, *sorted(args.extra.items())))
+
+
+def gpu_resource(site: Site, gpus: Gpus) -> str:
+    if gpus.resource:
+        return gpus.resource
+    mixed = gpus.mig and site.cluster.mig_strategy == "mixed"
+    return f"nvidia.com/mig-{gpus.mig}" if mixed else VENDORS[gpus.vendor].resource
+
+
+def devices(site: Site, args: NodeSetArgs) -> dict[str, int]:
+    """The extended resources of each worker."""
+    return {**args.resources, **({gpu_resource(site, args.gpus): args.gpus.count} if args.gpus else {})}
+
+
+def needs_links(args: NodeSetArgs) -> bool:
+    return args.gpus is not None and args.profile == "unprivileged" and not args.gpus.files
+
+
+def link_script(args: NodeSetArgs) -> str:
+    """Give an unprivileged pod's GPUs the names that gres.conf lists.
+
+    A device keeps its machine's number inside the pod, so a worker may get /dev/nvidia5 and no
+    /dev/nvidia0. slurmd waits 20 seconds for the files, so this may run beside it.
+    """
+    gpus = args.gpus or Gpus()
+    devices, count = VENDORS[gpus.vendor].devices, gpus.count if needs_links(args) else 0
+    # A draining worker also reads its successor's gres.conf, and would die of a missing file.
+    spares = f"for n in $(seq {count} {count + _SPARE_LINKS}); do ln -sf /dev/null {_link(gpus)}$n; done\n"
+    if not count:
+        return spares
+    return f"""\
+{spares}for attempt in 1 2 3 4 5 6 7 8 9 10; do
+    n=0
+    for device in {devices}; do
+        [ -c "$device" ] && ln -sf "$device" {_link(gpus)}$n && n=$((n + 1))
+    done
+    [ $n -ge {count} ] && exit 0
+    sleep 1
+done
+echo "found $n of {count} GPUs at {devices}; is the pod's container runtime set up for them?" >&2
+exit 1
+"""
+
+
+def _link(gpus: Gpus) -> str:
+    return f"/dev/{gpus.vendor}-slurm"
+
+
+def shared_vendor(site: Site) -> str:
+    """Whose detection holds for nodes without a line of their own: those named after their machines."""
+    unnumbered = (args.gpus for args in site.node_sets.values() if not args.has_numbered_nodes)
+    return next((gpus.vendor for gpus in unnumbered if gpus), "nvidia")
+
+
+def gres_conf(site: Site) -> str:
+    shared, last = shared_vendor(site), max(slurm.max_node_count(site), 1) - 1
+    lines = [syntax.pair("AutoDetect", VENDORS[shared].detection)]
+    for name, args in site.node_sets.items():
+        if not (gpus := args.gpus) or not args.has_numbered_nodes:
+            continue
+        # Every number that a node could have, so that scaling changes no file.
+        nodes = {"NodeName": f"{name}-[{0:0{args.ordinal_padding}}-{last:0{args.ordinal_padding}}]"}
+        if files := gpus.files or (needs_links(args) and [f"{_link(gpus)}{n}" for n in range(gpus.count)]):
+            kind = {"Type": gpus.gres_type} if gpus.gres_type else {}
+            explicit = {**nodes, "AutoDetect": "off", "Name": "gpu", **kind}
+            lines += [syntax.line({**explicit, "File": file, "Flags": VENDORS[gpus.vendor].flag}) for file in files]
+        elif gpus.vendor != shared:
+            lines.append(syntax.line({**nodes, "AutoDetect": VENDORS[gpus.vendor].detection}))
+    return syntax.text(lines)

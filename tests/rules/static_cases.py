@@ -1,0 +1,231 @@
+"""For each rule, stacks that deserve it: (rule, where, stack). tests/slurm puts the fatal ones to slurmctld."""
+
+from tests.support import PLAIN, SOPERATOR, stack
+
+
+def conf(**settings):
+    return stack({"slurm_conf": settings})
+
+
+def batch(cluster=None, **fields):
+    return stack(cluster, partitions={"batch": {"node_sets": ["cpu"], "default": True, **fields}})
+
+
+def cpu(cluster=None, **fields):
+    return stack(cluster, node_sets={"cpu": fields})
+
+
+def mounts(**given):
+    return stack({"mounts": {name: {"claim": "data", **fields} for name, fields in given.items()}})
+
+
+NO_POLICY = {"admission": "none"}
+OLD = {"operator_version": "1.1.2"}
+DBD = {"accounting": True}
+KEYS = {key: {"secret": "keys", "key": key} for key in ("slurm_key", "jwt_key")}
+LIGHT = {"profile": "unprivileged"}
+PARTITION = {"node_sets": ["cpu"], "default": True}
+LOGIN = {"root_ssh_keys": "ssh-ed25519 AAAAC3Nz root"}
+HERE = {"id": "node-group-id-here"}
+NOWHERE = {
+    "apiVersion": "v1",
+    "kind": "PersistentVolume",
+    "metadata": {"name": "jail"},
+    "spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": []}]}}},
+}
+
+CASES = [
+    ("unknown-setting", "cluster.slurm_conf.MaxJobCnt", conf(MaxJobCnt=5)),
+    ("unknown-setting", "cluster.slurm_conf.SallocDefaultCommand", conf(SallocDefaultCommand="sh")),
+    ("unknown-setting", "partitions.batch.extra.GraceTim", batch(extra={"GraceTim": 5})),
+    ("invalid-setting", "partitions.batch.max_time", batch(max_time="1h")),
+    ("invalid-setting", "partitions.batch.default_time", batch(default_time="1:2:3:4")),
+    ("invalid-setting", "partitions.batch.over_subscribe", batch(over_subscribe="sometimes")),
+    ("unusable-setting", "partitions.batch.preempt_mode", batch(preempt_mode="never")),
+    ("unusable-setting", "cluster.slurm_conf.KillWait", conf(KillWait="010")),
+    ("unusable-setting", "node_sets.cpu.extra.TmpDisk", cpu(extra={"TmpDisk": "1T"})),
+    ("invalid-setting", "partitions.batch.extra.RootOnly", batch(extra={"RootOnly": "maybe"})),
+    ("invalid-setting", "cluster.slurm_conf.MaxJobCount", conf(MaxJobCount="1e+06")),
+    ("invalid-setting", "cluster.slurm_conf.MaxJobCount", conf(MaxJobCount=0)),
+    ("invalid-setting", "cluster.slurm_conf.KillWait", conf(KillWait=70000)),
+    ("invalid-setting", "cluster.slurm_conf.DebugFlags", conf(DebugFlags="Gres,Backfil")),
+    ("invalid-setting", "cluster.slurm_conf.SchedulerType", conf(SchedulerType="sched/backfil")),
+    ("invalid-setting", "cluster.slurm_conf.SelectType", conf(SelectType="select/linear")),
+    ("invalid-setting", "cluster.slurm_conf.SlurmctldDebug", conf(SlurmctldDebug="loud")),
+    ("conflicting-settings", "cluster.slurm_conf.PreemptMode", conf(PreemptMode="REQUEUE")),
+    ("conflicting-settings", "cluster.slurm_conf.PreemptType", conf(PreemptType="preempt/partition_prio")),
+    (
+        "conflicting-settings",
+        "cluster.slurm_conf.PreemptMode",
+        conf(PreemptType="preempt/partition_prio", PreemptMode="SUSPEND"),
+    ),
+    (
+        "conflicting-settings",
+        "cluster.slurm_conf.PreemptMode",
+        conf(PreemptType="preempt/partition_prio", PreemptMode="CANCEL,REQUEUE"),
+    ),
+    ("conflicting-settings", "cluster.slurm_conf.PrologFlags", conf(PrologFlags="NoHold")),
+    ("conflicting-settings", "cluster.slurm_conf.SelectTypeParameters", conf(SelectTypeParameters="CR_LLN")),
+    ("conflicting-settings", "cluster.slurm_conf.JobAcctGatherParams", conf(JobAcctGatherParams="OverMemoryKill")),
+    ("needs-accounting", "partitions.batch.qos", batch(qos="high")),
+    ("needs-accounting", "partitions.batch.allow_qos", batch(allow_qos=["high"])),
+    ("needs-accounting", "cluster.slurm_conf.AccountingStorageTRES", conf(AccountingStorageTRES="gres/gpu")),
+    ("unknown-node-set", "partitions.batch.node_sets[1]", batch(node_sets=["cpu", "gpu"])),
+    ("untracked-resource", "partitions.batch.tres_billing_weights", batch(tres_billing_weights={"GRES/gpu": 8})),
+    ("untracked-resource", "partitions.batch.tres_billing_weights", batch(tres_billing_weights={"cpus": 1})),
+    ("owned-setting", "cluster.slurm_conf.SlurmctldPort", conf(SlurmctldPort=7000)),
+    ("owned-setting", "cluster.slurm_conf.partitionname", conf(partitionname="batch")),
+    ("owned-setting", "partitions.batch.extra.Nodes", batch(extra={"Nodes": "ALL"})),
+    ("secret-setting", "cluster.slurm_conf.JobCompPass", conf(JobCompPass="canary")),
+    ("duplicate-setting", "partitions.batch.extra.maxtime", batch(max_time=5, extra={"maxtime": 6})),
+    ("profile-conflict", "cluster.cgroup_conf.CgroupPlugin", stack({"cgroup_conf": {"CgroupPlugin": "disabled"}})),
+    ("profile-conflict", "cluster.slurm_conf.PrologFlags", cpu({"slurm_conf": {"PrologFlags": "X11"}}, **LIGHT)),
+    ("lower-cased-setting", "cluster.slurm_conf.AuthAltParameters", conf(AuthAltParameters="userclaimfield=userName")),
+    (
+        "several-default-partitions",
+        "partitions.a.default",
+        stack(partitions={"a": PARTITION, "b": {"node_sets": "cpu", "extra": {"default": "yes"}}}),
+    ),
+    ("no-default-partition", "partitions.batch", batch(default=False)),
+    ("empty-partition", "partitions.b.node_sets", stack(partitions={"a": PARTITION, "b": {"node_sets": []}})),
+    ("literal-nodes", "partitions.batch.nodes", batch(nodes="big-[0-1]")),
+    ("placeholder", "node_sets.cpu.node_selector.pool", cpu(node_selector={"pool": "node-group-id-here"})),
+    ("unused-node-set", "node_sets.cpu", stack(partitions={})),
+    ("limits-out-of-order", "partitions.batch.default_time", batch(default_time="1-0", max_time="23:00:00")),
+    ("limits-out-of-order", "partitions.batch.def_mem_per_cpu", batch(def_mem_per_cpu="2Gi", max_mem_per_cpu=2000)),
+    (
+        "default-memory-too-large",
+        "partitions.batch.def_mem_per_cpu",
+        batch(def_mem_per_cpu="8Gi") | {"node_sets": {"cpu": {"memory": "4Gi"}}},
+    ),
+    ("ignored-setting", "partitions.batch.def_mem_per_cpu", batch(def_mem_per_cpu=1, def_mem_per_node=1)),
+    ("groups-unknown-to-controller", "partitions.batch.allow_groups", batch(allow_groups="vision")),
+    ("name-too-long", "cluster.name", stack({"name": "a" * 41})),
+    ("name-too-long", f"node_sets.{'n' * 42}", stack(node_sets={"n" * 42: {}})),
+    ("reserved-name", "partitions.Default", stack(partitions={"Default": PARTITION})),
+    ("name-clash", "node_sets.cpu-1", stack(node_sets={"cpu": {}, "cpu-1": {}})),
+    ("name-clash", "node_sets.gpu", stack(node_sets={"cpu": {}, "gpu": {"object_name": "hpc-worker-cpu"}})),
+    ("feature-is-node-set", "node_sets.gpu.features[0]", stack(node_sets={"cpu": {}, "gpu": {"features": ["cpu"]}})),
+    ("unknown-slurm-version", "cluster.slurm_version", stack({"slurm_version": "26.50"})),
+    ("version-skew", "node_sets.cpu.slurm_version", cpu(OLD, slurm_version="26.05")),
+    ("version-skew", "node_sets.cpu.slurm_version", cpu({"slurm_version": "26.05.2"}, slurm_version="26.05.10")),
+    ("version-skew", "node_sets.cpu.slurm_version", cpu(slurm_version="24.05")),
+    ("version-skew", "node_sets.cpu.image", cpu(OLD, image="own.test:5000/slurmd:26.05-cuda")),
+    ("version-skew", "cluster.slurm_version", stack({"slurm_version": "25.05"})),
+    ("version-skew", "cluster.controller.image", stack({"controller": {"image": "slurmctld:25.11"}})),
+    ("unversioned-image", "node_sets.cpu.image", cpu(image="own.test/worker:latest")),
+    (
+        "unused-digest",
+        "cluster.images.digests.slurmd:25.11",
+        stack({"images": {"digests": {"slurmd:25.11": "sha256:" + "0" * 64}}}),
+    ),
+    ("unsupported-by-operator", "node_sets.cpu.pin_to_node", cpu(OLD, pin_to_node=True)),
+    ("unsupported-by-operator", "node_sets.cpu.oversubscribe_node", cpu(OLD, oversubscribe_node=True)),
+    ("external-controller", "partitions.batch", stack({"controller": {"external": {"host": "head"}}, **KEYS})),
+    ("external-controller", "cluster.slurm_key", stack({"accounting": {"external": {"host": "head"}}})),
+    ("known-operator-bug", "cluster.operator_version", stack({"operator_version": "1.2.0"})),
+    ("known-operator-bug", "node_sets.cpu.daemon_set", cpu(daemon_set=True)),
+    ("too-many-nodes", "node_sets.gpu.replicas", stack(node_sets={"cpu": {}, "gpu": {"replicas": 1024}})),
+    ("conflicting-fields", "node_sets.cpu.replicas", cpu(OLD, daemon_set=True, replicas=0)),
+    ("too-few-cpus", "node_sets.cpu.cpus", cpu(cpus="500m")),
+    ("mig-needs-unprivileged", "node_sets.cpu.gpus.mig", cpu(gpus={"mig": "1g.18gb"})),
+    ("gpu-mismatch", "node_sets.cpu.gpus", cpu(gpus={"count": 2, "files": ["/dev/nvidia0"]})),
+    ("gpu-mismatch", "node_sets.cpu.gpus", cpu(OLD, gpus=1, daemon_set=True, **LIGHT)),
+    ("gpu-mismatch", "node_sets.cpu.resources.nvidia.com/gpu", cpu(resources={"nvidia.com/gpu": 1})),
+    ("gpu-mismatch", "node_sets.cpu.extra", cpu(extra={"Gres": "gpu:2"})),
+    (
+        "ineffective-override",
+        "node_sets.cpu.container.securityContext.privileged",
+        cpu(container={"securityContext": {"privileged": False}}),
+    ),
+    ("ineffective-override", "node_sets.cpu.pod.hostname", cpu(pod={"hostname": "other"})),
+    ("ineffective-override", "node_sets.cpu.pod.containers[0]", cpu(pod={"containers": [{"name": "slurmd"}]})),
+    ("ineffective-override", "cluster.rest_api.service.port", stack({"rest_api": {"service": {"port": 80}}})),
+    ("not-baseline", "node_sets.cpu", cpu({"mounts": {"scratch": {"path": "/scratch", "host_path": "/mnt"}}}, **LIGHT)),
+    ("unknown-qos", "partitions.batch.qos", batch(DBD, qos="high")),
+    ("unknown-account", "accounts.a.parent", stack(DBD, accounts={"a": {"parent": "b"}})),
+    ("inconsistent-account", "accounts.a.parent", stack(DBD, accounts={"a": {"parent": "b"}, "b": {"parent": "a"}})),
+    ("no-users", "qos.high", stack(DBD, qos={"high": {}})),
+    ("file-clash", "cluster.config_files.slurm.conf", stack({"config_files": {"slurm.conf": "#"}})),
+    (
+        "file-clash",
+        "cluster.external_config_files.topology",
+        stack({"config_files": {"topology.conf": "#"}, "external_config_files": {"topology": "topology.conf"}}),
+    ),
+    ("misnamed-file", "cluster.config_files.topology.yml", stack({"config_files": {"topology.yml": "#"}})),
+    ("files-too-large", "cluster.config_files", stack({"config_files": {"big": "#" * 2**20}})),
+    ("mount-clash", "cluster.mounts.b.path", mounts(a={"path": "/data"}, b={"path": "/data/"})),
+    ("mount-clash", "cluster.mounts.b.path", mounts(a={"path": "/data", "file": "f"}, b={"path": "/data/x"})),
+    ("mount-clash", "cluster.mounts.a.path", mounts(a={"path": "/etc/slurm/extra"})),
+    (
+        "mount-clash",
+        "node_sets.cpu.mounts.b.path",
+        cpu({"mounts": {"a": {"path": "/d", "claim": "a"}}}, mounts={"b": {"path": "/d", "claim": "b"}}),
+    ),
+    ("missing-shebang", "cluster.hooks.prolog.main", stack({"hooks": {"prolog": "scripts/prolog.sh"}})),
+    ("missing-shebang", "cluster.hooks.once", stack({"hooks": {"once": "#!/bin/sh echo folded"}})),
+    ("partial-pyxis", "node_sets.cpu.image", cpu(image="own.test/slurmd-pyxis:26.05")),
+    ("placeholder", "cluster.controller.node_selector.id", stack(SOPERATOR | {"controller": {"node_selector": HERE}})),
+    ("matches-no-node", "cluster.extra_objects[0].spec.nodeAffinity", stack({"extra_objects": [NOWHERE]})),
+    ("unsupported-by-operator", "cluster.soperator", stack({"soperator": {"cgroup_version": "v1"}})),
+    ("unsupported-by-soperator", "node_sets.cpu.profile", cpu(SOPERATOR, **LIGHT)),
+    ("unsupported-by-soperator", "node_sets.cpu.daemon_set", cpu(SOPERATOR, daemon_set=True)),
+    ("unsupported-by-soperator", "node_sets.cpu.gpus.mig", cpu(SOPERATOR, gpus={"mig": "1g.18gb"})),
+    ("unsupported-by-soperator", "node_sets.cpu.pod.hostPID", cpu(SOPERATOR, pod={"hostPID": True})),
+    ("unsupported-by-soperator", "login_sets.b", stack(SOPERATOR, login_sets={"a": LOGIN, "b": LOGIN})),
+    (
+        "unsupported-by-soperator",
+        "login_sets.a.service",
+        stack(SOPERATOR, login_sets={"a": LOGIN | {"service": "ClusterIP"}}),
+    ),
+    ("unsupported-by-soperator", "cluster.accounting", stack(SOPERATOR | {"accounting": False})),
+    ("unsupported-by-soperator", "cluster.slurm_version", stack(SOPERATOR | {"slurm_version": "26.05"})),
+    ("unsupported-by-soperator", "cluster.images.pull_secrets", stack(SOPERATOR | {"images": {"pull_secrets": "a"}})),
+    (
+        "unknown-volume",
+        "node_sets.cpu.container.volumeMounts[0]",
+        cpu(SOPERATOR, container={"volumeMounts": [{"name": "a", "mountPath": "/a"}]}),
+    ),
+    ("reserved-name", "node_sets.login", stack(SOPERATOR, node_sets={"login": {}})),
+    ("erases-jail", "cluster.keep_on_destroy", stack(SOPERATOR | {"keep_on_destroy": False})),
+    ("erases-jail", "cluster.soperator.jail.claim", stack(SOPERATOR | {"soperator": {"jail": {"claim": "data"}}})),
+    (
+        "erases-jail",
+        "cluster.soperator.maintenance",
+        stack(SOPERATOR | {"soperator": {"maintenance": "downscaleAndOverwritePopulateJail"}}),
+    ),
+    ("needs-operator", "node_sets.cpu.pin_to_node", cpu(PLAIN, pin_to_node=True)),
+    ("needs-operator", "node_sets.cpu.pin_to_node", cpu(NO_POLICY, pin_to_node=True, **LIGHT)),
+    ("needs-operator", "node_sets.cpu.protect_jobs", cpu(PLAIN, protect_jobs=False)),
+    (
+        "needs-operator",
+        "node_sets.cpu.update_strategy.start_time",
+        cpu(PLAIN, update_strategy={"type": "scheduled", "start_time": "2030-01-31T02:00:00Z"}),
+    ),
+    (
+        "needs-operator",
+        "node_sets.cpu.container.lifecycle.preStop",
+        cpu(PLAIN, container={"lifecycle": {"preStop": {"sleep": {"seconds": 1}}}}),
+    ),
+    (
+        "needs-operator",
+        "node_sets.cpu.volume_claims",
+        cpu(PLAIN, daemon_set=True, volume_claims={"a": {"volumeMode": "Block"}}),
+    ),
+    ("needs-operator", "cluster.hooks.config_maps", stack(PLAIN | {"hooks": {"config_maps": {"prolog": "theirs"}}})),
+    ("needs-operator", "cluster.admission", stack(PLAIN | {"admission": "kyverno"})),
+    ("needs-operator", "cluster.soperator", stack(PLAIN | {"soperator": {"cgroup_version": "v1"}})),
+    (
+        "needs-operator",
+        "cluster.rest_api.token.lifetime",
+        stack(PLAIN | {"rest_api": {"token": {"user": "a", "lifetime": "1m"}}}),
+    ),
+    ("mig-needs-unprivileged", "node_sets.cpu.gpus.mig", cpu(PLAIN, gpus={"mig": "1g.18gb"})),
+    (
+        "ineffective-override",
+        "node_sets.cpu.container.securityContext",
+        cpu(container={"securityContext": {"runAsUser": 0}}, **LIGHT),
+    ),
+    ("name-too-long", f"node_sets.{'n' * 50}", stack(SOPERATOR, node_sets={"n" * 50: {}})),
+    ("no-way-to-log-in", "login_sets.main", stack(login_sets={"main": {}})),
+]

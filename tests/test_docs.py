@@ -1,0 +1,55 @@
+"""The examples in the documentation run, and the generated pages are current."""
+
+import re
+import runpy
+import shlex
+
+import pytest
+import yaml
+
+from slurm_components import cli
+from slurm_components.backends.slinky.migration.values import merge_values
+from tests.components.test_runtime import run
+from tests.support import ROOT, rendered, stack
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(language):
+    found = ((page, re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())) for page in PAGES)
+    return [pytest.param(text, id=f"{page.stem}-{n}") for page, texts in found for n, text in enumerate(texts)]
+
+
+@pytest.mark.parametrize("text", blocks("yaml"))
+def test_a_stack_example_renders(tmp_path, text):
+    assert rendered(tmp_path, merge_values(stack(), yaml.load(text, yaml.BaseLoader)))
+
+
+@pytest.mark.parametrize("text", blocks("python"))
+def test_a_program_runs(monkeypatch, text):
+    monkeypatch.chdir(ROOT)
+    assert [name for name in run(lambda: exec(text, {})).objects if name.endswith("/controller")]
+
+
+@pytest.mark.parametrize("text", [each for each in blocks("sh") if "slurm-components " in each.values[0]])
+def test_a_command_runs_or_at_least_parses(monkeypatch, text):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr(cli, "_existing", cli.Path)
+    for line in re.findall("(?m)^slurm-components (.*)", text):
+        arguments = shlex.split(line, comments=True)
+        is_offline = cli._parser().parse_args(arguments).command in ("check", "render", "schema")
+        assert not is_offline or cli.main(arguments) == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / (target or page.name)
+        assert file.exists()
+        if anchor:
+            assert anchor in [title.lower().replace(" ", "-") for title in re.findall("(?m)^#+ (.*)", file.read_text())]
+
+
+def test_the_generated_pages_are_current():
+    for name, page in runpy.run_path(str(ROOT / "docs" / "generate.py"))["PAGES"].items():
+        assert (ROOT / "docs" / name).read_text() == "\n".join(page()) + "\n", "run make docs"
