@@ -4,7 +4,7 @@ set -eu
 
 program() {
     printf '[program:%s]\ncommand=bash -c "%s"\n' "$1" "$2"
-    printf 'redirect_stderr=true\nstdout_logfile=/dev/stdout\nstdout_logfile_maxbytes=0\n'
+    printf 'startsecs=0\nredirect_stderr=true\nstdout_logfile=/dev/stdout\nstdout_logfile_maxbytes=0\n'
 }
 
 # Under --systemd a daemon replaces its process at each reconfigure, so it is stopped by name.
@@ -21,7 +21,7 @@ supervise() {
 }
 
 if [ "${1:-}" = stop-by-name ]; then
-    trap 'pkill -x "$2" && pidwait -x "$2"; kill $!' TERM
+    trap 'pkill -x "$2(-wlm)?" && pidwait -x "$2(-wlm)?"; kill $!' TERM
     sleep infinity &
     wait
     exit

@@ -67,7 +67,7 @@ _HOMES = {
     "model.login": "LoginSetArgs Sssd",
     "model.mounts": "Mount Nfs",
     "model.nodeset": "Gpus NodeSetArgs UpdateStrategy",
-    "model.operator": "CertManager Kruise SlinkyOperatorArgs SoperatorArgs",
+    "model.installation": "CertManager Kruise SlinkyOperatorArgs SoperatorArgs",
     "model.partition": "PartitionArgs",
     "model.pod": "Endpoint Service Toleration",
     "model.secrets": "Secret",

@@ -15,9 +15,10 @@ from pathlib import Path
 
 import yaml
 
-from sandbox import toolchain
+from sandbox import cluster, toolchain
 from slurm_components.backends import plan, site_of
 from slurm_components.stackfile.stack import read_stack
+from tests import benchmark_cluster
 from tests.support import ROOT, Project, control_plane, stack
 
 COMMAND = Path(sys.executable).with_name("slurm-components")
@@ -104,13 +105,7 @@ def online(folder, size, runs):
             compare(work, size, runs, [command, ours], "bare program", [command, bare])
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", type=int, default=[10, 100, 200, 1000], help="numbers of NodeSets")
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--offline", action="store_true", help="leave out Pulumi")
-    options = parser.parse_args()
-    compileall.compile_dir(ROOT / "slurm_components", quiet=1)  # as pip does when it installs
+def programs(options):
     print("| Work | NodeSets | Seconds | MiB | Compared with | Seconds | Ratio |\n|---|--:|--:|--:|---|--:|--:|")
     python = [sys.executable, "-c", "from pydantic import BaseModel; import yaml"]
     compare("`check`", 1, 5 * options.runs, [[COMMAND, "check", ROOT / "stacks" / "dev"]], "bare imports", [python])
@@ -118,6 +113,21 @@ def main():
         for size in options.sizes:
             with tempfile.TemporaryDirectory() as folder:
                 part(Path(folder), size, options.runs)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", type=int, default=[10, 100, 200, 1000], help="numbers of NodeSets")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--offline", action="store_true", help="leave out Pulumi")
+    parser.add_argument("--clusters", action="store_true", help="time only the real clusters")
+    options = parser.parse_args()
+    compileall.compile_dir(ROOT / "slurm_components", quiet=1)  # as pip does when it installs
+    if not options.clusters:
+        programs(options)
+    if not options.offline and cluster.can_run_node():
+        with tempfile.TemporaryDirectory() as folder:
+            benchmark_cluster.main(Path(folder), options.runs)
 
 
 if __name__ == "__main__":

@@ -91,8 +91,10 @@ def eventually(probe, seconds=120, pause=1):
 class Project:
     """A copy of the repository's Pulumi program, with its own home, state and namespace."""
 
-    def __init__(self, folder, cluster, python=sys.executable, **defaults):
-        self.folder, self.cluster = folder, cluster
+    def __init__(self, folder, cluster, choice=None, python=sys.executable, **defaults):
+        """`choice` holds the fields of the cluster that choose its back end."""
+        self.folder, self.cluster, self.choice = folder, cluster, choice or {}
+        self.is_plain = self.choice == PLAIN
         self.namespace = f"test-{uuid.uuid4().hex[:8]}"
         self.defaults = {"namespace": self.namespace, **defaults}
         self.stack_folder = folder / "stacks" / "test"
@@ -108,7 +110,10 @@ class Project:
 
     def write(self, content, name="cluster"):
         if "cluster" in content:
-            content = {**content, "cluster": self.defaults | content["cluster"]}
+            # `stack` chooses Slinky, unless a test names another operator.
+            overrides = self.choice if self.is_plain and "operator" not in content["cluster"] else {}
+            defaults = self.defaults | ({} if self.is_plain else self.choice)
+            content = {**content, "cluster": defaults | content["cluster"] | overrides}
         (self.stack_folder / f"{name}.yaml").write_text(yaml.safe_dump(content, sort_keys=False))
 
     def program(self, text):
@@ -166,13 +171,20 @@ class Project:
         items = json.loads(self.kubectl("get", kinds, "--output=json"))["items"]
         return {(item["kind"], item["metadata"]["name"]): item["metadata"][field] for item in items}
 
+    def _slurm_conf_place(self):
+        return (
+            ("configmap/hpc-config", "data", "slurm.conf") if self.is_plain else ("controller/hpc", "spec", "extraConf")
+        )
+
     def slurm_conf(self):
-        return self.get("controller/hpc")["spec"]["extraConf"].splitlines()
+        name, section, key = self._slurm_conf_place()
+        return self.get(name)[section][key].splitlines()
 
     def add_line(self, line, manager="kubectl-patch"):
-        """As a portal does, straight to the live Controller."""
-        patch = json.dumps({"spec": {"extraConf": "\n".join([*self.slurm_conf(), line, ""])}})
-        self.kubectl("patch", "controller/hpc", "--type=merge", f"--patch={patch}", f"--field-manager={manager}")
+        """As a portal does, straight to the live object."""
+        name, section, key = self._slurm_conf_place()
+        patch = json.dumps({section: {key: "\n".join([*self.slurm_conf(), line, ""])}})
+        self.kubectl("patch", name, "--type=merge", f"--patch={patch}", f"--field-manager={manager}")
 
     def create(self, *objects, manager="kubectl-create"):
         self.kubectl("create", f"--field-manager={manager}", "-f-", stdin="\n".join(map(json.dumps, objects)))
@@ -183,6 +195,17 @@ class Project:
         role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": name}}
         self.cluster.apply(role | {"rules": rules})
         self.kubectl("create", "clusterrolebinding", name, f"--clusterrole={name}", f"--serviceaccount={name}:limited")
+        self._act_as_limited()
+
+    def become_tenant(self):
+        """From now on Pulumi has only the Role that the docs give."""
+        self.kubectl("create", f"--filename={ROOT / 'docs' / 'tenant-role.yaml'}")
+        self.kubectl(
+            "create", "rolebinding", "limited", "--role=slurm-deployer", f"--serviceaccount={self.namespace}:limited"
+        )
+        self._act_as_limited()
+
+    def _act_as_limited(self):
         self.kubectl("create", "serviceaccount", "limited")
         config = json.loads(self.cluster.kubeconfig.read_text())
         config["users"][0]["user"]["token"] = self.kubectl("create", "token", "limited").strip()

@@ -1,8 +1,21 @@
 """Outputs that only the running cluster knows."""
 
 import base64
+from collections.abc import Mapping
 
 from slurm_components.kube.client import Kube
+from slurm_components.kube.errors import DeniedError
+from slurm_components.kube.manifests import dig
+
+
+def _machine_address(kube: Kube, selector: Mapping[str, str]) -> str | None:
+    try:
+        machines = kube.find("Node")
+    except DeniedError:  # a tenant knows only the machines of its own pods
+        return next(filter(None, (dig(pod, "status", "hostIP") for pod in kube.find("Pod", selector))), None)
+    addresses = [address for node in machines for address in node["status"].get("addresses", [])]
+    by_type = {address["type"]: address["address"] for address in reversed(addresses)}
+    return by_type.get("ExternalIP") or by_type.get("InternalIP")
 
 
 def service_address(kube: Kube, name: str) -> str | None:
@@ -17,9 +30,7 @@ def service_address(kube: Kube, name: str) -> str | None:
         ingress = service.get("status", {}).get("loadBalancer", {}).get("ingress") or [{}]
         host, number = ingress[0].get("hostname") or ingress[0].get("ip"), port["port"]
     else:
-        addresses = [address for node in kube.find("Node") for address in node["status"].get("addresses", [])]
-        by_type = {address["type"]: address["address"] for address in reversed(addresses)}
-        host, number = by_type.get("ExternalIP") or by_type.get("InternalIP"), port["nodePort"]
+        host, number = _machine_address(kube, spec["selector"]), port["nodePort"]
     return host and (f"[{host}]:{number}" if ":" in host else f"{host}:{number}")
 
 

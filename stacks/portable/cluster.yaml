@@ -1,4 +1,5 @@
-# Runs on either operator. For Slinky, write `operator: slinky` and `operator_version: 1.2.1`.
+# Runs on every back end. For Slinky, write `operator: slinky` and `operator_version: 1.2.1`.
+# For plain Kubernetes, write `operator: none`, and `slurm_version` in place of `operator_version`.
 # The namespace needs the ReadWriteMany claim `data` and the ConfigMap `site`.
 cluster:
   name: hpc

@@ -1,4 +1,4 @@
-"""Tests with the real operator: on the sandbox, or on the throwaway cluster that TEST_KUBECONFIG names."""
+"""Tests with real Slurm: on the sandbox, or on the throwaway cluster that TEST_KUBECONFIG names."""
 
 import json
 import os
@@ -8,43 +8,57 @@ from pathlib import Path
 import pytest
 
 from sandbox import cluster
+from sandbox.cache import MissingError
 from tests.cluster.slurm import SlurmProject
+from tests.support import PLAIN, required
+
+
+def pytest_runtest_setup(item):
+    marker = item.get_closest_marker("only_on")
+    if marker and marker.args[0] != item.config.getoption("back_end"):
+        pytest.skip(f"it concerns only --back-end={marker.args[0]}")
 
 
 @pytest.fixture(scope="session")
-def kubernetes(tmp_path_factory):
+def back_end(pytestconfig):
+    return pytestconfig.getoption("back_end")
+
+
+@pytest.fixture(scope="session")
+def kubernetes(tmp_path_factory, back_end):
     folder = tmp_path_factory.mktemp("node")
     if given := os.environ.get("TEST_KUBECONFIG"):
         yield cluster.Cluster(Path(shutil.copy(given, folder / "kubeconfig")))
         return
-    if reason := cluster.why_no_node():
-        pytest.exit(f"These tests need a cluster. TEST_KUBECONFIG is not set, and {reason}.", returncode=1)
-    yield cluster.start(folder, node=True)
+    try:
+        operator = cluster.slinky_operator() if back_end == "slinky" else None
+    except MissingError as error:
+        pytest.exit(f"These tests need Slinky's operator. TEST_KUBECONFIG is not set, and {error}.", returncode=1)
+    yield required(lambda: cluster.start(folder, node=True, operator=operator))
     cluster.stop(folder)
 
 
-def _project(folder, kubernetes):
+def _project(folder, kubernetes, back_end):
     stable = "MutatingAdmissionPolicy" in kubernetes.kubectl("get", "--raw=/apis/admissionregistration.k8s.io/v1")
-    project = SlurmProject(
-        folder, kubernetes, admission="policy" if stable else "policy-beta", wait="workers", wait_timeout=300
-    )
+    choice = PLAIN if back_end == "none" else {"admission": "policy" if stable else "policy-beta"}
+    project = SlurmProject(folder, kubernetes, choice, wait="workers", wait_timeout=300)
     yield project
-    kubernetes.kubectl("delete", "namespace", project.namespace, "--wait=false", "--ignore-not-found")
-    for kind in ("mutatingadmissionpolicy", "validatingadmissionpolicy"):
+    project.tear_down()
+    for kind in ("mutatingadmissionpolicy", "validatingadmissionpolicy") if back_end == "slinky" else ():
         kubernetes.kubectl(
             "delete", f"{kind},{kind}binding", f"hpc-unprivileged.{project.namespace}", "--ignore-not-found"
         )
 
 
 @pytest.fixture
-def project(tmp_path, kubernetes):
-    yield from _project(tmp_path, kubernetes)
+def project(tmp_path, kubernetes, back_end):
+    yield from _project(tmp_path, kubernetes, back_end)
 
 
 @pytest.fixture(scope="module")
-def shared_project(tmp_path_factory, kubernetes):
+def shared_project(tmp_path_factory, kubernetes, back_end):
     """For a module whose tests take turns on one Slurm cluster."""
-    yield from _project(tmp_path_factory.mktemp("project"), kubernetes)
+    yield from _project(tmp_path_factory.mktemp("project"), kubernetes, back_end)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """Uses a deployed cluster as its users and administrators do."""
 
+import re
+
 from tests.support import Project, eventually
 
 USER = ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups")
@@ -52,16 +54,36 @@ class SlurmProject(Project):
         )
         self.await_state(job, "RUNNING")
         node = self.admin("squeue", "--noheader", f"--jobs={job}", "--format=%N")
+        address = self.node_field(node, "NodeAddr")
+        [pod] = self.kubectl(
+            "get", "pods", f"--field-selector=status.podIP={address},status.phase=Running", "--output=name"
+        ).split()
 
         def release():
             assert self.state(job) == "RUNNING"
-            [pod] = self.kubectl(
-                "get", "pods", f"--selector=nodeset.slinky.slurm.net/pod-hostname={node}", "--output=name"
-            ).split()
             self.inside(pod, "touch", f"/tmp/release-{job}")
             self.await_state(job, "COMPLETED")
 
         return release
+
+    def node_field(self, node, key):
+        return re.search(rf"\b{key}=(\S+)", self.admin("scontrol", "show", "node", node))[1]
+
+    def usable_memory(self, node):
+        return int(self.node_field(node, "RealMemory")) - int(self.node_field(node, "MemSpecLimit"))
+
+    def loaded_at(self):
+        """When slurmctld last read its files."""
+        return next(line for line in self.admin("scontrol", "show", "config").splitlines() if "BOOT_TIME" in line)
+
+    def worker_objects(self):
+        kind = "statefulsets" if self.is_plain else "nodesets"
+        return {name: item for name, item in self.get(kind).items() if "worker" in name or name == "portal"}
+
+    def tear_down(self):
+        """Without waiting for jobs."""
+        self.cluster.kubectl("delete", "namespace", self.namespace, "--wait=false", "--ignore-not-found")
+        self.kubectl("delete", "pods", "--all", "--grace-period=1", "--wait=false")
 
     def sinfo(self, columns):
         return sorted(set(self.admin("sinfo", "--noheader", "--Node", f"--format={columns}").splitlines()))
@@ -70,6 +92,8 @@ class SlurmProject(Project):
         """Each pod's identity and restarts: equal means that nothing was restarted."""
         found = {}
         for name, pod in self.get("pods").items():
+            if name.startswith("hpc-roll-"):  # it comes and goes
+                continue
             containers = pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", [])
             found[name] = (pod["metadata"]["uid"], sum(container["restartCount"] for container in containers))
         return found

@@ -7,7 +7,8 @@ import yaml
 
 from sandbox.cache import MissingError
 from tests import chart_shaped
-from tests.support import SOPERATOR, eventually, stack
+from tests.cluster.slurm import SHARED
+from tests.support import PLAIN, SOPERATOR, eventually, stack
 
 OTHER_TAG = "26.05-ubuntu24.04"
 
@@ -15,6 +16,12 @@ OTHER_TAG = "26.05-ubuntu24.04"
 @pytest.fixture(scope="module")
 def site(shared_project):
     project = shared_project
+    if project.is_plain:  # what adoption leaves on Slinky
+        sets = {"cpu": SHARED, "portal": SHARED | {"object_name": "portal"}}
+        partitions = {"all": {"node_sets": "ALL", "default": True}, **{name: {"node_sets": name} for name in sets}}
+        project.content = stack({"images": {}}, node_sets=sets, partitions=partitions)
+        project.change()
+        return project
     project.kubectl("create", "namespace", project.namespace)
     project.create(*chart_shaped.release(), manager="helm")
     project.create(chart_shaped.node_set("portal", "portal"))
@@ -31,6 +38,7 @@ def worker_images(site):
     ]
 
 
+@pytest.mark.only_on("slinky")
 def test_adoption_keeps_objects_keys_and_the_running_job(site):
     def keys():
         return {name: item["data"] for name, item in site.get("secrets").items()}
@@ -50,13 +58,13 @@ def test_adoption_keeps_objects_keys_and_the_running_job(site):
 
 def test_a_broken_controller_image_halts_the_upgrade_before_any_worker(site):
     workers = {name: pod for name, pod in site.pods().items() if "controller" not in name}
-    sets = {name: item["metadata"]["generation"] for name, item in site.get("nodesets").items()}
+    sets = {name: item["metadata"]["generation"] for name, item in site.worker_objects().items()}
     images = site.content["cluster"]["images"]
     output = site.change(fails=True, images=images | {"system": "absent"}, wait_timeout=20)
     assert "Gave up waiting for slurmctld" in output
     assert "26.05-absent" in output
     assert site.pods().items() >= workers.items()
-    assert {name: item["metadata"]["generation"] for name, item in site.get("nodesets").items()} == sets
+    assert {name: item["metadata"]["generation"] for name, item in site.worker_objects().items()} == sets
     site.change(images=images, wait_timeout=300)
     assert site.srun("hostname")
 
@@ -71,12 +79,13 @@ def test_one_image_change_moves_everything_and_an_external_partition_survives(si
     site.change(external_partitions="portal")
     assert "theirs portal-0 10:00" in site.sinfo("%P %N %l")
     write("PartitionName=theirs Nodes=portal MaxTime=20\n")
+    site.kubectl("annotate", "pod/hpc-controller-0", "test=1")  # spares the kubelet's minute
     eventually(lambda: "theirs portal-0 20:00" in site.sinfo("%P %N %l"), 180)
 
     site.change(images=site.content["cluster"]["images"] | {"system": "ubuntu24.04"})
     assert worker_images(site) == [OTHER_TAG] * 2
     assert "theirs portal-0 20:00" in site.sinfo("%P %N %l")
-    assert site.srun("--partition=theirs", "hostname") == "portal-0"
+    assert site.srun("--partition=theirs", "printenv", "SLURMD_NODENAME") == "portal-0"
     pods = site.get("pods")
     created = [pods[name]["metadata"]["creationTimestamp"] for name in ("hpc-worker-cpu-0", "portal-0")]
     [ready] = [
@@ -90,6 +99,7 @@ def test_one_image_change_moves_everything_and_an_external_partition_survives(si
     ]
     assert "1 idle" in site.command("status", "--stack=test")
     write("# Slurm complains of an empty file.\n")
+    site.kubectl("annotate", "--overwrite", "pod/hpc-controller-0", "test=2")
     eventually(lambda: "theirs" not in site.sinfo("%P"), 180)
 
 
@@ -124,3 +134,5 @@ def test_a_running_cluster_cannot_be_renamed_or_moved_to_the_other_operator(site
     assert "the running cluster 'hpc' would be deleted" in site.pulumi("preview", fails=True)
     site.write(stack(SOPERATOR))
     assert "the running cluster is not Soperator's" in site.pulumi("preview", fails=True)
+    site.write(stack({"operator": "slinky"} if site.is_plain else PLAIN | {"admission": "none"}))
+    assert "cluster.operator: the running cluster is not" in site.pulumi("preview", fails=True)

@@ -13,7 +13,7 @@ from tests.support import stack
             {"controller": {"state": {"storage_class": "missing"}}, "suppress": "unbindable-volume"},
             ["cannot be scheduled", '"missing" not found'],
         ),
-        ({"slurm_conf": {"JobSubmitPlugins": "absent"}}, ["slurmctld exited with 1", "job_submit/absent"]),
+        ({"slurm_conf": {"JobSubmitPlugins": "absent"}}, ["fatal:", "job_submit/absent"]),
     ],
     ids=["image", "volume", "configuration"],
 )
@@ -22,4 +22,4 @@ def test_up_fails_and_says_why(project, cluster, causes):
     output = project.up(fails=True)
     report = output[output.index("Gave up waiting for slurmctld after 25 s") :]
     assert [cause for cause in causes if cause not in report] == [], report
-    assert project.get("nodesets") == {}
+    assert project.worker_objects() == {}

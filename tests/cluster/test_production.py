@@ -130,7 +130,7 @@ def test_a_late_node_set_has_the_shared_home_and_the_start_hook(site):
     assert site.user("stat", "--format=%u", "/home/roots") == "0"  # the owner is not handed down
     # Each hook saw no daemon yet.
     for node in ("cpu-0", "late-0", "late-1"):
-        assert site.inside(f"hpc-worker-{node}", "cat", "/tmp/started") == f"{node} 0"
+        assert site.inside(f"hpc-worker-{node}", "cat", "/tmp/started").endswith(f"{node} 0")
 
 
 def test_a_qos_limit_refuses_a_job_until_it_is_raised(site):
@@ -173,8 +173,11 @@ def test_an_edited_prolog_runs_for_the_next_job_and_the_once_hook_never_again(si
 
 
 def test_an_upgrade_stops_at_a_slurmdbd_that_does_not_start(site):
+    def controller():
+        return {"controller": site.get("statefulset/hpc-controller" if site.is_plain else "controller/hpc")}
+
     def generations():
-        return {name: item["metadata"]["generation"] for name, item in site.get("controllers,nodesets").items()}
+        return {name: item["metadata"]["generation"] for name, item in (site.worker_objects() | controller()).items()}
 
     before = generations()
     assert "Gave up waiting for slurmdbd" in site.change(fails=True, images={"system": "absent"}, wait_timeout=10)

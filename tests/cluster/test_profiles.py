@@ -42,7 +42,7 @@ def test_the_first_unprivileged_set_joins_while_a_job_runs(site):
 @pytest.mark.parametrize("node_set", ["cpu", "mig"])
 def test_jobs_run_as_their_user_on_each_profile(site, node_set):
     where = ("--partition=vision", f"--constraint={node_set}")
-    assert site.srun(*where, "sh", "-c", "id -un; hostname").split() == ["nobody", f"{node_set}-0"]
+    assert site.srun(*where, "sh", "-c", "id -un; echo $SLURMD_NODENAME").split() == ["nobody", f"{node_set}-0"]
     site.await_state(site.sbatch('[ "$(id -un)" = nobody ] && srun true', *where), "COMPLETED")
 
 
@@ -59,7 +59,7 @@ def test_only_the_privileged_worker_confines_jobs(site):
 def test_the_unprivileged_worker_passes_baseline_and_has_one_gpu(site):
     pod = site.get("pod/hpc-worker-mig-0")
     [slurmd] = pod["spec"]["containers"]
-    assert slurmd["securityContext"] == {"privileged": False}
+    assert slurmd.get("securityContext") == (None if site.is_plain else {"privileged": False})
     assert slurmd["resources"]["limits"]["nvidia.com/mig-1g.18gb"] == "1"
     objections = site.kubectl(
         "label", "--dry-run=server", "namespace", site.namespace, "pod-security.kubernetes.io/enforce=baseline"
@@ -68,7 +68,7 @@ def test_the_unprivileged_worker_passes_baseline_and_has_one_gpu(site):
 
     eventually(lambda: "mig-0 idle gpu:1g.18gb:1" in site.sinfo("%N %T %G"))
     assert (
-        site.srun("--partition=vision", "--gres=gpu:1", "sh", "-c", "echo $(hostname) $CUDA_VISIBLE_DEVICES")
+        site.srun("--partition=vision", "--gres=gpu:1", "sh", "-c", "echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES")
         == "mig-0 0"
     )
 
@@ -84,7 +84,7 @@ def test_changed_features_and_gpus_reach_slurm(site):
     release = site.hold("mig", "--partition=vision", "--gres=gpu:1")
     with site.start("up", "--yes", "--skip-preview") as up:
         eventually(lambda: "DRAIN" in site.admin("scontrol", "show", "node", "mig-0"))
-        eventually(lambda: site.get("nodeset/hpc-worker-mig")["spec"]["extraConf"].endswith(":2"))
+        eventually(lambda: "gpu:l4:2" in str(site.worker_objects()["hpc-worker-mig"]["spec"]))
         release()
         assert "error" not in up.communicate()[0]
     eventually(lambda: "mig-0 idle gpu:l4:2 fast,mig" in [_sorted(line) for line in site.sinfo("%N %T %G %f")], 30)
@@ -96,7 +96,7 @@ def test_running_workers_cannot_change_their_profile(site):
     assert "its running workers are not unprivileged [profile-change]" in site.pulumi("preview", fails=True)
 
 
-def test_the_operator_reloads_an_edited_file_without_a_restart(site):
+def test_an_edited_file_is_reloaded_without_a_restart_even_if_up_does_not_wait(site):
     before = site.pods()
     site.write(
         stack({"wait": "none", "cgroup_conf": {"AllowedRAMSpace": 97}}, node_sets={"cpu": SHARED}, partitions=BATCH)
@@ -106,6 +106,7 @@ def test_the_operator_reloads_an_edited_file_without_a_restart(site):
     assert site.pods() == before
 
 
+@pytest.mark.only_on("slinky")
 def test_without_the_mutating_policy_no_worker_starts(site):
     site.kubectl("delete", "mutatingadmissionpolicy", f"hpc-unprivileged.{site.namespace}")
 

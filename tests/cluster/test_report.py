@@ -37,18 +37,16 @@ def site(shared_project):
 
 @pytest.mark.parametrize(("edit", "effect", "gone"), [pytest.param(*rest, id=name) for name, *rest in EDITS])
 def test_the_prediction_comes_true(site, edit, effect, gone):
-    def loaded():
-        return next(line for line in site.admin("scontrol", "show", "config").splitlines() if "BOOT_TIME" in line)
-
     site.content = merge_values(site.content, edit)
     site.content["node_sets"] = {name: fields for name, fields in site.content["node_sets"].items() if fields}
     site.write(site.content)
     predicted = json.loads(site.command("report", "--stack=test", "--json"))
-    assert predicted["effect"] == effect
+    # A plain worker waits for its jobs even when its NodeSet is deleted.
+    assert predicted["effect"] == ("replace" if site.is_plain and effect == "jobs-at-risk" else effect)
     assert sum(item["workers"] for item in predicted["items"]) == len(gone - CONTROLLER)
 
-    before, since = site.pods(), loaded()
+    before, since = site.pods(), site.loaded_at()
     site.up()
     eventually(lambda: {name for name, _ in before.items() - site.pods().items()} == gone)
     if effect in ("none", "reconfigure"):
-        assert (loaded() != since) == (effect == "reconfigure")
+        assert (site.loaded_at() != since) == (effect == "reconfigure")

@@ -147,3 +147,8 @@ def test_arguments_are_frozen_strict_and_keep_outputs_out_of_slurms_text():
     with pytest.raises(ValidationError) as refused:
         slurm.Database(host="db", password="canary")
     assert "canary" not in str(refused.value)
+
+
+@pytest.mark.parametrize("name", slurm.__all__)
+def test_a_public_name_can_be_imported(name):
+    assert getattr(slurm, name).__name__ == name

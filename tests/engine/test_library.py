@@ -139,7 +139,7 @@ def test_an_installed_copy_serves_another_program(tmp_path, api, source):
     assert not (installed.parent / "sandbox").exists()
     assert "no findings" in run(python.with_name("slurm-components"), "check", ROOT / "stacks" / "dev")
 
-    project = Project(tmp_path / "platform", api, python)
+    project = Project(tmp_path / "platform", api, python=python)
     project.program(f"""
 import os
 assert os.path.realpath(slurm.__file__).startswith({str(installed.resolve())!r}), slurm.__file__

@@ -34,7 +34,7 @@ def slurm_settings(site: Site) -> dict[str, str]:
     """What an operator would write."""
     own = {
         "MetricsType": site.cluster.metrics and "metrics/openmetrics",
-        "SlurmctldLogFile": "/dev/stdout",
+        "SlurmctldLogFile": "/dev/null",  # it logs to its output too
         "SlurmctldParameters": "enable_configless,reconfig_on_restart",
         "SlurmdLogFile": "/var/log/slurm/slurmd.log",
         "SlurmdSpoolDir": "/var/spool/slurmd",

@@ -32,7 +32,7 @@ _BY_PURPOSE = {
 _TITLES = {"slurmctld": "Controller", "slurmd": "NodeSet", "login": "LoginSet"}
 _WITHOUT_EFFECT: dict[tuple[str, ...], Outcome] = {
     ("replicas", "strategy", "updateStrategy", "maxUnavailable", "minReadySeconds"): NOTHING,
-    ("volumeClaimTemplates",): NOTHING,  # a rule refuses it
+    ("volumeClaimTemplates", "selector"): NOTHING,  # rules refuse these
 }
 
 

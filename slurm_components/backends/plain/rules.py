@@ -5,13 +5,15 @@ from collections.abc import Iterator, Mapping
 from slurm_components.backends.common.configless.fields import SHARED
 from slurm_components.backends.common.fields import FieldPath, fields, unsupported, unsupported_in
 from slurm_components.backends.plain import rest_api
+from slurm_components.backends.plain.reading import WORKER_KINDS
 from slurm_components.findings import KeyPath
 from slurm_components.kube.manifests import dig
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.hooks import Hooks
 from slurm_components.model.nodeset import NodeSetArgs, UpdateStrategy
 from slurm_components.model.site import Site
-from slurm_components.rules.rule import Problem, Problems, error
+from slurm_components.rules.rule import Problem, Problems, error, live_error
+from slurm_components.rules.snapshot import Snapshot
 
 SUPPORTED = SHARED | fields({ClusterArgs: "admission"})  # only as `none`
 
@@ -56,3 +58,15 @@ def needs_operator(site: Site) -> Problems:
     if (token := cluster.rest_api.token) and rest_api.lifetime_seconds(token) < _SHORTEST_TOKEN:
         why = f"a CronJob cannot keep up with a lifetime of less than {_SHORTEST_TOKEN // 60}m"
         yield _problem(("cluster", "rest_api", "token", "lifetime"), why, otherwise)
+
+
+@live_error
+def immutable_field(site: Site, snapshot: Snapshot) -> Problems:
+    """Also the `object_name` of plain workers that are running, since two pods would claim each node."""
+    workers, planned = snapshot.pods_of("slurmd"), {each.name: each for each in snapshot.planned.node_sets}
+    for old in snapshot.members:
+        new = planned.get(old.name, old)
+        is_plain = old.key[0] in WORKER_KINDS or new.key[0] in WORKER_KINDS
+        if is_plain and new.object_name != old.object_name and old.object_name in workers:
+            problem = f"the workers of {old.object_name!r} still have this set's node names"
+            yield Problem(("node_sets", new.name, "object_name"), problem, "Retire the set first, and then rename it.")

@@ -7,6 +7,7 @@ from slurm_components.backends.base import Backend, Reads
 from slurm_components.backends.common.configless import conventions, hooks, keys, usage
 from slurm_components.backends.common.configless import rules as shared_rules
 from slurm_components.backends.common.objects import Object
+from slurm_components.backends.plain import rules as plain_rules
 from slurm_components.backends.plain.reading import WORKER_KINDS
 from slurm_components.backends.slinky import (
     accounting,
@@ -60,7 +61,7 @@ SLINKY = Backend(
         plain_node_sets=admission.plain_node_sets,
     ),
     supported=rules.SUPPORTED,
-    rules=rules_in(rules, shared_rules),
+    rules=(*rules_in(rules, shared_rules), plain_rules.immutable_field),
     custom_kinds=sections.KINDS,
     objects=_objects,
     reads=_reads,

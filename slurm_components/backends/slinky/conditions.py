@@ -64,10 +64,11 @@ def conditions(progress: Progress) -> Iterator[Condition]:
         if item.is_of(_WORKLOADS) and not item.manifest["spec"].get("external"):
             yield _daemon(progress, item)
     yield from jobs(progress)
+    if stage == Stage.MEMBERS:
+        # Before the reconfigure that new sets bring: upstream's image mishandles one in a slurmd's first second.
+        yield workers(progress, reading.rollout)
     # Also before the members, since a new worker takes its gres.conf from slurmctld.
     if stage in (Stage.SLURMCTLD, Stage.MEMBERS) and not site.cluster.controller.external:
         yield configuration_loaded(progress, partial(_unloaded, progress))
-    if stage == Stage.MEMBERS:
-        yield workers(progress, reading.rollout)
     if stage == Stage.FINAL:
         yield smoke_job(progress)

@@ -15,7 +15,7 @@ register_anew() {
         ((SECONDS < deadline)) || { say "Slurm keeps the earlier settings of $NODE_NAME" && return; }
         sleep 1
     done
-    pkill -HUP -x slurmd
+    signal_slurmd HUP
     await_node
 }
 

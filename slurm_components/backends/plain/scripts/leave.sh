@@ -6,11 +6,9 @@ LEAVING="$OURS the pod is stopping"
 PATIENCE=120
 
 # A worker that has not fetched its configuration has not registered either.
-[[ -e /run/slurm/conf/slurm.conf ]] || exit 0
-NODE_NAME=$(</run/slurm-components/node-name)
+[[ -L /run/slurm/conf ]] || exit 0
+NODE_NAME=$(cat /run/slurm-components/node-name 2>/dev/null || hostname)
 pkill -f "${0%/*}/join.sh"
-
-runs() { pgrep -x "$1" >/dev/null; }
 
 # DNS works, and slurmctld's Service is gone.
 is_cluster_destroyed() { getent hosts kubernetes.default >/dev/null && ! getent hosts "$SLURMCTLD_HOST" >/dev/null; }
@@ -18,10 +16,10 @@ is_cluster_destroyed() { getent hosts kubernetes.default >/dev/null && ! getent 
 # Every job has a slurmstepd on each of its nodes. A node without one still waits a while, since a slurmctld
 # that comes back would send jobs to a node that left without a word.
 may_leave_unheard() {
-    if runs slurmstepd; then
-        runs slurmd && last_needed=$SECONDS
+    if pgrep -x slurmstepd >/dev/null; then
+        signal_slurmd 0 && last_needed=$SECONDS
     else
-        runs slurmd || return 0
+        signal_slurmd 0 || return 0
     fi
     ((SECONDS - last_needed > PATIENCE)) || { is_cluster_destroyed && sleep 10 && is_cluster_destroyed; }
 }
@@ -54,5 +52,5 @@ while :; do
     sleep $((SECONDS < 60 ? 1 : 5))
 done
 # At once, so that no reconfigure has it register again.
-pkill -x slurmd
+signal_slurmd TERM
 exit 0

@@ -13,6 +13,9 @@ read_node() {
     comment=$(sed -nE 's/^ *Comment=(.*\S) *$/\1/p' <<<"$record")
 }
 
+# By its command line, since a reconfigure may change the name of its process.
+signal_slurmd() { pkill "-$1" --uid root --full '^[^ ]*slurmd .*-Z'; }
+
 update_node() { scontrol update nodename="$NODE_NAME" "$@"; }
 
 # By an administrator, a health check or a failed prolog. Slurm itself drains a node that it finds invalid.

@@ -1,12 +1,15 @@
 #!/bin/bash
 # Names the worker, and runs the rest of the command line with join.sh beside it.
 set -eu
+source "${0%/*}/supervisor.sh"
 
 # NODE_NAME_FORMAT is for printf, or empty where the node is named after its machine.
 if [[ $NODE_NAME_FORMAT ]]; then printf -v NODE_NAME "$NODE_NAME_FORMAT" "$POD_INDEX"; else NODE_NAME=${MACHINE%%.*}; fi
 export NODE_NAME SLURMD_OPTIONS="-N $NODE_NAME ${SLURMD_OPTIONS:-}"
 mkdir -p /run/slurm-components /var/log/slurm
 echo "$NODE_NAME" >/run/slurm-components/node-name
+# slurmstepd logs only here. The price is that slurmd's own lines appear twice.
 ln -sf /proc/$$/fd/1 /var/log/slurm/slurmd.log
+trust_at_once slurmd
 "${0%/*}/join.sh" &
 exec "$@"

@@ -1,0 +1,41 @@
+# All that `pulumi up`, `pulumi destroy` and `slurm-components` need for a stack with `operator: none`.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: slurm-deployer
+rules:
+  - apiGroups: [""]
+    resources: [configmaps, persistentvolumeclaims, secrets, serviceaccounts, services]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, statefulsets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch, create, patch, delete]
+  # Only for metrics.service_monitor.
+  - apiGroups: [monitoring.coreos.com]
+    resources: [servicemonitors]
+    verbs: [get, list, watch, create, patch, delete]
+  # The Jobs that roll workers and renew the REST token have Roles of their own. Kubernetes lets you grant
+  # only rights that you have, which is why you need to delete pods and to list revisions.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings, roles]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [list]
+  # `up` annotates slurmctld's pod, which makes the kubelet bring new files at once.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, patch, delete]
+  # To ask Slurm, and to say why a pod does not start.
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [get, create]
+  - apiGroups: [""]
+    resources: [events, pods/log]
+    verbs: [get, list, watch]

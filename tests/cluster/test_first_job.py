@@ -1,0 +1,67 @@
+"""What a user does the moment `up` returns. The tests run in order, each on what the last left."""
+
+import shlex
+import subprocess
+import time
+
+import pytest
+
+from sandbox import toolchain
+from tests.cluster.slurm import SHARED
+from tests.support import eventually, stack
+
+
+@pytest.fixture(scope="module")
+def site(shared_project):
+    shared_project.content = stack(
+        {"wait": "controller"}, node_sets={"cpu": SHARED | {"start_hooks": "#!/bin/sh\nsleep 8\n"}}
+    )
+    shared_project.change()
+    return shared_project
+
+
+def paste(site):
+    environment = {"KUBECONFIG": site.cluster.kubeconfig, "PATH": str(toolchain.kubernetes()), "HOME": site.folder}
+    command = shlex.split(site.outputs()["first_job"])
+    return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+
+def test_first_job_waits_for_a_worker_that_is_still_starting(site):
+    assert site.sinfo("%N %T") != ["cpu-0 idle"]
+    with paste(site) as job:
+        assert (job.communicate(timeout=90)[0], job.returncode) == ("cpu-0\n", 0)
+
+
+def test_first_job_waits_its_turn_on_a_busy_cluster(site):
+    release = site.hold("cpu", "--exclusive")
+    with paste(site) as job:
+        eventually(lambda: site.admin("squeue", "--noheader", "--states=PENDING"))
+        release()
+        assert (job.communicate(timeout=60)[0], job.returncode) == ("cpu-0\n", 0)
+
+
+def test_a_new_partition_accepts_a_job_within_ten_seconds_and_restarts_nothing(site):
+    before = site.pods()
+    site.write({"partitions": {"late": {"node_sets": ["cpu"]}}}, "late")
+    with site.start("up", "--yes", "--skip-preview") as up:
+        eventually(lambda: "PartitionName=late" in "\n".join(site.slurm_conf()), pause=0.1)
+        written = time.monotonic()
+        job = eventually(lambda: site.sbatch("true", "--partition=late"), pause=0.2)
+        seconds = time.monotonic() - written
+        up.communicate()
+    assert (up.returncode, seconds < 10) == (0, True), seconds
+    site.await_state(job, "COMPLETED")
+    assert site.pods() == before
+
+
+@pytest.mark.parametrize("wait", ["controller", "workers"])
+def test_no_reconfigure_follows_up(site, wait):
+    site.content["node_sets"][f"after-{wait}"] = SHARED
+    site.change(wait=wait)
+    loaded, start = site.loaded_at(), time.monotonic()
+    site.await_state(site.sbatch("true", "--constraint=cpu"), "COMPLETED")
+    assert time.monotonic() - start < 15
+    # Had a file been left to come, this would bring it now and not in a minute.
+    site.kubectl("annotate", "--overwrite", "pod/hpc-controller-0", f"test={wait}")
+    time.sleep(8)
+    assert site.loaded_at() == loaded

@@ -1,0 +1,152 @@
+"""However a plain worker is stopped, its jobs end first. On Slinky these are the workers of `admission: none`.
+
+The tests run in order, each on what the last left.
+"""
+
+import json
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support import eventually, stack
+
+
+@pytest.fixture(scope="module")
+def site(shared_project):
+    workers = {"profile": "unprivileged", "replicas": 4, "memory": "1Gi", "update_strategy": {"max_unavailable": 1}}
+    shared_project.content = stack({"admission": "none"}, node_sets={"cpu": workers})
+    shared_project.change()
+    return shared_project
+
+
+def edit(site, wait="workers", **fields):
+    site.content["node_sets"]["cpu"] |= fields
+    site.change(wait=wait)
+
+
+def has_feature(site, feature):
+    return {line.split()[0] for line in site.sinfo("%N %T %f") if " idle " in line and feature in line}
+
+
+def is_stopping(site, pod):
+    return "deletionTimestamp" in site.get(f"pod/{pod}")["metadata"]
+
+
+def evict(site, pod):
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+    path = f"/api/v1/namespaces/{site.namespace}/pods/{pod}/eviction"
+    site.cluster.kubectl("create", f"--raw={path}", "-f-", stdin=json.dumps(eviction))
+
+
+@contextmanager
+def slurmctld_down(site):
+    site.cluster.kubectl("cordon", "--selector=kubernetes.io/os")
+    try:
+        site.kubectl("delete", "pod", "hpc-controller-0")
+        yield
+    finally:
+        site.cluster.kubectl("uncordon", "--selector=kubernetes.io/os")
+    eventually(lambda: site.admin("scontrol", "ping"))
+
+
+def test_the_nodes_of_a_job_find_each_other_by_their_names_in_slurm_and_by_their_host_names(site):
+    script = "for name in $(scontrol show hostnames) hpc-worker-cpu-3; do getent hosts $name | cut -d' ' -f1; done"
+    found = site.srun("--nodelist=cpu-[0-1]", "--nodes=2", "--ntasks=2", "sh", "-c", script).split()
+    assert sorted(found) == sorted(2 * [site.get(f"pod/hpc-worker-cpu-{n}")["status"]["podIP"] for n in (0, 1, 3)])
+
+
+def test_a_roll_replaces_idle_workers_first_and_drains_busy_ones_together(site):
+    releases = {node: site.hold("cpu", f"--nodelist={node}") for node in ("cpu-2", "cpu-3")}
+    edit(site, wait="controller", features=["second"], memory="800Mi")
+    eventually(lambda: has_feature(site, "second") == {"cpu-0", "cpu-1"})
+    assert {"cpu-2 draining", "cpu-3 draining"} <= set(site.sinfo("%N %T"))
+    assert "rolling out" in site.command("status", "--stack=test")
+    releases["cpu-3"]()
+    eventually(lambda: "cpu-3" in has_feature(site, "second"))
+    releases["cpu-2"]()
+    eventually(lambda: len(has_feature(site, "second")) == 4)
+    assert [site.usable_memory(f"cpu-{number}") for number in range(4)] == [800] * 4
+    eventually(lambda: site.get("jobs") == {})
+
+
+def test_an_image_that_cannot_start_takes_down_one_worker(site):
+    edit(site, wait="controller", image="registry.invalid/slurmd:26.05")
+    eventually(lambda: "registry.invalid" in site.kubectl("get", "pods", "--output=jsonpath={..waiting.message}"))
+    time.sleep(5)  # many steps of the roll
+    assert site.sinfo("%N %T") == ["cpu-1 idle", "cpu-2 idle", "cpu-3 idle"]
+    others = {name: pod for name, pod in site.pods().items() if name[-5:] in ("cpu-1", "cpu-2", "cpu-3")}
+    edit(site, image=None)
+    assert site.pods().items() >= others.items()
+    assert len(has_feature(site, "second")) == 4
+
+
+def test_a_scale_down_an_eviction_and_a_deletion_wait_for_the_jobs(site):
+    releases = [site.hold("cpu", f"--nodelist=cpu-{number}") for number in (1, 2, 3)]
+    before = site.pods()
+    evict(site, "hpc-worker-cpu-1")
+    site.kubectl("delete", "pod", "hpc-worker-cpu-2", "--wait=false")
+    edit(site, wait="controller", replicas=3)
+    eventually(lambda: site.sinfo("%N %T") == ["cpu-0 idle", "cpu-1 draining", "cpu-2 draining", "cpu-3 draining"])
+    time.sleep(5)
+    for release in releases:
+        release()
+    eventually(lambda: site.sinfo("%N %T") == ["cpu-0 idle", "cpu-1 idle", "cpu-2 idle"])
+    eventually(lambda: {name[-1] for name, _ in before.items() - site.pods().items()} == {"1", "2", "3"})
+
+
+def test_they_wait_while_slurmctld_is_down_too(site):
+    releases = [site.hold("cpu", f"--nodelist=cpu-{number}") for number in (0, 1, 2)]
+    with slurmctld_down(site):
+        site.kubectl("delete", "pod", "hpc-worker-cpu-0", "--wait=false")
+        evict(site, "hpc-worker-cpu-1")
+        site.kubectl("scale", "statefulset/hpc-worker-cpu", "--replicas=2")
+        time.sleep(35)  # beyond Kubernetes' default grace period, and several unanswered questions
+        assert all(is_stopping(site, f"hpc-worker-cpu-{number}") for number in range(3))
+    for release in releases:
+        release()
+    edit(site, replicas=2)
+    eventually(lambda: site.sinfo("%N %T") == ["cpu-0 idle", "cpu-1 idle"])
+
+
+def test_an_administrators_drain_and_a_queued_job_survive_a_replacement(site):
+    """Less memory makes the new slurmd invalid for the node that Slurm remembers."""
+    reason = "disk 2 is failing: it's $(serious)"
+    site.admin("scontrol", "update", "nodename=cpu-1", "state=drain", f"reason={reason}")
+    release = site.hold("cpu", "--nodelist=cpu-0", "--exclusive")
+    queued = [site.sbatch("true", option) for option in ("--nodelist=cpu-0", "--constraint=second")]
+    edit(site, wait="controller", features=["second", "third"], memory="600Mi")
+    eventually(lambda: f"cpu-1 drained {reason}" in site.sinfo("%N %T %E") and site.usable_memory("cpu-1") == 600)
+    release()
+    for job in queued:
+        site.await_state(job, "COMPLETED")
+    site.change(wait="workers")
+    assert f"cpu-1 drained {reason}" in site.sinfo("%N %T %E")
+    site.admin("scontrol", "update", "nodename=cpu-1", "state=resume")
+    eventually(lambda: has_feature(site, "third") == {"cpu-0", "cpu-1"})
+
+
+def test_a_worker_that_died_without_a_word_comes_back_with_its_new_settings(site):
+    edit(site, update_strategy="on-delete", features=["fourth"])
+    assert has_feature(site, "fourth") == set()
+    site.inside("hpc-worker-cpu-1", "rm", "/run/slurm/conf")  # its preStop hook then does nothing
+    site.kubectl("delete", "pod", "hpc-worker-cpu-1")
+    eventually(lambda: has_feature(site, "fourth") == {"cpu-1"})
+    assert site.inside("hpc-worker-cpu-1", "sinfo", "--noheader", "--format=%R") == "batch"
+
+
+def test_a_busy_set_becomes_a_daemon_set_on_the_machines_network_and_rolls(site):
+    release = site.hold()
+    site.content["node_sets"]["cpu"] = {"profile": "unprivileged", "daemon_set": True}
+    site.write(site.content)
+    with site.start("up", "--yes", "--skip-preview") as up:
+        eventually(lambda: any(line.endswith("draining") for line in site.sinfo("%N %T")))
+        release()
+        output = up.communicate()[0]
+    assert up.returncode == 0, output
+    machines = {name.partition(".")[0] for name in site.get("nodes")}
+    assert has_feature(site, "cpu") == machines
+    edit(site, features=["fifth"], host_network=True)
+    assert has_feature(site, "fifth") == machines
+    site.submit_host = "hpc-controller-0"
+    site.await_state(site.admin("sbatch", "--parsable", "--output=/dev/null", "--wrap=true"), "COMPLETED")

@@ -1,0 +1,60 @@
+"""State that a released version wrote opens with this one, which then changes no object."""
+
+import io
+import json
+import subprocess
+import tarfile
+
+import pytest
+import yaml
+
+from sandbox.cache import MissingError
+from tests.support import GOLDEN, ROOT, Project, control_plane, required
+
+RELEASES = ["818bd86"]
+KINDS = "configmaps,secrets,pvc,statefulsets,jobs,controllers,restapis,loginsets,accountings,slurmclusters"
+
+
+def unpack(commit, folder):
+    done = subprocess.run(["git", "archive", commit, "slurm_components"], cwd=ROOT, capture_output=True)
+    if done.returncode:
+        raise MissingError(f"this checkout lacks commit {commit}")
+    with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
+        archive.extractall(folder, filter="data")
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    with control_plane(tmp_path_factory.mktemp("control-plane"), "1.2.1", "4.1.7") as started:
+        yield started
+
+
+def specs(project):
+    kinds = f"{KINDS},nodesets.slinky.slurm.net,nodesets.slurm.nebius.ai"
+    items = json.loads(project.kubectl("get", kinds, "--output=json"))["items"]
+    return {
+        item["metadata"]["uid"]: (item.get("spec"), item.get("data"))
+        for item in items
+        if "ownerReferences" not in item["metadata"]
+    }
+
+
+@pytest.mark.parametrize("commit", RELEASES)
+@pytest.mark.parametrize("example", ["everything", "portable"])
+def test_nothing_is_replaced_and_no_pod_restarts(tmp_path, api, commit, example):
+    project = Project(tmp_path / "project", api, wait="none")
+    project.write(yaml.load((GOLDEN / example / "cluster.yaml").read_text(), yaml.BaseLoader))
+    required(unpack, commit, tmp_path / "released")
+    program = project.folder / "__main__.py"
+    current = program.read_text()
+    program.write_text(
+        f"import sys\nsys.path.insert(0, {str(tmp_path / 'released')!r})\n{current}\nimport slurm_components.checks\n"
+    )
+    project.up()
+    before = specs(project)
+
+    program.write_text(current)
+    assert project.changes() == []
+    project.up()
+    assert specs(project) == before
+    assert project.changes("--refresh") == []

@@ -1,0 +1,248 @@
+"""Each live rule, on a snapshot of a cluster to which an earlier stack was deployed."""
+
+import copy
+from dataclasses import dataclass, field, replace
+
+import pytest
+
+from slurm_components.backends import RULES, check_live, plan
+from slurm_components.deploy import ledger
+from slurm_components.deploy.snapshot import Survey, snapshot_of
+from slurm_components.rules.snapshot import Job, Ledger, Run, fingerprints
+from tests.rules.static_cases import LIGHT, batch, cpu, mounts
+from tests.support import PLAIN, SOPERATOR, site, stack
+
+RUN = Run("project/test")
+PULUMIS = [{"manager": "pulumi-kubernetes-1", "fieldsV1": {}}]
+LISTED = ("ConfigMap", "Secret", "PriorityClass", "PersistentVolumeClaim", "PersistentVolume", "Pod")
+NODE_SET_CRD = "nodesets.slinky.slurm.net"
+
+
+def thing(kind, name, labels=None, annotations=None, **body):
+    return {"kind": kind, "metadata": {"name": name, "labels": labels or {}, "annotations": annotations or {}}, **body}
+
+
+def machine(name):
+    return thing("Node", name, status={"allocatable": {"cpu": "8", "memory": "32Gi"}})
+
+
+def pod(daemon, owner, labels=None):
+    labels = {"app.kubernetes.io/name": daemon, "app.kubernetes.io/instance": owner, **(labels or {})}
+    name = f"{owner}-controller-0" if daemon == "slurmctld" else f"{owner}-0"
+    return thing("Pod", name, labels, spec={"containers": [{"name": daemon}]})
+
+
+def their_node_set(**spec):
+    return thing("NodeSet", "theirs", spec={"controllerRef": {"name": "hpc"}, **spec})
+
+
+def claim(name, mode):
+    return thing(
+        "PersistentVolumeClaim", name, spec={"accessModes": [mode], "resources": {"requests": {"storage": "1Gi"}}}
+    )
+
+
+def crd(**properties):
+    schema = {"openAPIV3Schema": {"properties": {"spec": {"properties": properties}}}}
+    return {"spec": {"versions": [{"name": "v1beta1", "served": True, "schema": schema}]}}
+
+
+STANDARD = thing(
+    "StorageClass",
+    "standard",
+    annotations={"storageclass.kubernetes.io/is-default-class": "true"},
+    provisioner="files.test",
+)
+WORKER = pod("slurmd", "hpc-worker-cpu", {"nodeset.slinky.slurm.net/pod-hostname": "cpu-0"})
+
+
+@dataclass
+class Case:
+    rule: str
+    words: str
+    new: dict = field(default_factory=stack)
+    old: dict | None = None
+    """What was deployed before."""
+    others: list = field(default_factory=list)
+    """Live objects that the stack did not write."""
+    edit: object = None
+    """Changes the live objects."""
+    survey: dict = field(default_factory=dict)
+    jobs: list = field(default_factory=list)
+
+
+def snapshot(folder, case):
+    objects = {kind: {} for kind in LISTED}
+    written = []
+    if case.old:
+        old = site(folder, case.old)
+        written = [copy.deepcopy(item.manifest) for item in plan(old)]
+        planned = snapshot_of(old, plan(old), Survey("slurm"), RUN)
+        notes = Ledger(RUN.stack, lines=fingerprints(planned.planned.conf), node_sets=frozenset(planned.planned_sets))
+        for item in written:
+            item["metadata"]["managedFields"] = copy.deepcopy(PULUMIS)
+            if item["metadata"]["name"] == old.names.ledger:
+                item["metadata"]["annotations"] = ledger.encode(old, notes)
+    for item in (machine("a"), machine("b"), STANDARD, *written, *case.others):
+        objects.setdefault(item["kind"], {})[item["metadata"]["name"]] = item
+    if case.edit:
+        case.edit(objects)
+    new, found = (
+        site(folder, case.new),
+        Survey(**{"namespace": "slurm", "version": "1.34", "objects": objects, **case.survey}),
+    )
+    return new, replace(snapshot_of(new, plan(new), found, RUN), jobs=case.jobs)
+
+
+def add_line(objects):
+    objects["Controller"]["hpc"]["spec"]["extraConf"] += "MinJobAge=7\n"
+
+
+def add_plain_line(objects):
+    objects["ConfigMap"]["hpc-config"]["data"]["slurm.conf"] += "MinJobAge=7\n"
+
+
+def scale(kind):
+    def edit(objects):
+        item = objects[kind]["hpc-worker-cpu"]
+        item["spec"]["replicas"] = 5
+        item["metadata"]["managedFields"].append({"manager": "keda", "subresource": "scale"})
+
+    return edit
+
+
+def on_plain(**fields):
+    return stack(PLAIN | fields)
+
+
+CASES = [
+    Case("downgrade", "from 26.05 back to 25.11", stack({"slurm_version": "25.11"}), stack()),
+    Case("downgrade", "from 26.05 back to 25.11", on_plain(slurm_version="25.11"), on_plain()),
+    Case("upgrade-too-far", "Upgrade to 25.11 first", old=stack({"slurm_version": "24.05"})),
+    Case("immutable-field", "cannot become 'other'", stack({"cluster_name": "other"}), stack()),
+    Case("immutable-field", "cannot become 'other'", on_plain(cluster_name="other"), on_plain()),
+    Case("immutable-field", "cannot become 'other'", on_plain(names={"slurm_key": "other"}), on_plain()),
+    Case("immutable-field", "cannot become None", on_plain(controller={"state": {"persistent": False}}), on_plain()),
+    Case("immutable-field", "the claim has 4Gi", on_plain(controller={"state": {"size": "1Gi"}}), on_plain()),
+    Case(
+        "immutable-field", "claims cannot change", cpu(PLAIN, volume_claims={"a": {"volumeMode": "Block"}}), on_plain()
+    ),
+    Case("immutable-field", "still have this set's node names", cpu(PLAIN, object_name="b"), on_plain(), [WORKER]),
+    Case("immutable-field", "the running cluster is not", on_plain(), stack()),
+    Case("immutable-field", "the running cluster is not Slinky's", stack(), on_plain()),
+    Case("immutable-field", "the running cluster is not", on_plain(), others=[pod("slurmctld", "hpc")]),
+    Case(
+        "profile-change",
+        "running workers are not unprivileged",
+        cpu(**LIGHT),
+        stack(),
+        [
+            WORKER
+            | {"spec": {"containers": [{"name": "slurmd", "volumeMounts": [{"mountPath": "/etc/slurm-profile"}]}]}}
+        ],
+    ),
+    Case("profile-change", "'theirs' lack /etc/slurm-profile", cpu(**LIGHT), stack(), [their_node_set()]),
+    Case(
+        "still-has-jobs",
+        "NodeSet 'cpu' would be removed while it has jobs: 7",
+        stack(node_sets={"b": {}}),
+        stack(),
+        [WORKER],
+        jobs=[Job("7", ["batch"], ["cpu-0"])],
+    ),
+    Case(
+        "still-has-jobs",
+        "partition 'batch' would be removed",
+        stack(PLAIN, partitions={}),
+        on_plain(),
+        jobs=[Job("7", ["batch"], [])],
+    ),
+    Case(
+        "still-has-jobs",
+        "cannot say if it has jobs (silent)",
+        stack(partitions={}),
+        stack(),
+        survey={"skipped": {"jobs": "silent"}},
+    ),
+    Case(
+        "cluster-removed",
+        "cluster 'hpc' would be deleted",
+        stack({"name": "other"}),
+        stack(),
+        [pod("slurmctld", "hpc")],
+    ),
+    Case("ignored-change", "Service will not change", stack({"controller": {"service": "NodePort"}}), stack()),
+    Case("no-machines", "no node to run on", edit=lambda objects: objects["Node"].clear()),
+    Case("unschedulable", "each pod needs 9 cpu", cpu(cpus=9)),
+    Case("too-few-machines", "only 2 of 3 workers fit", cpu(PLAIN, replicas=3)),
+    Case("outside-lines", "never wrote: MinJobAge=7", old=stack(), edit=add_line),
+    Case("outside-lines", "never wrote: MinJobAge=7", on_plain(), on_plain(), edit=add_plain_line),
+    Case("not-adopted", "NodeSet 'theirs' exists", cpu(object_name="theirs"), others=[their_node_set()]),
+    Case(
+        "not-adopted",
+        "StatefulSet 'hpc-worker-cpu' exists",
+        on_plain(),
+        others=[thing("StatefulSet", "hpc-worker-cpu")],
+    ),
+    Case("left-behind", "stays on slurmd:25.11", others=[their_node_set(slurmd={"image": "slurmd:25.11"})]),
+    Case("drifted", "keda has scaled it to 5", old=stack(), edit=scale("NodeSet")),
+    Case("drifted", "keda has scaled it to 5", on_plain(), on_plain(), edit=scale("StatefulSet")),
+    Case(
+        "partition-taken",
+        "'theirs' already gives",
+        stack(partitions={"theirs": {"node_sets": "cpu"}}),
+        others=[their_node_set(partition={"enabled": True})],
+    ),
+    Case(
+        "external-partitions",
+        "'1h' is not a value",
+        batch({"external_partitions": "portal"}),
+        survey={"external_partitions": {"partitions.conf": "PartitionName=a Nodes=cpu MaxTime=1h"}},
+    ),
+    Case(
+        "admission-unavailable", "'none', which needs nothing.", cpu(**LIGHT), survey={"served": {"kyverno.io/v1": []}}
+    ),
+    Case("kubernetes-too-old", "needs Kubernetes 1.29, and this is 1.28", on_plain(), survey={"version": "1.28"}),
+    Case("missing-crd", f"does not serve {NODE_SET_CRD}", survey={"crds": {NODE_SET_CRD: None}}),
+    Case(
+        "crd-lacks-field",
+        "the installed NodeSet has no spec.controllerRef",
+        survey={"crds": {NODE_SET_CRD: crd(replicas={})}},
+    ),
+    Case(
+        "pod-security",
+        "these workers are privileged",
+        on_plain(),
+        others=[thing("Namespace", "slurm", {"pod-security.kubernetes.io/enforce": "baseline"})],
+    ),
+    Case("namespace-taken", "holds SlurmCluster 'other'", stack(SOPERATOR), others=[thing("SlurmCluster", "other")]),
+    Case("interrupts-jobs", "restarts its 1 workers", cpu(SOPERATOR, cpus=2), stack(SOPERATOR)),
+    Case("missing-object", "no PersistentVolumeClaim 'data'", mounts(data={"path": "/data"})),
+    Case("unbindable-volume", "no storage class 'absent'", on_plain(controller={"state": {"storage_class": "absent"}})),
+    Case(
+        "claim-not-shared",
+        "2 pods mount it",
+        cpu({"mounts": {"d": {"path": "/d", "claim": "d"}}}, replicas=2),
+        others=[claim("d", "ReadWriteOnce")],
+    ),
+]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.rule}:{case.words}")
+def test_a_rule_fires_alone_and_can_be_suppressed(tmp_path, case):
+    found = check_live(*snapshot(tmp_path, case))
+    assert {finding.rule for finding in found} == {case.rule}
+    assert case.words in "\n".join(map(str, found))
+    silenced = case.new | {"cluster": case.new["cluster"] | {"suppress": [case.rule]}}
+    assert check_live(*snapshot(tmp_path, replace(case, new=silenced))) == []
+
+
+def test_every_live_rule_has_a_case():
+    assert {case.rule for case in CASES} == {name for name, rule in RULES.items() if rule.live_test}
+
+
+@pytest.mark.parametrize("cluster", [{}, {"admission": "none"}, PLAIN, SOPERATOR], ids=str)
+@pytest.mark.parametrize("is_deployed", [False, True])
+def test_a_healthy_cluster_has_no_finding(tmp_path, cluster, is_deployed):
+    content = cpu(cluster | {"accounting": True}, **({} if cluster is SOPERATOR else LIGHT))
+    assert check_live(*snapshot(tmp_path, Case("", "", content, content if is_deployed else None))) == []
