@@ -17,6 +17,7 @@ from slurm_components.model.installation import INSTALLATIONS
 from slurm_components.model.operators import OPERATORS
 from slurm_components.model.pod import Pod
 from slurm_components.model.site import SECTIONS
+from slurm_components.model.teams import ExistingClusterArgs
 from slurm_components.rules import COMMON_RULES
 
 _NOTICE = "<!-- Written by `make docs` from the code. -->"
@@ -71,14 +72,21 @@ def _section(model: type[Model], found: list[type[Model]]) -> Iterator[str]:
 
 def reference() -> Iterator[str]:
     yield f"# Arguments\n\n{_NOTICE}\n"
-    yield "The keys of stack files are the fields of these classes, all of which `slurm_components` exports but `Pod`."
+    yield "The keys of stack files are the fields of these classes. A program imports those that it passes."
     yield "\n| Section of a file | Component | Fields |\n|---|---|---|"
     yield f"| `cluster` | `Cluster` | `name`, and {_link(ClusterArgs)} |"
+    yield f"| `existing_cluster` | `ExistingCluster`, as keyword arguments | `name`, and {_link(ExistingClusterArgs)} |"
     yield from (f"| `{key}.<name>` | `{each.title}` | {_link(each.model)} |" for key, each in SECTIONS.items())
     installations = " or ".join(map(_link, INSTALLATIONS.values()))
     yield f"| `install_operator` | `SlinkyOperator` or `Soperator` | `true`, or {installations} |"
     yield "| `slurm_conf`, `slurm_conf_lines` | | Added to the cluster's fields of these names, from any file |"
-    found: list[type[Model]] = [ClusterArgs, *(each.model for each in SECTIONS.values()), Pod, *INSTALLATIONS.values()]
+    found: list[type[Model]] = [
+        ClusterArgs,
+        ExistingClusterArgs,
+        *(each.model for each in SECTIONS.values()),
+        Pod,
+        *INSTALLATIONS.values(),
+    ]
     for model in found:  # it grows as fields name further models
         yield from _section(model, found)
 
@@ -89,13 +97,18 @@ def _description(name: str) -> str:
     own = {key: [rule for rule in backend.rules if rule.name == name] for key, backend in BACKENDS.items()}
     found = [*common, *(rule for rules in own.values() for rule in rules)]
     where = " and ".join(OPERATORS[key].title.replace("'", "`") for key, rules in own.items() if rules)
-    notes = ["slurmctld would not start."] * RULES[name].fatal + [f"Only on {where}."] * (not common)
+    notes = (
+        ["slurmctld would not start."] * RULES[name].fatal
+        + ["A team cannot suppress it."] * (RULES[name].binding and not RULES[name].fatal)
+        + [f"Only on {where}."] * (not common)
+    )
     return " ".join([*dict.fromkeys(rule.description for rule in found), *notes])
 
 
 def rules() -> Iterator[str]:
     yield f"# Rules\n\n{_NOTICE}\n"
     yield "To silence a rule, list its name in `suppress`: on the cluster for everything, or on one member."
+    yield "A team's stack cannot silence a rule under which slurmctld would not start."
     yield "A malformed file, key, name or value is not a rule, and cannot be suppressed."
     for title, is_live in (("In `check`, `render` and every Pulumi run", False), ("Against the live cluster", True)):
         yield f"\n## {title}\n\n| Rule | Severity | Finds |\n|---|---|---|"

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from slurm_components.components.cluster import Cluster as Cluster
+    from slurm_components.components.existing_cluster import ExistingCluster as ExistingCluster
     from slurm_components.components.loading import load as load
     from slurm_components.components.members import Account as Account
     from slurm_components.components.members import LoginSet as LoginSet
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from slurm_components.model.cluster import ClusterArgs as ClusterArgs
     from slurm_components.model.cluster import ConfigMapKey as ConfigMapKey
     from slurm_components.model.cluster import Dcgm as Dcgm
+    from slurm_components.model.cluster import ExternalMembers as ExternalMembers
     from slurm_components.model.cluster import ExternalPartitions as ExternalPartitions
     from slurm_components.model.cluster import ObjectNames as ObjectNames
     from slurm_components.model.cluster import PriorityClass as PriorityClass
@@ -55,12 +57,13 @@ if TYPE_CHECKING:
 # Imported on first use, so that the command line starts without Pulumi.
 _HOMES = {
     "components.cluster": "Cluster",
+    "components.existing_cluster": "ExistingCluster",
     "components.loading": "load",
     "components.members": "Account LoginSet NodeSet Partition Qos",
     "components.operator": "SlinkyOperator Soperator",
     "components.target": "require_kubernetes_target",
     "model.accounting": "AccountArgs Accounting Database MariaDb QosArgs",
-    "model.cluster": "ClusterArgs ConfigMapKey Dcgm ExternalPartitions ObjectNames PriorityClass",
+    "model.cluster": "ClusterArgs ConfigMapKey Dcgm ExternalMembers ExternalPartitions ObjectNames PriorityClass",
     "model.daemons": "Controller Metrics RestApi ServiceMonitor State Token",
     "model.hooks": "Hooks",
     "model.images": "Images",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -91,16 +92,17 @@ def eventually(probe, seconds=120, pause=1):
 class Project:
     """A copy of the repository's Pulumi program, with its own home, state and namespace."""
 
-    def __init__(self, folder, cluster, choice=None, python=sys.executable, **defaults):
+    def __init__(self, folder, cluster, choice=None, python=sys.executable, name="slurm", **defaults):
         """`choice` holds the fields of the cluster that choose its back end."""
         self.folder, self.cluster, self.choice = folder, cluster, choice or {}
         self.is_plain = self.choice == PLAIN
+        self.worker_kind = "statefulset" if self.is_plain else "nodeset"
         self.namespace = f"test-{uuid.uuid4().hex[:8]}"
         self.defaults = {"namespace": self.namespace, **defaults}
         self.stack_folder = folder / "stacks" / "test"
         self.stack_folder.mkdir(parents=True)
-        for name in ("Pulumi.yaml", "__main__.py"):
-            shutil.copy(ROOT / name, folder)
+        shutil.copy(ROOT / "__main__.py", folder)
+        (folder / "Pulumi.yaml").write_text((ROOT / "Pulumi.yaml").read_text().replace("name: slurm", f"name: {name}"))
         (folder / ".venv").symlink_to(Path(python).parent.parent)
         self.environment = os.environ | required(toolchain.pulumi_environment, folder / "home", str(python))
         self.environment["KUBECONFIG"] = os.devnull
@@ -115,6 +117,24 @@ class Project:
             defaults = self.defaults | ({} if self.is_plain else self.choice)
             content = {**content, "cluster": defaults | content["cluster"] | overrides}
         (self.stack_folder / f"{name}.yaml").write_text(yaml.safe_dump(content, sort_keys=False))
+
+    def team(self, name):
+        """Another project, with a state of its own, whose stack joins this one's cluster."""
+        team = Project(self.folder / "teams" / name, self.cluster, name=name)
+        team.namespace = self.namespace
+        return team
+
+    def example_team(self):
+        team = self.team("vision")
+        shutil.copy(ROOT / "examples" / "team" / "__main__.py", team.folder)
+        team.pulumi("config", "set-all", "--plaintext=cluster=hpc", f"--plaintext=namespace={self.namespace}")
+        return team
+
+    def join(self, fails=False, **sections):
+        """Write a team's stack, and unless `fails` is None run `up`."""
+        existing = {"name": "hpc", "namespace": self.namespace} | sections.pop("existing_cluster", {})
+        self.write({"existing_cluster": existing, **sections})
+        return None if fails is None else self.up(fails=fails)
 
     def program(self, text):
         (self.folder / "__main__.py").write_text(f"import pulumi\nimport slurm_components as slurm\n{text}")
@@ -189,6 +209,36 @@ class Project:
     def create(self, *objects, manager="kubectl-create"):
         self.kubectl("create", f"--field-manager={manager}", "-f-", stdin="\n".join(map(json.dumps, objects)))
 
+    def add_portal_sets(self, *names, image=None):
+        """As a portal does: raw copies of the NodeSet `cpu`, under other names."""
+        live = self.get(f"{self.worker_kind}/hpc-worker-cpu")
+        item = {key: live[key] for key in ("apiVersion", "kind", "spec")}
+        item["metadata"] = {key: live["metadata"].get(key) for key in ("name", "labels", "annotations")}
+        if image:
+            self.slurmd_of(item)["image"] = image
+        own_name = re.compile(r'(?<=["=,\'-])cpu(?=[-,\'\\ ]|"[^:])')  # and not the resource `cpu`
+        self.create(*(json.loads(own_name.sub(name, json.dumps(item))) for name in names), manager="portal")
+
+    def reads_of_a_preview(self):
+        """How many list and get requests for the kinds that hold members the API server has answered meanwhile."""
+
+        def counts():
+            metrics = self.cluster.kubectl("get", "--raw=/metrics")
+            kinds = "nodesets|statefulsets|configmaps|pods"
+            pattern = rf'(?m)^apiserver_request_total.*resource="(?:{kinds})".*verb="{{}}".* (\d+)$'
+            return [sum(map(int, re.findall(pattern.format(verb), metrics))) for verb in ("LIST", "GET")]
+
+        before = counts()
+        self.pulumi("preview")
+        return tuple(now - then for now, then in zip(counts(), before, strict=True))
+
+    def slurmd_of(self, item):
+        return item["spec"].get("slurmd") or item["spec"]["template"]["spec"]["containers"][0]
+
+    def worker_images(self):
+        items = self.get("statefulsets" if self.is_plain else "statefulsets,nodesets").items()
+        return {name.rpartition("-")[2]: self.slurmd_of(item)["image"] for name, item in items if "-worker-" in name}
+
     def restrict(self, rules):
         """From now on Pulumi acts as a user who may do only what these RBAC rules say."""
         name = self.namespace
@@ -197,12 +247,12 @@ class Project:
         self.kubectl("create", "clusterrolebinding", name, f"--clusterrole={name}", f"--serviceaccount={name}:limited")
         self._act_as_limited()
 
-    def become_tenant(self):
-        """From now on Pulumi has only the Role that the docs give."""
-        self.kubectl("create", f"--filename={ROOT / 'docs' / 'tenant-role.yaml'}")
-        self.kubectl(
-            "create", "rolebinding", "limited", "--role=slurm-deployer", f"--serviceaccount={self.namespace}:limited"
-        )
+    def become_tenant(self, file="tenant-role.yaml"):
+        """From now on Pulumi has only a Role that the docs give."""
+        role = yaml.safe_load((ROOT / "docs" / file).read_text())
+        self.create(role)
+        subject = f"--serviceaccount={self.namespace}:limited"
+        self.kubectl("create", "rolebinding", "limited", f"--role={role['metadata']['name']}", subject)
         self._act_as_limited()
 
     def _act_as_limited(self):

@@ -10,7 +10,7 @@ import yaml
 from slurm_components import cli
 from slurm_components.backends.slinky.migration.values import merge_values
 from tests.components.test_runtime import run
-from tests.support import PLAIN, ROOT, rendered, stack
+from tests.support import PLAIN, ROOT, findings, rendered, stack
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -24,7 +24,10 @@ def blocks(language):
 def test_a_stack_example_renders(tmp_path, text):
     example = yaml.load(text, yaml.BaseLoader)
     base = stack(PLAIN if example.get("cluster", {}).get("operator") == "none" else {})
-    assert rendered(tmp_path, merge_values(base, example))
+    if "existing_cluster" in example:
+        assert findings(tmp_path, example) == []
+    else:
+        assert rendered(tmp_path, merge_values(base, example))
 
 
 @pytest.mark.parametrize("text", blocks("python"))

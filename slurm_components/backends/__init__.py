@@ -1,10 +1,11 @@
 """Chooses a cluster's back end, and applies its rules and its renderer."""
 
 from dataclasses import replace
+from typing import Any
 
 from slurm_components import rules
 from slurm_components.backends.base import Backend
-from slurm_components.backends.common import cluster_objects, database, sssd, start_hooks
+from slurm_components.backends.common import cluster_objects, database, sharing, sssd, start_hooks
 from slurm_components.backends.common.objects import Object
 from slurm_components.backends.plain.backend import PLAIN
 from slurm_components.backends.slinky.backend import SLINKY
@@ -23,29 +24,53 @@ RULES: dict[str, Rule] = {
 }
 """By name. A back end adds cases to a rule with one of the same name, and then this holds the more general."""
 
+_NEED_THE_CLUSTER = {
+    *("unknown-node-set", "unknown-qos", "unknown-account", "untracked-resource", "no-default-partition"),
+    *("unused-node-set", "too-many-nodes", "version-skew", "known-operator-bug", "partial-pyxis", "gpu-mismatch"),
+    *("groups-unknown-to-controller", "name-too-long"),
+}
+
 
 def backend_of(declared: Declared) -> Backend:
     return BACKENDS[declared.cluster.operator]
 
 
 def site_of(declared: Declared) -> Site:
-    members = {section: declared.members(section) for section in SECTIONS}
-    return Site(declared.name, declared.cluster, **members, conventions=backend_of(declared).conventions)
+    members: dict[str, Any] = {section: declared.members(section) for section in SECTIONS}
+    return Site(
+        declared.name,
+        declared.cluster,
+        **members,
+        existing=declared.existing,
+        conventions=backend_of(declared).conventions,
+    )
 
 
 def plan(site: Site) -> list[Object]:
     """Every object of the cluster, in the order in which they are written."""
     backend = backend_of(site)
-    parts = (cluster_objects.objects, database.objects, sssd.objects, start_hooks.objects, backend.objects)
+    parts = (
+        cluster_objects.objects,
+        database.objects,
+        sssd.objects,
+        start_hooks.objects,
+        sharing.objects,
+        backend.objects,
+    )
     objects = (item for part in parts for item in part(site))
     marked = (replace(item, takes_over=True) if item.is_of(backend.custom_kinds) else item for item in objects)
     return sorted(marked, key=lambda item: item.stage)
 
 
-def check(site: Site) -> list[Finding]:
-    """Every finding of the rules that need no cluster, less those that the stack suppresses."""
-    found = rules.run((*rules.COMMON_RULES, *backend_of(site).rules), site)
-    return [*rules.malformed_names(site), *rules.unknown_suppressions(site, RULES), *found]
+def check(site: Site, whole: bool = False) -> list[Finding]:
+    """Every finding of the rules that need no cluster, less those that the stack suppresses.
+
+    For a team's stack some must wait until the site is `whole`, with the cluster that it joins.
+    """
+    chosen = (*rules.COMMON_RULES, *backend_of(site).rules)
+    if site.existing and not whole:
+        chosen = tuple(rule for rule in chosen if rule.name not in _NEED_THE_CLUSTER)
+    return [*rules.malformed_names(site), *rules.unknown_suppressions(site, RULES), *rules.run(chosen, site)]
 
 
 def check_live(site: Site, snapshot: Snapshot) -> list[Finding]:

@@ -52,6 +52,8 @@ class Backend:
     """Where users work. None if that is outside Kubernetes."""
     first_job: Callable[[Site], tuple[Shell | None, list[str]]]
     """A command that runs a job, and where to run it."""
+    worker_containers: Callable[[Json], list[Json]] = lambda _: []
+    """The parts of a NodeSet's object that describe slurmd's container and then its helpers, for `external_members`."""
     after_slurm_conf: Callable[["Kube", Snapshot], None] = lambda *_: None
     """Runs right after the stack's lines of slurm.conf are written."""
     is_alone_in_namespace: bool = False

@@ -40,7 +40,8 @@ def _parser() -> argparse.ArgumentParser:
 
     check = command("check", "List every mistake in a stack, with its place and remedy.", reads_stack=True)
     check.add_argument("--json", action="store_true", help="print the findings as JSON")
-    command("render", "Print a stack's Kubernetes objects, without secret values.", reads_stack=True)
+    render = command("render", "Print a stack's Kubernetes objects, without secret values.", reads_stack=True)
+    render.add_argument("--stack", help="read this Pulumi stack's cluster, for the objects that depend on it")
     command("schema", "Print the JSON Schema of stack files, for editors.")
     helm = command("import-helm", "Turn values files of Slinky's slurm chart into a stack folder.")
     helm.add_argument("values", metavar="VALUES", nargs="+", type=_existing, help="merged in order, as by helm -f")

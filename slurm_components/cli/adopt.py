@@ -4,7 +4,7 @@ from argparse import Namespace
 from itertools import count
 from pathlib import Path
 
-from slurm_components.backends.adoption import AdoptionError, Notes, from_additions, from_running_cluster
+from slurm_components.backends.adoption import SKIPPED, AdoptionError, Notes, from_additions, from_running_cluster
 from slurm_components.cli import CommandError, connection, new_file
 from slurm_components.stackfile.declarations import stack_files
 
@@ -18,8 +18,12 @@ def _new_text(options: Namespace, present: list[Path], notes: Notes) -> str | No
     try:
         if not present:
             return from_running_cluster(connection.target(options), options.namespace, options.controller, notes)
-        site, _, found, snapshot = connection.declared_and_live(options)
-        return from_additions(site, snapshot, found.objects, present, notes)
+        live = connection.inspect(options, keeps_lines=False)
+        if live.site.existing:
+            raise CommandError(
+                "only the cluster's own stack can adopt. Declare a NodeSet with 'adopt: true' instead.", 2
+            )
+        return from_additions(live.site, live.snapshot, live.found.objects, present, notes)
     except AdoptionError as error:
         raise CommandError(str(error)) from None
 
@@ -31,7 +35,7 @@ def run(options: Namespace) -> int:
         text = _new_text(options, present, notes)
     if text is None:
         print(*notes.findings, "There is nothing to write: no new NodeSet, login set, partition or setting.", sep="\n")
-        return int(bool(notes.findings))
+        return int(any(finding.rule != SKIPPED for finding in notes.findings))
     status = new_file.write(folder, _free_name(folder) if present else "cluster.yaml", text, notes)
     print(f"Review it, then run: pulumi preview --stack {options.stack} --diff")
     return status

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from slurm_components.backends import plan, site_of
+from slurm_components.backends.common import sharing
 from slurm_components.cli import CommandError
-from slurm_components.deploy import survey
-from slurm_components.deploy.snapshot import Survey
-from slurm_components.kube.client import Kube, Target
+from slurm_components.deploy.inspection import Inspection, inspect_joined, inspect_own
+from slurm_components.kube.client import Target
 from slurm_components.kube.errors import UnavailableError
-from slurm_components.model.site import Site
 from slurm_components.model.text import UnreadableError, read_text
-from slurm_components.rules.snapshot import Run, Snapshot
+from slurm_components.rules.snapshot import Run
 from slurm_components.stackfile import document
 from slurm_components.stackfile.stack import read_stack
 
@@ -69,12 +68,14 @@ def reachable() -> Iterator[None]:
         raise CommandError(str(error)) from None
 
 
-def declared_and_live(options: Namespace) -> tuple[Site, Kube, Survey, Snapshot]:
-    stack = read_stack(folder(options))
+def inspect(options: Namespace, path: Path | None = None, keeps_lines: bool = True) -> Inspection:
+    """With `keeps_lines`, the lines that portals have added count as the stack's, as they do for `up`."""
+    stack = read_stack(path or folder(options))
     if stack.declared is None or stack.findings:
         raise CommandError("\n".join(["the stack cannot be read:", *map(str, stack.findings)]))
-    site = site_of(stack.declared)
-    kube, objects = survey.connect(target(options), str(site.cluster.namespace), site), plan(site)
-    found = survey.survey(kube, site, objects)
-    survey.require_essentials(site, found)
-    return site, kube, found, survey.take_snapshot(kube, site, objects, found, Run(short_name(options)))
+    site, run = site_of(stack.declared), Run(short_name(options))
+    namespace = str(site.cluster.namespace)
+    if site.existing:
+        return inspect_joined(target(options), namespace, site, run, None)
+    published = str(sharing.published(site)) if keeps_lines and site.conventions.is_configless else None
+    return inspect_own(target(options), namespace, site, plan(site), run, published)

@@ -4,9 +4,25 @@ import sys
 from argparse import Namespace
 
 from slurm_components.backends import check_stack, plan, site_of
+from slurm_components.backends.common import sharing
+from slurm_components.backends.common.objects import Object
 from slurm_components.findings import errors
+from slurm_components.model.site import Site
+from slurm_components.model.teams import Team
 from slurm_components.stackfile.stack import read_stack
 from slurm_components.stackfile.writing import to_yaml
+
+
+def _objects(site: Site, options: Namespace) -> list[Object]:
+    if options.stack:
+        from slurm_components.cli import connection  # it imports the client, which is slow
+
+        with connection.reachable():
+            return connection.inspect(options, options.path).objects
+    if not site.existing:
+        return plan(site)
+    print("note: the workers take their settings from the cluster. To render them too, add --stack", file=sys.stderr)
+    return [sharing.declaration(site, Team("new", "", site.node_sets, site.partitions))]
 
 
 def run(options: Namespace) -> int:
@@ -18,7 +34,7 @@ def run(options: Namespace) -> int:
         return 1
     if stack.installation:
         print("note: the charts of install_operator are not rendered here", file=sys.stderr)
-    for item in plan(site_of(stack.declared)):
+    for item in _objects(site_of(stack.declared), options):
         note = f"# The value of {item.secret.key} is left out.\n" if item.secret else ""
         sys.stdout.write(f"---\n{note}{to_yaml(item.manifest)}")
     return 0

@@ -12,6 +12,7 @@ from slurm_components.model.documentation import field_docs
 from slurm_components.model.installation import INSTALLATIONS
 from slurm_components.model.operators import OPERATORS
 from slurm_components.model.site import SECTIONS
+from slurm_components.model.teams import ExistingClusterArgs
 from slurm_components.stackfile.declarations import ADDED_TO_CLUSTER
 
 _SWITCH = {
@@ -52,18 +53,17 @@ class _AsWritten(GenerateJsonSchema):
 def file_schema() -> dict[str, Any]:
     models: list[type[Model]] = [
         ClusterArgs,
+        ExistingClusterArgs,
         *INSTALLATIONS.values(),
         *(section.model for section in SECTIONS.values()),
     ]
     references, schema = models_json_schema([(model, "validation") for model in models], schema_generator=_AsWritten)
     definitions = schema["$defs"]
-    definitions["ClusterArgs"]["properties"]["name"] = {
-        "type": "string",
-        "description": "The cluster's name.",
-    }
+    for model in ("ClusterArgs", "ExistingClusterArgs"):
+        definitions[model]["properties"]["name"] = {"type": "string", "description": "The cluster's name."}
+        definitions[model]["required"] = ["name"]
     without_operator = [name for name, operator in OPERATORS.items() if not operator.has_versions]
     definitions["ClusterArgs"] |= {
-        "required": ["name"],
         "if": {"properties": {"operator": {"enum": without_operator}}, "required": ["operator"]},
         "then": {"required": ["slurm_version"]},
         "else": {"required": ["operator_version"]},
@@ -83,6 +83,7 @@ def file_schema() -> dict[str, Any]:
         "type": ["object", "null"],
         "properties": {
             "cluster": optional(ClusterArgs),
+            "existing_cluster": optional(ExistingClusterArgs, {"type": "string"}),
             "install_operator": {"anyOf": [optional(model, _SWITCH) for model in INSTALLATIONS.values()]},
             **members,
             **{key: definitions["ClusterArgs"]["properties"][key] for key in ADDED_TO_CLUSTER},

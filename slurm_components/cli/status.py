@@ -28,6 +28,11 @@ def _text(found: dict[str, Any]) -> list[str]:
             [entry["name"], *_versions(entry), f"{entry['ready']}/{entry['wanted']}", states or "-", entry["note"]]
         )
     lines = [f"Cluster {found['cluster']} in namespace {found['namespace']}", "", *_table(rows)]
+    if found["outside_partitions"]:
+        rows = [
+            [each["name"], ",".join(each["node_sets"]) or "-", each["added_by"]] for each in found["outside_partitions"]
+        ]
+        lines += ["", *_table([["PARTITION", "NODESETS", "ADDED BY"], *rows])]
     if found["outside_lines"]:
         lines += [
             "",
@@ -40,6 +45,6 @@ def _text(found: dict[str, Any]) -> list[str]:
 
 def run(options: Namespace) -> int:
     with connection.reachable():
-        found = status(*connection.declared_and_live(options))
+        found = status(connection.inspect(options))
     print(json.dumps(found, indent=2) if options.json else "\n".join(map(printable, _text(found))))
     return 0

@@ -18,6 +18,7 @@ from slurm_components.findings import KeyPath
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.operators import OPERATORS
 from slurm_components.model.site import SECTIONS, Declared
+from slurm_components.model.teams import ExistingClusterArgs
 
 if TYPE_CHECKING:
     from slurm_components.components.members import Account, LoginSet, Member, NodeSet, Partition, Qos
@@ -50,6 +51,10 @@ class Cluster(Component):
     outputs: dict[str, pulumi.Output[Any]]
     """Those, with `partitions`, `logins`, `log_in` and `state_claim`, ready for `pulumi.export`."""
 
+    _operator: Operator | None = None
+    _existing: ExistingClusterArgs | None = None
+    _team_id: pulumi.Output[str] | None = None
+
     def __init__(
         self,
         name: str,
@@ -61,8 +66,11 @@ class Cluster(Component):
         self.name, self.args = name, ClusterArgs.model_validate(args)
         opts = pulumi.ResourceOptions.merge(opts, pulumi.ResourceOptions(depends_on=[operator] if operator else None))
         versions = {"operator_version": self.args.operator_version or None, "slurm_version": self.args.version}
-        super().__init__("Cluster", name, versions, opts)
         self._operator = operator
+        self._begin("Cluster", versions, opts)
+
+    def _begin(self, kind: str, props: dict[str, Any], opts: pulumi.ResourceOptions) -> None:
+        super().__init__(kind, self.name, props, opts)
         self._members: dict[str, dict[str, Member[Any]]] = {section: {} for section in SECTIONS}
         self._in_files: rules.Locate = lambda _: None
         self._sealed = False
@@ -115,14 +123,14 @@ class Cluster(Component):
             return
         self._sealed = True
         members = {section: {name: m.args for name, m in group.items()} for section, group in self._members.items()}
-        site = backends.site_of(Declared(self.name, self.args, **members))
+        site = backends.site_of(Declared(self.name, self.args, **members, existing=self._existing))
         try:
             mismatch = rules.operator_mismatch(self.args, self._operator.version if self._operator else None)
             report(rules.located(backends.check(site) + mismatch, self._locate))
             host = self._namespace_host()
             if host:
                 site = replace(site, cluster=self.args.model_copy(update={"create_namespace": False}))
-            deployment = Deployment(site, self._components(), self._locate)
+            deployment = Deployment(site, self._components(), self._locate, self._team_id)
         except Exception as error:
             self._abort(error)
             raise
@@ -134,6 +142,8 @@ class Cluster(Component):
     def _namespace_host(self) -> "Cluster | None":
         """An earlier cluster of this program that creates the same namespace."""
         for other in self._program[: self._program.index(self)]:
+            if self._existing or other._existing:
+                continue
             same = other.args.namespace == self.args.namespace and provider_of(other) is provider_of(self)
             operator = self.args.operator
             if same and other.args.operator == operator and backends.BACKENDS[operator].is_alone_in_namespace:

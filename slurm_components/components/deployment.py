@@ -11,14 +11,16 @@ from typing import Any
 import pulumi
 
 from slurm_components import backends, rules
-from slurm_components.backends.common import usage
+from slurm_components.backends.common import sharing, usage
 from slurm_components.backends.common.conditions import Progress
 from slurm_components.backends.common.objects import Object, Stage
-from slurm_components.components import guard, resources, sdk_shortcuts
+from slurm_components.components import guard, outside, resources, sdk_shortcuts
 from slurm_components.components.base import Component, report
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
 from slurm_components.components.waiting import wait_for
-from slurm_components.deploy import outputs, survey, waits
+from slurm_components.deploy import outputs, waits
+from slurm_components.deploy.inspection import Inspection, inspect_joined, inspect_own
+from slurm_components.deploy.member_writes import MemberWrites
 from slurm_components.deploy.ownership import Ownership
 from slurm_components.findings import KeyPath
 from slurm_components.kube.client import Kube, Target
@@ -36,23 +38,38 @@ def _has_other_resources() -> bool:
 
 
 class Deployment:
-    def __init__(self, site: Site, components: Mapping[KeyPath, Component], locate: rules.Locate) -> None:
+    def __init__(
+        self,
+        site: Site,
+        components: Mapping[KeyPath, Component],
+        locate: rules.Locate,
+        team_id: pulumi.Output[str] | None,
+    ) -> None:
+        """`team_id` is for a stack that joins an existing cluster, whose objects depend on what it finds there."""
         self.site, self.components, self.locate = site, components, locate
         self.cluster = components[_CLUSTER]
-        self.objects = backends.plan(site)
+        self.team_id = team_id
+        self.objects = [] if site.existing else backends.plan(site)
         # Here, so that a secret that is not set stops the run before anything is written.
         self.secrets = {item.role: resources.secret_data(item.secret) for item in self.objects if item.secret}
-        self.live: Ownership | None = None
+        self.live: Inspection | None = None
         """None where the cluster cannot be read, or is not involved."""
+        self.ownership: Ownership | None = None
+        self.member_writes: MemberWrites | None = None
         self.waking: asyncio.Task[None] | None = None
         self.context: str | None = None
 
-    def _read_cluster(self, target: Target, namespace: str, run: Run) -> Ownership:
-        kube = survey.connect(target, namespace, self.site)
-        found = survey.survey(kube, self.site, self.objects)
-        if not run.is_preview:
-            survey.require_essentials(self.site, found)
-        return Ownership(kube, self.site, found, survey.take_snapshot(kube, self.site, self.objects, found, run))
+    async def _read_cluster(self, target: Target, namespace: str, run: Run) -> Inspection:
+        site = self.site
+        if self.team_id is not None:
+            return await asyncio.to_thread(inspect_joined, target, namespace, site, run, await resolved(self.team_id))
+        try:
+            published = await resolved(sharing.published(site)) if site.conventions.is_configless else None
+        except NotKnownYetError:
+            if site.cluster.external_members:
+                raise
+            published = None
+        return await asyncio.to_thread(inspect_own, target, namespace, site, self.objects, run, published)
 
     async def inspect(self, clusters: tuple[str, ...], installs_operator: bool) -> None:
         """Compare the stack with the live cluster. During `up`, a cluster that cannot be read is an error."""
@@ -64,7 +81,7 @@ class Deployment:
             self.context = target.context
             namespace = await resolved(self.site.cluster.namespace)
             self.waking = asyncio.ensure_future(resources.wake_provider(self.cluster))
-            self.live = await asyncio.to_thread(self._read_cluster, target, namespace, run)
+            self.live = await self._read_cluster(target, namespace, run)
         except NotKnownYetError:
             note = (
                 "Skipped checks against the live cluster, which will run during up: its provider or namespace is new."
@@ -72,13 +89,25 @@ class Deployment:
             pulumi.log.info(note)
             return
         except UnavailableError as error:
-            if not pulumi.runtime.is_dry_run():
+            # Without the others' members, a preview would show them as gone.
+            if not is_preview or self.site.cluster.external_members:
                 raise pulumi.RunError(f"Nothing was changed, since the cluster cannot be read: {error}") from None
             pulumi.log.warn(f"Skipped all checks against the live cluster: {error}")
             return
-        if skipped := self.live.found.skipped:
-            pulumi.log.warn(f"Skipped checks of {', '.join(sorted(skipped))}: access is denied.")
-        report(rules.located(backends.check_live(self.site, self.live.snapshot), self.locate))
+        self._go_on_with(self.live)
+
+    def _go_on_with(self, live: Inspection) -> None:
+        """Go on with what the live cluster adds to the stack, unless a rule objects."""
+        known = backends.check(self.site) if self.site.existing else []
+        self.site, self.objects = live.site, live.objects
+        self.ownership = Ownership(live.kube, live.site, live.found, live.snapshot)
+        self.member_writes = MemberWrites(live, live.cluster) if live.cluster else None
+        if skipped := ", ".join(sorted(live.found.skipped)):
+            if live.site.existing:  # a team is not expected to have these rights
+                pulumi.log.info(f"Left out checks of {skipped}: access is denied.")
+            else:
+                pulumi.log.warn(f"Skipped checks of {skipped}: access is denied.")
+        report(rules.located([each for each in live.findings() if each not in known], self.locate))
 
     def _existing(self, item: Object) -> str | None:
         """An import of what is already in the state does nothing, so this need not know the state."""
@@ -96,7 +125,7 @@ class Deployment:
         owner = self.components[item.owner]
         name = "/".join(filter(None, (owner.pulumi_resource_name, item.role)))
         options = owner._child_options(after, main=item.is_main)
-        options.hooks = guard.hooks(self.live, name, item) if self.live else None
+        options.hooks = guard.hooks(self.ownership, name, item) if self.ownership else None
         resource = resources.register(name, item, self.secrets.get(item.role), options, self._existing(item))
         if not item.role:
             owner._resolve(object=resource, object_name=item.name)
@@ -117,7 +146,7 @@ class Deployment:
             pulumi.log.warn(f"There is no {what} yet. The next up will fill it in.", self.cluster)
         return None
 
-    async def _publish(self, last: pulumi.Resource) -> None:
+    async def _publish(self, last: pulumi.Resource | None) -> None:
         site, backend = self.site, backends.backend_of(self.site)
         addresses = {}
         for name, args in site.login_sets.items():
@@ -142,11 +171,13 @@ class Deployment:
             rest_token=token,
         )
 
-    async def _await_stage(self, live: Ownership, stage: Stage) -> None:
-        if stage == Stage.MEMBERS:
-            await asyncio.to_thread(live.after_members)
+    async def _await_stage(self, live: Inspection, stage: Stage) -> None:
+        if stage == Stage.MEMBERS and self.ownership and not self.site.existing:
+            await asyncio.to_thread(self.ownership.after_members)
         written = [item for item in self.objects if item.stage <= stage]
-        for condition in waits.conditions(Progress(live.kube, self.site, live.snapshot, stage, written)):
+        for condition in waits.conditions(
+            Progress(live.kube, self.site, live.snapshot, stage, written), self.member_writes
+        ):
             await wait_for(condition, self.site.cluster.wait_timeout, self.cluster)
 
     async def write(self, after: list[pulumi.Resource]) -> None:
@@ -166,5 +197,12 @@ class Deployment:
                 for resource in written:
                     await resource.urn.future()
                 await self._await_stage(self.live, stage)
-        await self._publish(after[-1])
-        self.cluster._resolve(object=after[-1])
+        if self.live and self.site.cluster.external_members and not self.site.existing:
+            outside.register(self.cluster, self.live.snapshot.sharing.members)
+        last = after[-1] if after else None  # a team's stack has no object where it cannot read the cluster
+        await self._publish(last)
+        self._resolve_rest(last)
+
+    def _resolve_rest(self, last: pulumi.Resource | None) -> None:
+        for component in self.components.values():
+            component._resolve(object=last, object_name=None)

@@ -10,6 +10,7 @@ import pulumi
 from slurm_components import backends, rules
 from slurm_components.components.base import report
 from slurm_components.components.cluster import Cluster
+from slurm_components.components.existing_cluster import ExistingCluster
 from slurm_components.components.members import Account, LoginSet, NodeSet, Partition, Qos
 from slurm_components.components.operator import install
 from slurm_components.stackfile.stack import read_stack
@@ -21,6 +22,8 @@ def load(
     opts: pulumi.ResourceOptions | None = None,
 ) -> Cluster:
     """Construct the cluster that stack files declare, with all of its members. More may join later.
+
+    For files with `existing_cluster:`, the result is an `ExistingCluster`.
 
     Args:
         path: A folder of `*.yaml` and `*.yml` files, or one file.
@@ -34,7 +37,10 @@ def load(
         report(backends.check_stack(stack))
     assert declared is not None  # a stack without a cluster has a finding
     operator = install(stack.installation, opts) if stack.installation else None
-    cluster = Cluster(declared.name, declared.cluster, opts, operator=operator)
+    if declared.existing:
+        cluster: Cluster = ExistingCluster(declared.name, opts, **dict(declared.existing))
+    else:
+        cluster = Cluster(declared.name, declared.cluster, opts, operator=operator)
     cluster._in_files = stack.declarations.place
     for component in (NodeSet, Partition, LoginSet, Qos, Account):
         for name, args in declared.members(component._section).items():

@@ -66,7 +66,11 @@ class Pods(Member[Args]):
     @property
     def object_name(self) -> pulumi.Output[str]:
         """The name of its object once that exists, as for an autoscaler. A login set's Service has the same."""
-        return self._output("object").apply(lambda item: item.id).apply(lambda _: str(self._resolved["object_name"]))
+        return (
+            self._output("object")
+            .apply(lambda item: item and item.id)
+            .apply(lambda _: str(self._resolved["object_name"]))
+        )
 
 
 class NodeSet(Pods[NodeSetArgs]):

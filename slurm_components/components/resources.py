@@ -9,6 +9,7 @@ from typing import Any
 
 import pulumi
 
+from slurm_components.backends.common.labels import TEAM_LABEL
 from slurm_components.backends.common.objects import Generated, Object, SecretValue
 from slurm_components.kube.manifests import PREFIX, Json, merge
 from slurm_components.model.secrets import Secret
@@ -63,7 +64,7 @@ def register(
     """Returns what later objects should depend on. `existing` is the id of a live object to take over."""
     body, ignore = dict(item.manifest), list(item.ignore)
     # The provider deletes and recreates a ConfigMap whose data changes, but updates a patch in place.
-    patch = body.pop("data") if item.kind == "ConfigMap" and "data" in body else None
+    patch = body.pop("data") if item.kind == "ConfigMap" and "data" in body and "data" not in ignore else None
     if patch:
         ignore.append("data")
     if data is not None:
@@ -71,7 +72,8 @@ def register(
     if item.takes_over:
         # A conflict with Helm or a portal would fail the preview with no way out. Rules report what they changed.
         body = _annotated(body, {"pulumi.com/patchForce": "true"})
-    if item.takes_over and item.kind in _WORKLOADS:
+    is_teams = item.is_main and TEAM_LABEL in body["metadata"].get("labels", ())
+    if is_teams or (item.takes_over and item.kind in _WORKLOADS):
         # Its pods may go on for days, until their jobs end. Until then the name would stay taken.
         body = _annotated(body, {"pulumi.com/skipAwait": "true", "pulumi.com/deletionPropagationPolicy": "background"})
     if item.kind in _AWAITED:

@@ -45,7 +45,7 @@ class _Promised(pulumi.CustomResource):
 
     @property
     def urn(self) -> pulumi.Output[str]:
-        return self._child().apply(lambda found: found.urn)
+        return self._child().apply(lambda found: found and found.urn)
 
 
 def promise_child(component: pulumi.ComponentResource, child: Callable[[], pulumi.Output[Any]]) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pulumi
 
-from slurm_components.backends.common.conditions import Condition
+from slurm_components.backends.common.conditions import Condition, RefusedError
 from slurm_components.findings import printable
 from slurm_components.kube.errors import DeniedError, UnavailableError
 
@@ -18,9 +18,11 @@ async def wait_for(condition: Condition, timeout: int, resource: pulumi.Resource
     while True:
         try:
             pending = await asyncio.to_thread(condition.pending)
+        except RefusedError as error:
+            raise pulumi.RunError(str(error)) from None
         except DeniedError as error:
             if not condition.optional:
-                remedy = "Grant that access, or set 'wait: none'."
+                remedy = "Grant that access." if condition.wait == "none" else "Grant that access, or set 'wait: none'."
                 raise pulumi.RunError(f"Cannot wait for {condition.subject}: {error}. {remedy}") from None
             pulumi.log.warn(f"Did not wait for {condition.subject}: {error}", resource)
             return

@@ -8,14 +8,15 @@ from slurm_components.backends import backend_of
 from slurm_components.backends.common.objects import Object
 from slurm_components.deploy import ledger
 from slurm_components.deploy.snapshot import Survey
-from slurm_components.findings import Finding
+from slurm_components.findings import Finding, quoted
 from slurm_components.kube import field_managers
 from slurm_components.kube.client import Kube
 from slurm_components.kube.manifests import Json
 from slurm_components.model.names import ObjectKey
 from slurm_components.model.site import Site
 from slurm_components.rules.live import drift
-from slurm_components.rules.snapshot import Snapshot, fingerprints
+from slurm_components.rules.snapshot import Snapshot, fingerprint, fingerprints
+from slurm_components.slurmconf import parsing
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Ownership:
 
     @property
     def _lines(self) -> frozenset[str]:
-        return fingerprints(self.snapshot.planned.conf)
+        """Those of portals stay theirs, although this stack writes them again."""
+        return fingerprints(self.snapshot.planned.conf) - set(map(fingerprint, self.site.kept_lines))
 
     def _record(self, lines: frozenset[str]) -> None:
         snapshot = self.snapshot
@@ -50,6 +52,9 @@ class Ownership:
             now = backend_of(self.site).read(self.site, {**self.found.objects, kind: {name: live}})
             if findings := rules.run([drift.outside_lines], self.site, replace(self.snapshot, live=now)):
                 return findings
+            if gone := set(self.site.kept_lines) - {line.text for line in parsing.lines(now.conf)}:
+                problem = f"a portal has just removed the line {quoted(min(gone))}, which this run would write again"
+                return [Finding(drift.outside_lines.name, "error", ("cluster",), problem, "Run up again.")]
             self._release(kind, live)
         # Both old and new lines are ours until the write is known to have happened.
         self._record(self.snapshot.ledger.lines | self._lines)

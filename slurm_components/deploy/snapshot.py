@@ -30,6 +30,8 @@ class Survey:
     """By kind, then name. Secrets and most ConfigMaps have only their metadata."""
     crds: dict[str, Json | None] = field(default_factory=dict)
     """Those that were looked up, by name."""
+    shared: dict[str, Json] = field(default_factory=dict)
+    """The ConfigMaps through which stacks share the cluster, whole."""
     served: dict[str, list[str]] = field(default_factory=dict)
     external_partitions: Json | None = None
     has_autoscaler: bool = False

@@ -1,20 +1,22 @@
 """Reads what the live rules need, in a number of requests that does not grow with the stack."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
 from slurm_components.backends import backend_of
+from slurm_components.backends.common import sharing
 from slurm_components.backends.common.objects import Object
 from slurm_components.backends.common.slurm_client import Slurm
-from slurm_components.deploy.snapshot import Survey, snapshot_of
+from slurm_components.deploy.snapshot import Survey
 from slurm_components.kube import crds
 from slurm_components.kube.client import Kube, Target
 from slurm_components.kube.errors import DeniedError, UnavailableError
+from slurm_components.kube.manifests import Json
 from slurm_components.model.site import Site
 from slurm_components.rules.live import platform, removals
-from slurm_components.rules.snapshot import Run, Snapshot
+from slurm_components.rules.snapshot import Snapshot
 
 _KINDS = ("Pod", "PersistentVolumeClaim", "PersistentVolume", "StorageClass", "Node")
 _BARE_KINDS = ("ConfigMap", "Secret", "PriorityClass")
@@ -25,7 +27,12 @@ def connect(target: Target, namespace: str, site: Site) -> Kube:
     return Kube(target, namespace, backend_of(site).custom_kinds)
 
 
-def survey(kube: Kube, site: Site, objects: list[Object]) -> Survey:
+def shared_config_maps(kube: Kube, cluster: str) -> dict[str, Json]:
+    """In one request, so that they are all of one moment."""
+    return {item["metadata"]["name"]: item for item in kube.find("ConfigMap", {sharing.LABEL: cluster})}
+
+
+def survey(kube: Kube, site: Site, objects: list[Object], only: Collection[str] | None = None) -> Survey:
     """What access denies is noted in `skipped`; a cluster that cannot be reached raises."""
     backend, found = backend_of(site), Survey(kube.namespace, kube.version())
     reads = backend.reads(site)
@@ -36,6 +43,8 @@ def survey(kube: Kube, site: Site, objects: list[Object]) -> Survey:
         if kind == holder_kind and kind in _BARE_KINDS and holder in items:
             items[holder] = kube.get(kind, holder) or items[holder]
         found.objects[kind] = items
+        if kind == "ConfigMap" and sharing.files_name(site.name) in items:
+            found.shared = shared_config_maps(kube, site.name)
 
     def namespace() -> None:
         found.objects["Namespace"] = {kube.namespace: item} if (item := kube.get("Namespace", kube.namespace)) else {}
@@ -73,21 +82,34 @@ def survey(kube: Kube, site: Site, objects: list[Object]) -> Survey:
         "external partitions": portal,
         "autoscaler": autoscaler,
     }
+    readers = {subject: read for subject, read in readers.items() if only is None or subject in only}
     with ThreadPoolExecutor(len(readers)) as pool:
         list(pool.map(attempt, readers, readers.values()))
     return found
 
 
+def _essentials(site: Site) -> list[str]:
+    of_members = ["Pod", "external partitions"] if site.serves_members else []
+    return ["ConfigMap", *backend_of(site).reads(site).essential, *of_members]
+
+
+def survey_members(kube: Kube, site: Site) -> Survey:
+    """Only what says who has added what."""
+    found = survey(kube, site, [], only=_essentials(site))
+    if found.skipped:
+        raise DeniedError(next(iter(found.skipped.values())))
+    return found
+
+
 def require_essentials(site: Site, found: Survey) -> None:
     """Raise unless it is known what `up` would overwrite."""
-    for kind in ("ConfigMap", *backend_of(site).reads(site).essential):
+    for kind in _essentials(site):
         if kind in found.skipped:
             raise UnavailableError(found.skipped[kind])
 
 
-def take_snapshot(kube: Kube, site: Site, objects: list[Object], found: Survey, run: Run) -> Snapshot:
-    """With Slurm's jobs, if something is being removed."""
-    snapshot = snapshot_of(site, objects, found, run)
+def with_jobs(kube: Kube, site: Site, found: Survey, snapshot: Snapshot) -> Snapshot:
+    """Slurm is asked only if something is being removed."""
     removing = removals.removed_node_sets(snapshot) or removals.removed_partitions(site, snapshot)
     # Where slurmctld has no pod, as on a bare control plane, no job can run.
     if not removing or not ("Pod" in found.skipped or found.get("Pod", site.names.controller_pod)):

@@ -1,6 +1,6 @@
 """Who has written which fields of a live object."""
 
-from slurm_components.kube.manifests import Json
+from slurm_components.kube.manifests import PREFIX, Json
 
 _PULUMI = "pulumi-kubernetes"
 """How the provider's name as a field manager begins."""
@@ -24,6 +24,18 @@ def pulumis_spec(item: Json) -> Json:
 def scaler(item: Json) -> str | None:
     """Who set the replicas through the scale subresource."""
     return next((entry["manager"] for entry in _entries(item) if entry.get("subresource") == "scale"), None)
+
+
+def other_writer(item: Json, last: bool = False) -> str | None:
+    """Who first or last wrote the spec or the data, apart from this library and its engine."""
+    entries = [
+        entry
+        for entry in _entries(item)
+        if {"f:spec", "f:data"} & entry.get("fieldsV1", {}).keys() and not entry.get("subresource")
+        if entry["manager"] != PREFIX and not (last and entry["manager"].startswith(_PULUMI))
+    ]
+    ordered = sorted(entries, key=lambda entry: entry.get("time", ""), reverse=last)
+    return ordered[0]["manager"] if ordered else None
 
 
 def _is_foreign(entry: Json) -> bool:

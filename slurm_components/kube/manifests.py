@@ -44,6 +44,16 @@ def merge(base: Any, override: Any) -> Any:
     return override
 
 
+def merge_patch(old: Json, new: Json) -> Json:
+    """The JSON merge patch from one object to the other."""
+    patch: Json = dict.fromkeys(old.keys() - new.keys())
+    for key, value in new.items():
+        if value != old.get(key):
+            is_nested = isinstance(value, dict) and isinstance(old.get(key), dict)
+            patch[key] = merge_patch(old[key], value) if is_nested else value
+    return patch
+
+
 def checksum(value: Any) -> "Input[str]":
     return derive(lambda plain: hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:16], value)
 

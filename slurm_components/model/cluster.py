@@ -86,6 +86,13 @@ class ExternalPartitions(Model):
     short_form = "config_map"
 
 
+class ExternalMembers(Model):
+    """Lets teams' own stacks and portals add NodeSets and partitions, which then upgrade with the cluster."""
+
+    may_use: CommaList[Word] | None = None
+    """The NodeSets that a team's partitions may span beside the team's own. Left out: all."""
+
+
 class Dcgm(Model):
     """Tells NVIDIA's DCGM exporter which job has which GPU."""
 
@@ -160,6 +167,8 @@ class ClusterArgs(Model):
     """What `up` waits for. Each includes those before it. Use `none` where no pod can run."""
     wait_timeout: Positive = 600
     """Seconds for each thing that `up` waits for."""
+    external_members: Switch[ExternalMembers] = None
+    """`true` lets teams' own stacks and portals add members, and has `up` keep and upgrade those."""
     external_node_sets: CommaList[Word] = []
     """NodeSets that something else manages on purpose, by their Slurm names. Partitions may name them."""
     external_partitions: ExternalPartitions | None = None

@@ -16,6 +16,7 @@ from slurm_components.model.names import Names
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.partition import PartitionArgs
 from slurm_components.model.pod import Pod
+from slurm_components.model.teams import ExistingClusterArgs
 from slurm_components.model.values import WORD
 
 
@@ -55,6 +56,8 @@ class Declared:
     login_sets: Mapping[str, LoginSetArgs] = field(default_factory=dict)
     qos: Mapping[str, QosArgs] = field(default_factory=dict)
     accounts: Mapping[str, AccountArgs] = field(default_factory=dict)
+    existing: ExistingClusterArgs | None = field(default=None, kw_only=True)
+    """Set if another stack owns the cluster. Until that has been read, `cluster` is a stand-in."""
 
     def __post_init__(self) -> None:
         for section in SECTIONS:
@@ -127,6 +130,19 @@ class Site(Declared):
     """The declarations, under the conventions of the back end that they choose."""
 
     conventions: Conventions
+    kept_lines: tuple[str, ...] = ()
+    """What portals have added to the live slurm.conf, under `external_members`."""
+    has_remaining_members: bool = False
+    """`external_members` is off, and others' members still need what it provided."""
+
+    @property
+    def serves_members(self) -> bool:
+        return bool(self.cluster.external_members) or self.has_remaining_members
+
+    @property
+    def has_plain_workers(self) -> bool:
+        """Or may get some from a team."""
+        return bool(self.conventions.plain_node_sets(self)) or self.serves_members
 
     @cached_property
     def names(self) -> Names:

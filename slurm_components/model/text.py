@@ -62,8 +62,10 @@ def _text(value: Any, info: ValidationInfo) -> Any:
             raise expected("the text itself (a YAML block, with |) or {file: path}")
         value = Path(value["file"])
     if isinstance(value, Path):
+        if (folder := (info.context or {}).get("folder", Path())) is None:  # it was read from a cluster
+            raise expected("the text itself")
         try:
-            return read_text((info.context or {}).get("folder", Path()) / value)
+            return read_text(folder / value)
         except UnreadableError as error:
             raise invalid(error.problem, error.remedy, "unreadable-file") from None
     return value.replace("\r\n", "\n") if isinstance(value, str) else value

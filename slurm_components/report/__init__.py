@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from slurm_components.backends.common.effects import Effect
-from slurm_components.report import impact
+from slurm_components.report import impact, outside
 from slurm_components.report.items import Item
 from slurm_components.report.layout import Layout, layouts
 from slurm_components.report.preview import Message, Preview
@@ -22,10 +22,14 @@ class Report:
     layouts: list[Layout]
     other_changes: int
     """Resources of the program that are not the library's."""
+    outside_members: list[outside.OutsideMember]
 
 
 def report(preview: Preview) -> Report:
-    items = impact.items(preview.steps)
+    # The stack writes a portal's lines again, which is no change to that partition.
+    others = {(step.cluster, step.kind, step.name) for step in preview.outside if step.kind == "Partition"}
+    items = [item for item in impact.items(preview.steps) if (item.cluster, item.kind, item.name) not in others]
+    items += outside.items(preview.outside)
     items.sort(key=lambda item: (-item.effect, item.cluster, item.kind, item.name))
     unknown = [
         *(
@@ -42,5 +46,15 @@ def report(preview: Preview) -> Report:
         *(Effect.JOBS_AT_RISK for finding in preview.findings if finding.rule == "interrupts-jobs"),
         Effect.UNKNOWN if unknown else Effect.NONE,
     ]
-    drawn = layouts(preview.steps, items)
-    return Report(preview.stack, max(effects), preview.failed, items, unknown, preview.findings, drawn, preview.others)
+    drawn = layouts(preview, items)
+    return Report(
+        preview.stack,
+        max(effects),
+        preview.failed,
+        items,
+        unknown,
+        preview.findings,
+        drawn,
+        preview.others,
+        outside.present(preview.outside),
+    )

@@ -18,7 +18,7 @@ from slurm_components.report import settings
 from slurm_components.report.items import Change, Item
 from slurm_components.report.preview import Step
 from slurm_components.report.settings import Value
-from slurm_components.slurmconf import parsing
+from slurm_components.slurmconf import members, parsing
 
 _NOT_KNOWN_YET = Outcome(Effect.UNKNOWN, "not known until up")
 _HOLDERS = ("Namespace", "PersistentVolumeClaim", "Secret")
@@ -80,6 +80,8 @@ def configuration(conf: str) -> tuple[dict[str, Value], dict[str, dict[str, Valu
     """The settings in some lines of slurm.conf, and those of each partition."""
     lines = (line.pairs for line in parsing.lines(conf))
     sets = {pairs[1][1] for pairs in lines if [key for key, _ in pairs] == ["NodeSet", "Feature"]}
+    if not sets:  # a team's lines name NodeSets that others define
+        sets = {name for line in members.partition_lines(conf).values() for name in members.named_nodes(line)}
     parsed = parsing.parse(conf, sets)
 
     def flat(fields: Json) -> dict[str, Value]:
@@ -92,15 +94,17 @@ def configuration(conf: str) -> tuple[dict[str, Value], dict[str, dict[str, Valu
     return general, {name: flat(fields) for name, (fields, _) in parsed.partitions.items()}
 
 
-def _controller(step: Step) -> Iterator[Item]:
-    (old, old_partitions), (new, new_partitions) = (configuration(step.effects.conf(s)) for s in (step.old, step.new))
-    reload = NOTHING if step.action == "added" else RECONFIGURE
+def _slurm_conf(step: Step) -> Iterator[Item]:
+    (old, old_partitions), (new, new_partitions) = (configuration(step.conf(side)) for side in (step.old, step.new))
+    reload = NOTHING if step.action == "added" and step.purpose != "team" else RECONFIGURE
     for name in {**new_partitions, **old_partitions}:
         if name not in new_partitions:
             outcome = Outcome(Effect.JOBS_AT_RISK, "jobs at risk: those queued in it fail")
             yield Item(step.cluster, "Partition", name, "removed", _whole(step, outcome))
         elif changes := _changes(old_partitions.get(name, {}), new_partitions[name], lambda *_: reload):
             yield Item(step.cluster, "Partition", name, "changed" if name in old_partitions else "added", changes)
+    if step.purpose == "team":
+        return
     if step.action == "changed":
         changes = _changes(old, new, lambda *_: RECONFIGURE) + _spec_changes(step)
     else:
@@ -132,8 +136,10 @@ def _other(step: Step) -> list[Change]:
 def _items(step: Step) -> list[Item]:
     if step.kind == "ConfigMap" and not step.installs:  # its patch tells the story
         return []
-    if step.title == "Controller":
-        return list(_controller(step))
+    if step.purpose == "published":  # it repeats what the other objects say
+        return []
+    if step.title == "Controller" or step.purpose == "team":
+        return list(_slurm_conf(step))
     if step.title == "NodeSet":
         return [Item(step.cluster, step.title, step.member, str(step.action), _node_set(step))]
     name = settings.shown("name", dig(step.manifest, "metadata", "name")) or step.purpose

@@ -24,6 +24,8 @@ class Item:
     name: str
     action: str
     changes: list[Change]
+    added_by: str | None = None
+    """For a member of another stack or a portal."""
 
     @property
     def worst(self) -> Change:

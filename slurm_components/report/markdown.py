@@ -56,6 +56,7 @@ def _block(title: str, parts: list[str], size: int) -> str:
 
 def _rows(item: Item, several: bool) -> str:
     name = f"{item.kind} {code(f'{item.cluster}/{item.name}' if several else item.name)} {item.action}"
+    name += f" (of {code(item.added_by)})" if item.added_by else ""
     changes = sorted(item.changes, key=lambda change: -change.effect)
     if len(changes) > _ROWS:
         changes[_ROWS - 1 :] = [
@@ -119,6 +120,8 @@ def markdown(report: Report) -> str:
     head = f"## Stack {code(report.stack) or 'preview'}: {heading}\n\n{' '.join(summary)}\n"
     head += _block("Findings", entries, LIMIT // 5)
     head += _block("Unknown or skipped", [f"{printable(text[:400])}\n" for text in report.unknown], LIMIT // 12)
+    others = [printable(f"{each.kind} {each.name}: {each.added_by}"[:300]) + "\n" for each in report.outside_members]
+    head += _block("Added by others", others, LIMIT // 12)
     tail = "".join(_within(map(_diagram, report.layouts), LIMIT // 3, "diagrams"))
     several = len({item.cluster for item in report.items}) > 1
     room = LIMIT - len((head + tail).encode()) - 300

@@ -8,6 +8,7 @@ from typing import Any
 
 from slurm_components.backends import BACKENDS
 from slurm_components.backends.common.effects import Effects, ObjectChange
+from slurm_components.backends.common.sharing import PARTITION_LINES
 from slurm_components.kube.manifests import Json, dig
 from slurm_components.model.operators import DEFAULT_OPERATOR
 
@@ -15,6 +16,7 @@ UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 """Pulumi's stand-in for a value that only `up` will know."""
 
 _OURS = re.compile(r"(?:^|\$)slurm:index:(\w+)(?:\$|$)")
+_OUTSIDE = re.compile(r"slurm:index:External(NodeSet|Partition)$")
 _MEMBER = re.compile(r"(?:NodeSet|LoginSet)\$[^$]+$|:NodeSet$")
 _FINDING = re.compile(r"(?m)^(?:(?:error|warning): )?(.*) \[([a-z-]+)\]\n    (.*)$")
 _SKIPPED = re.compile(r"(?:warning: )?(Skipped .*)")
@@ -33,6 +35,10 @@ class Step(ObjectChange):
     retained: bool = False
     installs: bool = False
 
+    def conf(self, side: Json | None) -> str:
+        """The lines of slurm.conf in a controller's object, or in a team's declaration."""
+        return str(dig(side, "data", PARTITION_LINES) or "") if self.purpose == "team" else self.effects.conf(side)
+
     @property
     def title(self) -> str:
         return self.kind if self.purpose == "extra" or self.installs else self.effects.title(self)
@@ -44,6 +50,21 @@ class Step(ObjectChange):
         if any("replace" in operation for operation in self.operations):
             return "replaced"
         return "removed" if self.new is None else "added" if self.old is None else "changed"
+
+
+@dataclass(frozen=True)
+class OutsideStep:
+    """A member that another stack or a portal has added."""
+
+    cluster: str
+    kind: str
+    name: str
+    old: Json | None
+    new: Json | None
+
+    @property
+    def shown(self) -> Json:
+        return self.new or self.old or {}
 
 
 @dataclass(frozen=True)
@@ -59,6 +80,7 @@ class Message:
 class Preview:
     stack: str = ""
     steps: list[Step] = field(default_factory=list)
+    outside: list[OutsideStep] = field(default_factory=list)
     findings: list[Message] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     failed: bool = False
@@ -113,8 +135,14 @@ def read(text: str) -> Preview:
         preview.stack, operation = head.removeprefix("urn:pulumi:"), entry["op"]
         if not (owner := _OURS.search(types)):
             preview.others += operation not in ("same", "read", "refresh") and not types.startswith("pulumi:")
+        elif (outside := _OUTSIDE.search(types)) and operation != "refresh":
+            cluster, _, member = name.partition("/")
+            old, new = (dig(entry, side, "inputs") for side in ("oldState", "newState"))
+            preview.outside.append(
+                OutsideStep(cluster, outside[1], member, old, None if operation == "delete" else new)
+            )
         elif types.rpartition("$")[2].startswith("kubernetes:"):
-            step = steps.setdefault(entry["urn"], _step(types, name, installs=owner[1] != "Cluster"))
+            step = steps.setdefault(entry["urn"], _step(types, name, installs=not owner[1].endswith("Cluster")))
             step.operations.add(operation)
             if old := entry.get("oldState"):
                 step.live, step.retained = old.get("outputs"), bool(old.get("retainOnDelete"))

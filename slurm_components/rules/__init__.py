@@ -43,8 +43,13 @@ def unknown_suppressions(site: Site, names: Collection[str]) -> Iterator[Finding
 def run(rules: Iterable[Rule], site: Site, snapshot: Snapshot | None = None) -> list[Finding]:
     """The findings that the stack does not suppress: of live rules if there is a snapshot, else of static ones."""
     suppressed = _suppressions(site)
-    found = (finding for rule in rules for finding in rule.findings(site, snapshot))
-    return [f for f in found if f.rule not in (*site.cluster.suppress, *suppressed.get(f.path[:2], ()))]
+    return [
+        finding
+        for rule in rules
+        for finding in rule.findings(site, snapshot)
+        if (site.existing and rule.binding)
+        or rule.name not in (*site.cluster.suppress, *suppressed.get(finding.path[:2], ()))
+    ]
 
 
 def located(findings: Iterable[Finding], locate: Locate) -> list[Finding]:

@@ -33,6 +33,8 @@ class Rule:
     """Instead of `test`, for a rule that compares the stack with its Kubernetes cluster."""
     fatal: bool = False
     """Whether slurmctld would refuse to start."""
+    binding: bool = False
+    """Whether it protects the cluster from a team, which therefore cannot suppress it."""
 
     def findings(self, site: Site, snapshot: Snapshot | None = None) -> Iterator[Finding]:
         """Of `live_test` if there is a snapshot, else of `test`."""
@@ -49,11 +51,19 @@ def _rule(function: Test | LiveTest, severity: Severity, **fields: Any) -> Rule:
 
 
 def fatal(test: Test) -> Rule:
-    return _rule(test, "error", test=test, fatal=True)
+    return _rule(test, "error", test=test, fatal=True, binding=True)
 
 
 def error(test: Test) -> Rule:
     return _rule(test, "error", test=test)
+
+
+def binding(test: Test) -> Rule:
+    return _rule(test, "error", test=test, binding=True)
+
+
+def live_binding(test: LiveTest) -> Rule:
+    return _rule(test, "error", live_test=test, binding=True)
 
 
 def warning(test: Test) -> Rule:

@@ -10,6 +10,7 @@ from slurm_components.kube.scheduling import Machine
 from slurm_components.kube.storage import Claim, StorageClass, Volume
 from slurm_components.model.names import ObjectKey
 from slurm_components.rules.placement import Placed
+from slurm_components.rules.sharing import Sharing
 from slurm_components.rules.views import ClusterView, NodeSetView, PodView
 from slurm_components.slurmconf import parsing
 
@@ -116,6 +117,7 @@ class Snapshot:
     """That ConfigMap's data."""
     skipped: Mapping[str, str]
     """What could not be read, and why."""
+    sharing: Sharing = field(default_factory=Sharing)
     jobs: Sequence[Job] = ()
     """Asked for only if something is being removed."""
 

@@ -36,6 +36,12 @@ class NodeSetView:
     wanted: int = 0
     """How many workers it should have now."""
     is_rolling: bool = False
+    is_settled: bool = True
+    """Whether all its workers are ready, and up to date unless they wait to be deleted."""
+    team: str | None = None
+    """The id of the team whose stack made it."""
+    shared_settings: str | None = None
+    """The checksum of the cluster's settings that a team's set has."""
     scaled_by: str | None = None
     own_partition: str | None = None
     """The settings of the partition that the operator makes for this set alone, if it does."""
@@ -60,6 +66,8 @@ class PodView:
     daemon: str
     owner: str
     """The name of the object that it belongs to."""
+    node_set: str
+    """Empty unless the library has labelled the pod with it."""
     node_name: str
     """A worker's name in Slurm."""
     image: str

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from slurm_components.model.nodeset import Gpus, NodeSetArgs
-from slurm_components.model.site import Site
-from slurm_components.slurmconf import slurm, syntax
+from slurm_components.model.site import Declared, Site
+from slurm_components.slurmconf import profiles, slurm, syntax
 
 
 class Vendor(NamedTuple):
@@ -79,16 +79,16 @@ def _link(gpus: Gpus) -> str:
     return f"/dev/{gpus.vendor}-slurm"
 
 
-def shared_vendor(site: Site) -> str:
+def shared_vendor(site: Declared) -> str:
     """Whose detection holds for nodes without a line of their own: those named after their machines."""
     unnumbered = (args.gpus for args in site.node_sets.values() if not args.has_numbered_nodes)
     return next((gpus.vendor for gpus in unnumbered if gpus), "nvidia")
 
 
-def gres_conf(site: Site) -> str:
+def gres_lines(site: Site, node_sets: Mapping[str, NodeSetArgs]) -> list[str]:
     shared, last = shared_vendor(site), max(slurm.max_node_count(site), 1) - 1
-    lines = [syntax.pair("AutoDetect", VENDORS[shared].detection)]
-    for name, args in site.node_sets.items():
+    lines: list[str] = []
+    for name, args in node_sets.items():
         if not (gpus := args.gpus) or not args.has_numbered_nodes:
             continue
         # Every number that a node could have, so that scaling changes no file.
@@ -99,4 +99,9 @@ def gres_conf(site: Site) -> str:
             lines += [syntax.line({**explicit, "File": file, "Flags": VENDORS[gpus.vendor].flag}) for file in files]
         elif gpus.vendor != shared:
             lines.append(syntax.line({**nodes, "AutoDetect": VENDORS[gpus.vendor].detection}))
-    return syntax.text(lines)
+    return lines
+
+
+def gres_conf(site: Site) -> str:
+    detection = syntax.pair("AutoDetect", VENDORS[shared_vendor(site)].detection)
+    return syntax.text([detection, *gres_lines(site, site.node_sets), *profiles.include_members(site, "gres.conf")])

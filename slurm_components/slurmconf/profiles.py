@@ -10,6 +10,8 @@ from slurm_components.model.site import Site
 from slurm_components.slurmconf import syntax
 
 DIRECTORY = "/etc/slurm-profile"
+MEMBERS_FILES = {"slurm.conf": "members.conf", "gres.conf": "members-gres.conf", "cgroup.conf": "members-cgroup.conf"}
+"""What each of Slurm's files includes for members that others add."""
 
 _CONSTRAINTS = ("ConstrainCores", "ConstrainDevices", "ConstrainRAMSpace", "ConstrainSwapSpace")
 
@@ -43,9 +45,20 @@ def include(site: Site, file: str) -> list[str]:
     return [f"Include {DIRECTORY}/{file}"] if site.unprivileged else []
 
 
+def include_members(site: Site, file: str) -> list[str]:
+    """Slurm sends an included file to the workers if its name has no directory."""
+    return [f"Include {MEMBERS_FILES[file]}"] if site.serves_members else []
+
+
 def cgroup_settings(site: Site) -> dict[str, str]:
     return syntax.overlay(_CGROUPS, site.cluster.cgroup_conf)
 
 
 def cgroup_conf(site: Site) -> str:
-    return syntax.text([*syntax.each_on_a_line(cgroup_settings(site)), *include(site, "cgroup.conf")])
+    return syntax.text(
+        [
+            *syntax.each_on_a_line(cgroup_settings(site)),
+            *include(site, "cgroup.conf"),
+            *include_members(site, "cgroup.conf"),
+        ]
+    )

@@ -44,7 +44,7 @@ exit 0
 
 def _scripts(site: Site) -> Iterator[tuple[str, str, str]]:
     cluster = site.cluster
-    if site.conventions.plain_node_sets(site):
+    if site.has_plain_workers:
         yield "prolog", "node-addresses", _NODE_ADDRESSES
     for hook in _HOOKS:
         for name, script in sorted(getattr(cluster.hooks, hook).items()):

@@ -31,7 +31,7 @@ MERGED = (
 def _derived(site: Site) -> dict[str, str]:
     cluster = site.cluster
     derived = {}
-    if site.unprivileged:
+    if site.unprivileged or site.serves_members:
         derived["DebugFlags"] = "NO_CONF_HASH"  # the profiles' files differ on purpose
     if cluster.accounting:
         derived["AccountingStorageTRES"] = "gres/gpu"
@@ -91,6 +91,8 @@ def slurm_conf(site: Site) -> str:
                 for name, args in site.partitions.items()
                 if name not in listed
             ),
+            *profiles.include_members(site, "slurm.conf"),
             *([f"Include {cluster.external_partitions.key}"] if cluster.external_partitions else []),
+            *site.kept_lines,
         ]
     )

@@ -10,7 +10,7 @@ from slurm_components.model.site import SECTIONS
 from slurm_components.model.text import UnreadableError, read_text
 from slurm_components.stackfile import document
 
-SINGLE = ("cluster", "install_operator")
+SINGLE = ("cluster", "existing_cluster", "install_operator")
 ADDED_TO_CLUSTER = ("slurm_conf", "slurm_conf_lines")
 """Fields of the cluster that any file may add to, as a section of its own."""
 
@@ -46,6 +46,8 @@ class Declarations:
     def place(self, path: KeyPath) -> str | None:
         if path[:1] == ("cluster",) and len(path) > 2 and (added := self.entries.get(path[1:3])):
             return added.place()
+        if path[:1] == ("cluster",) and (joined := self.entries.get(("existing_cluster",))):
+            return joined.place(path[1:])
         for length in (1, 2):
             if entry := self.entries.get(path[:length]):
                 return entry.place(path[length:])

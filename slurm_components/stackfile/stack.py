@@ -14,8 +14,9 @@ from slurm_components.model.installation import INSTALLATIONS, Installation
 from slurm_components.model.operators import DEFAULT_OPERATOR, OPERATORS
 from slurm_components.model.partition import PartitionArgs
 from slurm_components.model.site import SECTIONS, Declared
+from slurm_components.model.teams import ExistingClusterArgs
 from slurm_components.model.values import switched
-from slurm_components.stackfile.declarations import Declaration, Declarations, gather
+from slurm_components.stackfile.declarations import ADDED_TO_CLUSTER, Declaration, Declarations, gather
 
 M = TypeVar("M", bound=Model)
 
@@ -131,6 +132,22 @@ def _cluster(declarations: Declarations) -> tuple[str, ClusterArgs] | None:
     return name, _validate(ClusterArgs, value, ("cluster",), entry, declarations)
 
 
+def _existing_cluster(declarations: Declarations, entry: Declaration) -> tuple[str, ExistingClusterArgs]:
+    for path, other in declarations.entries.items():
+        if path[0] in ("cluster", "install_operator", *ADDED_TO_CLUSTER):
+            remedy = "Remove it, or ask for it in the cluster's own stack."
+            declarations.refuse("unknown-key", other.place(), path[:1], "this cannot go with existing_cluster", remedy)
+    value = _overlay(entry.value, entry.overrides)
+    value = dict(value) if isinstance(value, Mapping) else {"name": value}
+    if not isinstance(name := value.pop("name", None), str):
+        remedy = "Add the name that it has in its own stack, such as 'name: hpc'."
+        declarations.refuse(
+            "missing-key", entry.place(), ("existing_cluster", "name"), "the cluster has no name", remedy
+        )
+        name = "cluster"
+    return str(name), _validate(ExistingClusterArgs, value, ("existing_cluster",), entry, declarations)
+
+
 def _installation(declarations: Declarations, cluster: ClusterArgs) -> Installation | None:
     entry = declarations.entries.get(("install_operator",))
     if entry is None:
@@ -149,13 +166,17 @@ def _installation(declarations: Declarations, cluster: ClusterArgs) -> Installat
 def read_stack(source: Path, overrides: Mapping[str, Any] | None = None, beside: Iterable[Path] = ()) -> Stack:
     """Read a stack folder or one file. Mistakes become findings; nothing is raised."""
     declarations = gather(source, overrides, beside)
-    cluster = _cluster(declarations)
-    members: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS}
+    joined = declarations.entries.get(("existing_cluster",))
+    cluster = None if joined else _cluster(declarations)
+    members: dict[str, Any] = {section: {} for section in SECTIONS}
     for path, entry in declarations.entries.items():
         if path[0] in SECTIONS:
             section, name = map(str, path)
             value = _overlay(entry.value, entry.overrides)
             members[section][name] = _validate(SECTIONS[section].model, value, path, entry, declarations)
+    if joined:
+        name, existing = _existing_cluster(declarations, joined)
+        return Stack(Declared(name, existing.stand_in(), **members, existing=existing), None, declarations)
     if cluster is None:
         return Stack(None, None, declarations)
     return Stack(Declared(cluster[0], cluster[1], **members), _installation(declarations, cluster[1]), declarations)

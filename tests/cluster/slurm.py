@@ -77,8 +77,7 @@ class SlurmProject(Project):
         return next(line for line in self.admin("scontrol", "show", "config").splitlines() if "BOOT_TIME" in line)
 
     def worker_objects(self):
-        kind = "statefulsets" if self.is_plain else "nodesets"
-        return {name: item for name, item in self.get(kind).items() if "worker" in name or name == "portal"}
+        return {name: item for name, item in self.get(self.worker_kind).items() if "worker" in name or name == "portal"}
 
     def tear_down(self):
         """Without waiting for jobs."""

@@ -11,6 +11,7 @@ import yaml
 
 from sandbox import crds
 from slurm_components.backends.soperator import reading
+from slurm_components.kube.manifests import merge
 from slurm_components.slurmconf import parsing
 from tests import slurmctld
 from tests.support import ROOT, Project, control_plane, eventually, external, rendered
@@ -64,7 +65,8 @@ def test_the_api_server_accepts_every_pod_that_the_operator_makes(site):
     assert spec["hostUsers"] is True
     assert "wait-topology" not in json.dumps(spec)
     assert [workloads[name]["spec"]["replicas"] for name in ("cpu", "h100", "spare")] == [4, 2, 0]
-    pods = [reading.read_pod(workloads[name]["spec"]["template"]) for name in ("h100", "controller")]
+    templates = {name: workloads[name]["spec"]["template"] for name in ("h100", "controller")}
+    pods = [reading.read_pod(merge(each, {"metadata": {"name": f"{name}-0"}})) for name, each in templates.items()]
     assert [(pod.daemon, pod.owner) for pod in pods] == [("slurmd", "h100"), ("slurmctld", "hpc")]
     addresses = [re.search(r"[\w-]+(?=\.test-)", address)[0] for address in site.outputs()["endpoints"].values()]
     assert {*addresses, "hpc-login-svc"} <= site.get("services").keys()

@@ -10,6 +10,7 @@ from sandbox import crds
 from slurm_components.backends import check_live, plan, site_of
 from slurm_components.backends.slinky.sections import KINDS
 from slurm_components.deploy import survey
+from slurm_components.deploy.snapshot import snapshot_of
 from slurm_components.kube.client import Kube, Target
 from slurm_components.kube.errors import UnavailableError
 from slurm_components.rules.snapshot import Run
@@ -100,7 +101,7 @@ def preflight(folder, api, content, kube=None):
     site = site_of(read(folder, {**content, "cluster": {"admission": "policy-beta"} | content["cluster"]}).declared)
     kube, objects = kube or survey.connect(Target(str(api.kubeconfig)), site.cluster.namespace, site), plan(site)
     found = survey.survey(kube, site, objects)
-    return check_live(site, survey.take_snapshot(kube, site, objects, found, Run("test")))
+    return check_live(site, snapshot_of(site, objects, found, Run("test")))
 
 
 def workers(cluster=None, **fields):

@@ -9,6 +9,7 @@ from slurm_components.backends import RULES, check_live, plan
 from slurm_components.deploy import ledger
 from slurm_components.deploy.snapshot import Survey, snapshot_of
 from slurm_components.rules.snapshot import Job, Ledger, Run, fingerprints
+from tests.rules import test_members
 from tests.rules.static_cases import LIGHT, batch, cpu, mounts
 from tests.support import PLAIN, SOPERATOR, site, stack
 
@@ -238,7 +239,9 @@ def test_a_rule_fires_alone_and_can_be_suppressed(tmp_path, case):
 
 
 def test_every_live_rule_has_a_case():
-    assert {case.rule for case in CASES} == {name for name, rule in RULES.items() if rule.live_test}
+    assert {case.rule for case in (*CASES, *test_members.CASES)} == {
+        name for name, rule in RULES.items() if rule.live_test
+    }
 
 
 @pytest.mark.parametrize("cluster", [{}, {"admission": "none"}, PLAIN, SOPERATOR], ids=str)

@@ -22,7 +22,8 @@ def test_a_rule_fires_alone_and_can_be_suppressed(tmp_path, rule, where, content
 
 
 def test_every_rule_has_a_case_and_a_description():
-    assert {rule for rule, _, _ in CASES} == {name for name, rule in RULES.items() if rule.test}
+    covered = {*(rule for rule, _, _ in CASES), "reserved-for-owner"}  # which test_members.py has
+    assert covered == {name for name, rule in RULES.items() if rule.test}
     assert all(rule.description for rule in RULES.values())
 
 

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from slurm_components.kube.client import Kube
 
 
+class RefusedError(Exception):
+    """A condition that can never be met."""
+
+
 @dataclass(frozen=True)
 class Progress:
     """An `up` that has just written one stage."""

@@ -1,5 +1,6 @@
 """Reads a pod."""
 
+from slurm_components.backends.common.labels import NODE_SET_LABEL
 from slurm_components.kube import diagnosis
 from slurm_components.kube.manifests import Json, dig
 from slurm_components.rules.views import PodView
@@ -19,6 +20,7 @@ def view(pod: Json, operator: str, daemon: str, owner: str, node_name: str, is_u
         operator=operator,
         daemon=daemon,
         owner=owner,
+        node_set=dig(pod, "metadata", "labels", NODE_SET_LABEL) or "",
         node_name=node_name,
         image=container.get("image", ""),
         is_ready=diagnosis.is_ready(pod),

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from slurm_components.backends.common import pods
+from slurm_components.backends.common.labels import START_HOOKS_ANNOTATION
 from slurm_components.backends.common.objects import Object, config_map
 from slurm_components.findings import KeyPath
-from slurm_components.kube.manifests import PREFIX, checksum
+from slurm_components.kube.manifests import checksum
 from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.site import Site
@@ -28,7 +29,7 @@ def mount(site: Site, path: KeyPath, args: NodeSetArgs | LoginSetArgs, parts: po
     parts.mount("start-hooks", {"projected": {"defaultMode": 0o755, "sources": sources}}, pods.SCRIPTS, readOnly=True)
     # An edited hook takes a new container.
     version = str(checksum(list(maps.values())))
-    parts.add(metadata={"annotations": {f"{PREFIX}/start-hooks": version}})
+    parts.add(metadata={"annotations": {START_HOOKS_ANNOTATION: version}})
     return version
 
 

@@ -46,4 +46,5 @@ PLAIN = Backend(
     effects=effects.EFFECTS,
     shell=usage.shell,
     first_job=usage.first_job,
+    worker_containers=reading.worker_containers,
 )

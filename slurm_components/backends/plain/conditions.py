@@ -4,7 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from slurm_components.backends.common.conditions import Condition, Progress, database, jobs, rolled_out, smoke_job
-from slurm_components.backends.common.configless.conditions import configuration_loaded, handovers, workers
+from slurm_components.backends.common.configless.conditions import (
+    configuration_loaded,
+    files_beside_slurm_conf,
+    handovers,
+    workers,
+)
 from slurm_components.backends.common.objects import Stage
 from slurm_components.backends.plain import rolling
 from slurm_components.kube.manifests import dig
@@ -14,10 +19,10 @@ _DAEMONS = {"accounting": "slurmdbd", "slurmctld": "slurmctld"}
 
 def _unloaded(progress: Progress) -> str | None:
     kube, names = progress.kube, progress.site.names
-    conf, files = dig(kube.get(*names.slurm_conf), "data", "slurm.conf"), kube.get("ConfigMap", names.config)
-    if not conf or not files:  # left out by --target
+    conf, files = dig(kube.get(*names.slurm_conf), "data", "slurm.conf"), files_beside_slurm_conf(progress)
+    if not conf or files is None:  # left out by --target
         return None
-    return progress.slurm.lacks(files.get("data", {}) | {"slurm.conf": conf})
+    return progress.slurm.lacks(files | {"slurm.conf": conf})
 
 
 def conditions(progress: Progress) -> Iterator[Condition]:
@@ -29,12 +34,14 @@ def conditions(progress: Progress) -> Iterator[Condition]:
         # A new worker takes its gres.conf from slurmctld, so that must have the new one first.
         yield configuration_loaded(progress, partial(_unloaded, progress))
     if stage == Stage.MEMBERS:
-        yield from rolling.conditions(progress, site.node_sets)
+        yield from rolling.conditions(progress)
         yield from handovers(progress)
         # No worker needs slurmrestd here, so it starts beside them.
         for item in progress.written:
             if item.kind == "Deployment" and not item.is_extra:
                 yield rolled_out(kube, item, "slurmrestd") if item.role else rolled_out(kube, item, "login", "workers")
         yield workers(progress)
+        if site.serves_members:  # their files may have changed once more
+            yield configuration_loaded(progress, partial(_unloaded, progress))
     if stage == Stage.FINAL:
         yield smoke_job(progress)

@@ -2,8 +2,8 @@
 
 from slurm_components.backends.common import pod_views
 from slurm_components.backends.common.configless.daemons import PROFILE_VOLUME
+from slurm_components.backends.common.labels import NODE_SET_LABEL, SETTINGS_ANNOTATION, TEAM_LABEL
 from slurm_components.backends.plain.scripts import roll
-from slurm_components.backends.plain.workers import NODE_SET_LABEL
 from slurm_components.backends.plain.workloads import CLUSTER_LABEL
 from slurm_components.kube import field_managers
 from slurm_components.kube.manifests import ByKind, Json, dig
@@ -33,6 +33,10 @@ def conf(config_map: Json | None) -> str:
 def _container(workload: Json | None) -> Json:
     containers: list[Json] = dig(workload, "spec", "template", "spec", "containers") or [{}]
     return containers[0]
+
+
+def worker_containers(workload: Json) -> list[Json]:
+    return [_container(workload)]
 
 
 def _volume(pod: Json | None, name: str) -> Json:
@@ -71,6 +75,12 @@ def _claim(spec: Json) -> object:
     return {"volumeMode": "Filesystem", **spec, "resources": sizes}
 
 
+def _rolls(item: Json) -> bool:
+    """Whether outdated workers get replaced: by our Job, or in a portal's set by Kubernetes."""
+    by_kubernetes = dig(item, "spec", "updateStrategy", "type") == "RollingUpdate"
+    return by_kubernetes or bool(dig(item, "metadata", "annotations", roll.MAX_UNAVAILABLE))
+
+
 def _node_set(kind: str, item: Json) -> NodeSetView:
     rollout, claims = Rollout.read(item), item["spec"].get("volumeClaimTemplates") or []
     return NodeSetView(
@@ -82,9 +92,12 @@ def _node_set(kind: str, item: Json) -> NodeSetView:
         is_on_every_machine=kind == "DaemonSet",
         wanted=rollout.wanted,
         is_rolling=rollout.updated < rollout.present,
+        is_settled=rollout.is_complete if _rolls(item) else rollout.is_ready,
+        team=label(item, TEAM_LABEL) or None,
+        shared_settings=dig(item, "metadata", "annotations", SETTINGS_ANNOTATION),
         scaled_by=field_managers.scaler(item),
         claims={claim["metadata"]["name"]: _claim(claim["spec"]) for claim in claims},
-        has_profile_files=True,
+        has_profile_files=pod_views.has_profile_files(_container(item)),
     )
 
 

@@ -1,6 +1,6 @@
 """Replacing outdated workers. A suspended CronJob describes the Job that does it, and `up` starts one when needed."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from slurm_components.backends.common import rights
@@ -56,8 +56,8 @@ def _start(progress: Progress) -> str | None:
     return None
 
 
-def conditions(progress: Progress, node_sets: Collection[str]) -> Iterator[Condition]:
-    if not node_sets:
+def conditions(progress: Progress) -> Iterator[Condition]:
+    if not progress.site.has_plain_workers:
         return
     kube, name = progress.kube, progress.site.names.of(_ROLE)
     labels = {"batch.kubernetes.io/job-name": name}

@@ -64,7 +64,7 @@ def needs_operator(site: Site) -> Problems:
 def immutable_field(site: Site, snapshot: Snapshot) -> Problems:
     """Also the `object_name` of plain workers that are running, since two pods would claim each node."""
     workers, planned = snapshot.pods_of("slurmd"), {each.name: each for each in snapshot.planned.node_sets}
-    for old in snapshot.members:
+    for old in (each for each in snapshot.members if each.object_name in snapshot.ledger.node_sets):
         new = planned.get(old.name, old)
         is_plain = old.key[0] in WORKER_KINDS or new.key[0] in WORKER_KINDS
         if is_plain and new.object_name != old.object_name and old.object_name in workers:

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from slurm_components.backends.common import mounts, pods
 from slurm_components.backends.common.configless import daemons, identity, jobs, keys
 from slurm_components.backends.common.configless.conditions import RETIRED
+from slurm_components.backends.common.labels import NODE_SET_LABEL
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.plain import rolling, ssh, workloads
 from slurm_components.backends.plain.scripts import roll
-from slurm_components.kube.manifests import PREFIX, Json, dig
+from slurm_components.kube.manifests import Json, dig
 from slurm_components.model.inputs import derive
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.site import Site
 from slurm_components.slurmconf import nodes
 
-NODE_SET_LABEL = f"{PREFIX}/node-set"
 JOINING = "State=DRAIN Reason=slurm-components:starting"
 """Ends each node's settings. scripts/join.sh opens the node to jobs."""
 
@@ -34,9 +34,17 @@ def dns_search(site: Site, *other_services: str) -> Json:
     return {"dnsConfig": {"searches": searches}}
 
 
-def _environment(site: Site, args: NodeSetArgs, name_format: str) -> Iterator[Json]:
+def stay_until_jobs_end(site: Site, parts: pods.Parts) -> None:
+    """For a pod that mounts `workloads.scripts`."""
+    container = {
+        "env": [{"name": "SLURMCTLD_HOST", "value": jobs.conf_server(site).rpartition(":")[0]}],
+        "lifecycle": {"preStop": {"exec": {"command": [f"{workloads.SCRIPTS}/leave.sh"]}}},
+    }
+    parts.add(container, {"terminationGracePeriodSeconds": _GRACE_SECONDS})
+
+
+def _environment(args: NodeSetArgs, name_format: str) -> Iterator[Json]:
     yield {"name": "NODE_NAME_FORMAT", "value": name_format}
-    yield {"name": "SLURMCTLD_HOST", "value": jobs.conf_server(site).rpartition(":")[0]}
     fields = {"POD_INDEX": "metadata.labels['apps.kubernetes.io/pod-index']", "MACHINE": "spec.nodeName"}
     for name, path in fields.items():
         yield {"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}}
@@ -55,13 +63,13 @@ def _add_slurmd(site: Site, name: str, args: NodeSetArgs, parts: pods.Parts) -> 
     container = {
         # The image hands its arguments to a shell.
         "args": ["-Z", "--conf-server", jobs.conf_server(site), "--conf", f"'{settings} {JOINING}'"],
-        "env": list(_environment(site, args, name_format)),
+        "env": list(_environment(args, name_format)),
         "ports": [{"name": "slurmd", "containerPort": _PORT}],
-        "lifecycle": {"preStop": {"exec": {"command": [f"{workloads.SCRIPTS}/leave.sh"]}}},
     }
     if args.profile == "privileged":
         container["securityContext"] = {"privileged": True, "capabilities": {"add": _CAPABILITIES}}
-    parts.add(container, {"terminationGracePeriodSeconds": _GRACE_SECONDS}, {"labels": {NODE_SET_LABEL: name}})
+    parts.add(container, metadata={"labels": {NODE_SET_LABEL: name}})
+    stay_until_jobs_end(site, parts)
     if name_format:
         parts.add(metadata={"annotations": {roll.NODE_NAME_FORMAT: name_format}})
     workloads.mount_files(parts, "/etc/slurm", [workloads.secret_file(keys.slurm_key(site).reference, "slurm.key")])
@@ -114,7 +122,7 @@ def _service(site: Site) -> Json:
 
 def objects(site: Site, node_sets: Mapping[str, NodeSetArgs], *other_services: str) -> Iterator[Object]:
     """These NodeSets, and what they need beside `workloads.scripts`. Other workers may be under `other_services`."""
-    if not node_sets:
+    if not site.has_plain_workers:
         return
     yield Object("worker-service", _service(site), Stage.CONFIGURATION, takes_over=True)
     yield from rolling.objects(site)

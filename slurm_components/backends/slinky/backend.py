@@ -36,10 +36,10 @@ def _objects(site: Site) -> Iterator[Object]:
 
 
 def _reads(site: Site) -> Reads:
-    if admission.plain_node_sets(site):
-        return Reads(("Controller", "NodeSet", *WORKER_KINDS))
-    # The stack may have had plain workers until now.
     versions = list(admission.VERSIONS.values()) if admission.needs_policy(site) else []
+    if site.has_plain_workers:
+        return Reads(("Controller", "NodeSet", *WORKER_KINDS), api_versions=versions)
+    # The stack may have had plain workers until now.
     return Reads(("Controller", "NodeSet"), optional=WORKER_KINDS, api_versions=versions)
 
 
@@ -71,5 +71,6 @@ SLINKY = Backend(
     effects=effects.EFFECTS,
     shell=usage.shell,
     first_job=usage.first_job,
+    worker_containers=reading.worker_containers,
     after_slurm_conf=_drop_own_partitions,
 )

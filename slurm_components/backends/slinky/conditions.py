@@ -4,11 +4,16 @@ from collections.abc import Iterator
 from functools import partial
 
 from slurm_components.backends.common.conditions import Condition, Progress, database, jobs, smoke_job
-from slurm_components.backends.common.configless.conditions import configuration_loaded, handovers, workers
+from slurm_components.backends.common.configless.conditions import (
+    configuration_loaded,
+    files_beside_slurm_conf,
+    handovers,
+    workers,
+)
 from slurm_components.backends.common.configless.daemons import REVISION, selector
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.plain import rolling
-from slurm_components.backends.slinky import admission, reading
+from slurm_components.backends.slinky import reading
 from slurm_components.kube import diagnosis
 from slurm_components.kube.manifests import dig
 from slurm_components.kube.workloads import Rollout
@@ -42,8 +47,8 @@ def _daemon(progress: Progress, item: Object) -> Condition:
 
 def _unloaded(progress: Progress) -> str | None:
     kube, names = progress.kube, progress.site.names
-    controller, files = kube.get(*names.slurm_conf), kube.get("ConfigMap", names.config)
-    if not controller or not files:  # left out by --target
+    controller, files = kube.get(*names.slurm_conf), files_beside_slurm_conf(progress)
+    if not controller or files is None:  # left out by --target
         return None
     conf = dig(kube.get("ConfigMap", f"{names.controller}-config"), "data", "slurm.conf") or ""
     # The operator adds a line for each NodeSet object, so a new set brings a reconfigure of its own.
@@ -51,13 +56,13 @@ def _unloaded(progress: Progress) -> str | None:
     lines = {partitions.node_set_line(reading.slurm_name(item)) for item in members}
     if f"### EXTRA CONFIG ###\n{reading.conf(controller)}\n" not in conf or not lines <= set(conf.splitlines()):
         return "the operator has not written the configuration yet"
-    return progress.slurm.lacks(files.get("data", {}) | {"slurm.conf": conf})
+    return progress.slurm.lacks(files | {"slurm.conf": conf})
 
 
 def conditions(progress: Progress) -> Iterator[Condition]:
     site, stage = progress.site, progress.stage
     if stage == Stage.MEMBERS:
-        yield from rolling.conditions(progress, admission.plain_node_sets(site))
+        yield from rolling.conditions(progress)
         yield from handovers(progress)
     yield from database(progress)
     for item in progress.objects:

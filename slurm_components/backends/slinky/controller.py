@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from slurm_components.backends.common import claims, pods
 from slurm_components.backends.common.configless import daemons, keys
 from slurm_components.backends.common.objects import Object, Stage
+from slurm_components.backends.common.sharing import files_name
 from slurm_components.backends.common.usage import token_secret
 from slurm_components.backends.slinky import sections
 from slurm_components.kube.manifests import Json, compact
-from slurm_components.model.cluster import ExternalPartitions
 from slurm_components.model.daemons import Metrics, State
 from slurm_components.model.site import Site
 from slurm_components.slurmconf import slurm
@@ -90,7 +90,7 @@ def _controller(site: Site) -> Object:
     )
 
 
-def _etc_with(site: Site, portal: ExternalPartitions) -> Json:
+def _etc_with_includes(site: Site) -> Json:
     """slurmrestd gets only slurm.conf and the key, and cannot start without a file that slurm.conf includes."""
     key = keys.slurm_key(site).reference
     sources = [
@@ -101,8 +101,11 @@ def _etc_with(site: Site, portal: ExternalPartitions) -> Json:
             }
         },
         {"secret": {"name": key["name"], "items": [{"key": key["key"], "path": "slurm.key"}]}},
-        {"configMap": {"name": portal.config_map, "items": [{"key": portal.key, "path": portal.key}]}},
     ]
+    if portal := site.cluster.external_partitions:
+        sources.append({"configMap": {"name": portal.config_map, "items": [{"key": portal.key, "path": portal.key}]}})
+    if site.serves_members:
+        sources.append({"configMap": {"name": files_name(site.name)}})
     return {"name": "slurm-etc", "projected": {"defaultMode": 0o600, "sources": sources}}
 
 
@@ -110,8 +113,8 @@ def _rest_api(site: Site) -> Iterator[Object]:
     args, names = site.cluster.rest_api, site.names
     parts = daemons.with_profile(site)
     parts.add({"startupProbe": {"tcpSocket": {"port": 6820}, "periodSeconds": 2, "failureThreshold": 60}})
-    if portal := site.cluster.external_partitions:
-        parts.add(pod={"volumes": [_etc_with(site, portal)]})
+    if site.cluster.external_partitions or site.serves_members:
+        parts.add(pod={"volumes": [_etc_with_includes(site)]})
     container, template = daemons.assemble(site, args, pods.image(site, "slurmrestd", args.image), parts, stamped=True)
     spec: Json = {
         "controllerRef": {"name": names.controller},

@@ -1,6 +1,7 @@
 """Reads Slinky's objects, live or planned."""
 
 from slurm_components.backends.common import pod_views
+from slurm_components.backends.common.labels import SETTINGS_ANNOTATION, TEAM_LABEL
 from slurm_components.backends.plain import reading as plain
 from slurm_components.backends.slinky import admission
 from slurm_components.kube import field_managers
@@ -40,6 +41,12 @@ def rollout(workload: Json) -> Rollout:
     return found._replace(wanted=dig(workload, "status", "desired") or 0) if controller_name(workload) else found
 
 
+def worker_containers(item: Json) -> list[Json]:
+    if not controller_name(item):
+        return plain.worker_containers(item)
+    return [item["spec"].setdefault(name, {}) for name in ("slurmd", "logfile")]
+
+
 def _image(item: Json | None, daemon: str) -> str:
     return str(dig(item, "spec", daemon, "image") or "")
 
@@ -68,6 +75,7 @@ def _controller(item: Json) -> ControllerView:
 def node_set(item: Json) -> NodeSetView:
     spec, counts = item["spec"], Rollout.read(item)
     is_daemon_set = spec.get("scalingMode") == "DaemonSet"
+    rolls = dig(spec, "updateStrategy", "type") in (None, "RollingUpdate")
     return NodeSetView(
         key=("NodeSet", item["metadata"]["name"]),
         name=slurm_name(item),
@@ -77,6 +85,9 @@ def node_set(item: Json) -> NodeSetView:
         is_on_every_machine=is_daemon_set,
         wanted=dig(item, "status", "desired") or counts.wanted,
         is_rolling=counts.updated < counts.present,
+        is_settled=rollout(item).is_complete if rolls else rollout(item).is_ready,
+        team=dig(item, "metadata", "labels", TEAM_LABEL),
+        shared_settings=dig(item, "metadata", "annotations", SETTINGS_ANNOTATION),
         scaled_by=field_managers.scaler(item),
         own_partition=spec["partition"].get("config", "") if dig(spec, "partition", "enabled") else None,
         claims={claim["metadata"]["name"]: claim["spec"] for claim in spec.get("volumeClaimTemplates") or []},

@@ -22,6 +22,12 @@ _LEAVE = """\
 scontrol update nodename=$(hostname) state=down reason='slurm-operator: Pod is terminating'
 for attempt in 1 2 3 4 5 6 7 8; do scontrol delete nodename=$(hostname) && break; sleep 1; done
 """
+# The operator's own script ignores SIGTERM while it reads, and would hold a team's pod for its whole grace period.
+_RELAY_LOG = """trap 'exit 0' TERM
+test -p "$SOCKET" || { rm -f "$SOCKET" && mkfifo -m 777 "$SOCKET"; }
+cat 0<>"$SOCKET" &
+wait
+"""
 
 
 def _strategy(given: UpdateStrategy) -> Json:
@@ -42,7 +48,12 @@ def _strategy(given: UpdateStrategy) -> Json:
 
 def _parts(site: Site, name: str, args: NodeSetArgs) -> pods.Parts:
     cluster, parts = site.cluster, daemons.with_profile(site, args.profile)
-    if "preStop" not in args.container.get("lifecycle", ()):
+    has_own_pre_stop = "preStop" in args.container.get("lifecycle", ())
+    if site.existing and not has_own_pre_stop:
+        # The operator does not drain a NodeSet that is deleted, and a team's `destroy` asks nobody.
+        plain_workloads.mount_scripts(site, parts)
+        plain_workers.stay_until_jobs_end(site, parts)
+    elif not has_own_pre_stop:
         parts.add({"lifecycle": {"preStop": {"exec": {"command": ["sh", "-c", _LEAVE]}}}})
     # Ten minutes, since start hooks run within this time.
     probe = {"httpGet": {"path": "/livez", "port": "slurmd"}, "periodSeconds": 2, "failureThreshold": 300}
@@ -66,7 +77,7 @@ def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
         "scalingMode": "DaemonSet" if args.daemon_set else "StatefulSet",
         "replicas": None if args.daemon_set else args.wanted,
         "slurmd": container,
-        "logfile": pods.helper(site, args),
+        "logfile": pods.helper(site, args) | ({"command": ["sh", "-c", _RELAY_LOG]} if site.existing else {}),
         "template": template,
         "extraConf": nodes.node_settings(args, {"Features": ",".join(sorted(set(args.features)))}),
         "partition": {"enabled": False},
@@ -89,7 +100,7 @@ def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
 
 def objects(site: Site) -> Iterator[Object]:
     yield from (_node_set(site, name, args) for name, args in admission.operators_node_sets(site).items())
-    if admission.plain_node_sets(site):
+    if site.has_plain_workers:
         yield plain_workloads.scripts(site)
     # The operator's own workers have their DNS records under this Service.
     yield from plain_workers.objects(site, admission.plain_node_sets(site), f"slurm-workers-{site.names.controller}")

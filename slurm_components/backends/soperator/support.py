@@ -37,6 +37,7 @@ _WHY_NOT: dict[FieldPath, str] = {
     **dict.fromkeys(fields({ClusterArgs: "slurm_key jwt_key jwks"}), "it generates its own munge and JWT keys"),
     **dict.fromkeys(fields({ObjectNames: "rest_api accounting slurm_key jwt_key"}), "it has no such object"),
     (ClusterArgs, "dcgm"): "the job mapping needs a host path that its prologs cannot see",
+    (ClusterArgs, "external_members"): "it stops workers without draining them, so an upgrade would kill others' jobs",
     (Images, "system"): "its images come on one system",
     (Hooks, "config_maps"): "it cannot find the scripts in a ConfigMap by itself",
     (Controller, "external"): "it runs its own slurmctld",

@@ -1,17 +1,13 @@
 """Rules for what others have put into the cluster."""
 
-import re
 from collections.abc import Iterable
-from dataclasses import replace
 
 from pydantic import ValidationError
 
 from slurm_components.findings import masked, quoted
-from slurm_components.model.inputs import known
 from slurm_components.model.partition import PartitionArgs
 from slurm_components.model.site import Site
 from slurm_components.model.versions import is_newer, version_in
-from slurm_components.rules import static
 from slurm_components.rules.rule import Problem, Problems, live_error, live_warning
 from slurm_components.rules.snapshot import Snapshot, fingerprint, fingerprints
 from slurm_components.rules.views import NodeSetView
@@ -121,10 +117,10 @@ def not_adopted(site: Site, snapshot: Snapshot) -> Problems:
 
 @live_warning
 def left_behind(site: Site, snapshot: Snapshot) -> Problems:
-    """A NodeSet outside the state, on an older Slurm than the cluster's or on the image that the cluster is leaving."""
+    """Without `external_members`, a NodeSet outside the state stays on an older Slurm or the cluster's old image."""
     live, planned = snapshot.live.controller, snapshot.planned.controller
     leaving = live.worker_image if live and planned and planned.image not in ("", live.image) else None
-    for each in snapshot.outsiders:
+    for each in () if site.cluster.external_members else snapshot.outsiders:
         version = version_in(each.image)
         if (version and is_newer(site.cluster.version, version)) or each.image == leaving:
             problem = f"NodeSet {each.object_name!r} is outside the state and stays on {each.image}"
@@ -154,54 +150,7 @@ def drifted(site: Site, snapshot: Snapshot) -> Problems:
 @live_error
 def partition_taken(site: Site, snapshot: Snapshot) -> Problems:
     """A NodeSet outside the state has a partition of its own by that name. Two of one name stop slurmctld."""
-    for each in snapshot.outsiders:
+    for each in () if site.cluster.external_members else snapshot.outsiders:
         if each.own_partition is not None and each.name in site.partitions:
             problem = f"NodeSet {each.object_name!r} already gives the cluster a partition of this name"
             yield Problem(("partitions", each.name), problem, f"Rename yours, or run: {adopt_command(snapshot)}")
-
-
-def _faults(site: Site, parsed: parsing.Parsed, taken: set[str]) -> list[tuple[parsing.Line, str]]:
-    faults = [
-        (line, "it is not a partition") for line in (*parsed.others, *(line for _, line in parsed.settings.values()))
-    ]
-    faults += [(line, f"{name!r} is defined twice") for name, line in parsed.repeated]
-    theirs = {}
-    for name, (fields, line) in parsed.partitions.items():
-        if name in taken:
-            faults.append((line, f"the cluster already has a partition {name!r}"))
-        faults += [
-            (line, f"there is no NodeSet {n!r}")
-            for n in syntax.split_hosts(fields.get("nodes", ""))
-            if not re.search(r"[]\d]$", n)
-        ]
-        try:
-            theirs[name] = PartitionArgs.model_validate({**fields, "node_sets": []})
-        except ValidationError as error:
-            faults.append((line, error.errors()[0]["msg"]))
-    for rule in static.RULES:
-        for finding in rule.findings(replace(site, partitions=theirs)) if rule.fatal else ():
-            if finding.path[0] == "partitions":
-                faults.append((parsed.partitions[str(finding.path[1])][1], finding.problem))
-    return faults
-
-
-@live_error
-def external_partitions(site: Site, snapshot: Snapshot) -> Problems:
-    """The ConfigMap of external partitions is missing, or has a line that would stop slurmctld."""
-    portal, path = site.cluster.external_partitions, ("cluster", "external_partitions")
-    if not portal or snapshot.external_partitions is None:
-        return
-    if portal.key not in snapshot.external_partitions:
-        namespace = known(site.cluster.namespace) or "<namespace>"
-        command = f"kubectl -n {namespace} create configmap {portal.config_map} --from-literal={portal.key}=#"
-        yield Problem(
-            path, f"there is no ConfigMap {portal.config_map!r} with {portal.key!r}", f"Create it first: {command}"
-        )
-        return
-    others = snapshot.outsiders
-    parsed = parsing.parse(snapshot.external_partitions[portal.key], {*site.node_sets, *(each.name for each in others)})
-    taken = {*site.partitions, *parsing.parse(own_partition_lines(others), ()).partitions}
-    for line, fault in _faults(site, parsed, taken):
-        yield Problem(
-            path, f"line {line.number} of {portal.config_map}, {quoted(line.text)}: {fault}", "Correct the ConfigMap."
-        )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from slurm_components.findings import KeyPath, quoted, suggest
 from slurm_components.model.site import Site
-from slurm_components.rules.rule import Problem, Problems, error, warning
+from slurm_components.rules.rule import Problem, Problems, binding, error, warning
 from slurm_components.rules.static.partitions import setting
 from slurm_components.slurmconf import records
 
@@ -17,7 +17,7 @@ def _named_by_partitions(site: Site, *keys: str) -> Iterator[tuple[KeyPath, str]
             yield from ((path, item.lower()) for item in value.split(",") if item.upper() != "ALL")
 
 
-@error
+@binding
 def unknown_qos(site: Site) -> Problems:
     """A QOS that the stack does not declare. If slurmdbd lacks one that a partition names, slurmctld stops."""
     if not site.cluster.accounting:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from slurm_components.findings import KeyPath, quoted
 from slurm_components.model.site import Site
-from slurm_components.rules.rule import Problem, Problems, error
+from slurm_components.rules.rule import Problem, Problems, binding, error
 from slurm_components.slurmconf import slurm
 
 
@@ -46,7 +46,7 @@ def over_limits(limits: Iterable[tuple[KeyPath, str, str, int]]) -> Problems:
             )
 
 
-@error
+@binding
 def reserved_name(site: Site) -> Problems:
     """A partition called `default`, or a NodeSet called `all`."""
     for section, reserved in (("partitions", "default"), ("node_sets", "all")):
@@ -55,7 +55,7 @@ def reserved_name(site: Site) -> Problems:
                 yield Problem((section, name), f"{name!r} is a keyword of slurm.conf", "Choose another name.")
 
 
-@error
+@binding
 def name_clash(site: Site) -> Problems:
     """A NodeSet is named like another's node."""
     for name in site.node_sets:
@@ -65,7 +65,7 @@ def name_clash(site: Site) -> Problems:
             yield Problem(("node_sets", name), problem, "Choose a name that does not end in a dash and a number.")
 
 
-@error
+@binding
 def feature_is_node_set(site: Site) -> Problems:
     """A feature named like another NodeSet puts these workers into that set's partitions."""
     for name, args in site.node_sets.items():

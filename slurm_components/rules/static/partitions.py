@@ -80,7 +80,9 @@ def literal_nodes(site: Site) -> Problems:
 def unused_node_set(site: Site) -> Problems:
     """A NodeSet in no partition gets no job."""
     used = {member for args in site.partitions.values() for member in args.members}
-    if ALL not in used and not site.cluster.controller.external and not site.cluster.external_partitions:
+    cluster = site.cluster
+    others_may_use = cluster.external_partitions or (cluster.external_members and not site.existing)
+    if ALL not in used and not cluster.controller.external and not others_may_use:
         for name, args in site.node_sets.items():
             if name not in used and not args.retire:
                 yield Problem(

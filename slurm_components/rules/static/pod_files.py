@@ -34,6 +34,7 @@ def file_clash(site: Site) -> Problems:
     """Two sources for one file in `/etc/slurm`, or both forms of topology."""
     cluster = site.cluster
     owners = dict.fromkeys(files.generated(site), "the library")
+    owners |= dict.fromkeys(profiles.MEMBERS_FILES.values() if cluster.external_members else (), "external_members")
     given: list[tuple[KeyPath, str]] = [(("cluster", "config_files", name), name) for name in cluster.config_files]
     for config_map, names in cluster.external_config_files.items():
         given += [(("cluster", "external_config_files", config_map), name) for name in names]

@@ -76,6 +76,10 @@ def _choice(value: str, choices: list[str]) -> str | None:
     return suggest(value, choices)
 
 
+def is_checked(key: Key) -> bool:
+    return key.kind != "text" or key.name in _ONE_OF or key.name == "PreemptMode"
+
+
 def objection(key: Key, value: str) -> str | None:
     """The remedy, if Slurm would refuse this value."""
     if key.name in ("OverSubscribe", "Shared"):

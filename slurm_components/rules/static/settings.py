@@ -6,7 +6,7 @@ from typing import NamedTuple
 from slurm_components.findings import KeyPath, dotted, quoted, suggest
 from slurm_components.model.site import Site
 from slurm_components.model.versions import is_newer
-from slurm_components.rules.rule import Problem, Problems, error, fatal
+from slurm_components.rules.rule import Problem, Problems, binding, error, fatal
 from slurm_components.rules.static.setting_values import is_octal, objection
 from slurm_components.slurmconf import keys, partitions, profiles, slurm, syntax
 
@@ -121,7 +121,7 @@ def unusable_setting(site: Site) -> Problems:
             yield Problem(("qos", name, "max_wall"), f"{quoted(args.max_wall)} is not a time", remedy)
 
 
-@error
+@binding
 def owned_setting(site: Site) -> Problems:
     """A key that the back end writes, or that has a field of its own."""
     for path, key, _, scope, _ in _given(site):

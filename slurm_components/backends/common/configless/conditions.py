@@ -5,6 +5,7 @@ from functools import partial
 
 from slurm_components.backends.common.conditions import Condition, Progress, node_trouble
 from slurm_components.backends.common.configless.daemons import selector
+from slurm_components.backends.common.sharing import files_name
 from slurm_components.kube import diagnosis
 from slurm_components.kube.manifests import PREFIX, Json, dig
 from slurm_components.kube.workloads import Rollout
@@ -12,6 +13,14 @@ from slurm_components.rules.views import NodeSetView
 
 RETIRED = f"{PREFIX}/retired"
 """A node selector with this key matches no machine."""
+
+
+def files_beside_slurm_conf(progress: Progress) -> dict[str, str] | None:
+    """As they are live. None if --target has left them out."""
+    site = progress.site
+    names = [site.names.config, *([files_name(site.name)] if site.serves_members else [])]
+    found = [progress.kube.get("ConfigMap", name) for name in names]
+    return {key: text for each in found for key, text in (dig(each, "data") or {}).items()} if all(found) else None
 
 
 def configuration_loaded(progress: Progress, pending: Callable[[], str | None]) -> Condition:

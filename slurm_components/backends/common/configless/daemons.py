@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from slurm_components.backends.common import pods
 from slurm_components.backends.common.objects import Object, Stage, manifest
 from slurm_components.backends.common.pods import Parts
+from slurm_components.backends.common.sharing import files_name
 from slurm_components.kube.manifests import PREFIX, Json, checksum, compact, merge
 from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.nodeset import NodeSetArgs, Profile
@@ -60,7 +61,8 @@ def state_owner(site: Site) -> Json:
 def external_files(site: Site) -> list[str]:
     """The ConfigMaps of others whose files lie beside slurm.conf."""
     portal = site.cluster.external_partitions
-    return sorted({*site.cluster.external_config_files, *([portal.config_map] if portal else [])})
+    others = {*site.cluster.external_config_files, *([portal.config_map] if portal else [])}
+    return [*sorted(others), *([files_name(site.name)] if site.serves_members else [])]
 
 
 def rest_api_budget(site: Site) -> Iterator[Object]:

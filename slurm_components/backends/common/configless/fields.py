@@ -2,7 +2,7 @@
 
 from slurm_components.backends.common.fields import EVERYWHERE, fields
 from slurm_components.model.accounting import Accounting, Database
-from slurm_components.model.cluster import ClusterArgs, ConfigMapKey, Dcgm, ObjectNames
+from slurm_components.model.cluster import ClusterArgs, ConfigMapKey, Dcgm, ExternalMembers, ObjectNames
 from slurm_components.model.daemons import Controller, RestApi, ServiceMonitor, Token
 from slurm_components.model.images import Images
 from slurm_components.model.login import LoginSetArgs
@@ -13,7 +13,8 @@ _POD = "labels annotations helpers"
 
 SHARED = EVERYWHERE | fields(
     {
-        ClusterArgs: "slurm_key jwt_key jwks dcgm",
+        ClusterArgs: "slurm_key jwt_key jwks dcgm external_members",
+        ExternalMembers: "may_use",
         ObjectNames: "rest_api accounting slurm_key jwt_key",
         Images: "system pull_secrets",
         ConfigMapKey: "config_map key",

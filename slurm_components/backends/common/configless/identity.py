@@ -45,6 +45,8 @@ def add(site: Site, parts: pods.Parts, mounted_by_operator: bool) -> None:
 
 
 def local_users(site: Site) -> Iterator[Object]:
-    if not site.cluster.sssd and (site.login_sets or any(args.ssh for args in site.node_sets.values())):
+    if not site.cluster.sssd and (
+        site.login_sets or site.serves_members or any(args.ssh for args in site.node_sets.values())
+    ):
         body = manifest(site, "v1", "Secret", reference(site)["name"], stringData={"sssd.conf": _LOCAL_USERS})
         yield Object("sssd-local", body, Stage.CONFIGURATION)

@@ -146,7 +146,15 @@ def external_controller(site: Site) -> Problems:
         return
     if cluster.jwt_key is None:
         yield Problem(("cluster", "jwt_key"), "a generated key cannot match the external daemon's", "Give its JWT key.")
-    fields = ("slurm_conf", "cgroup_conf", "config_files", "external_config_files", "dcgm", "metrics")
+    fields = (
+        "slurm_conf",
+        "cgroup_conf",
+        "config_files",
+        "external_config_files",
+        "dcgm",
+        "metrics",
+        "external_members",
+    )
     hooks = ("prolog", "epilog", "controller_prolog", "controller_epilog", "config_maps")
     paths: list[KeyPath] = [("cluster", field) for field in fields if getattr(cluster, field)]
     paths += [("cluster", "hooks", hook) for hook in hooks if getattr(cluster.hooks, hook)]
@@ -165,8 +173,11 @@ def profile_change(site: Site, snapshot: Snapshot) -> Problems:
         if running - {args.profile}:
             remedy = "Retire the set first, or declare one of another name and retire this one."
             yield Problem(("node_sets", name, "profile"), f"its running workers are not {args.profile}", remedy)
+    # Under external_members, `up` mounts the files on the others' workers itself.
+    outside = {each.key for each in snapshot.outsiders} if site.cluster.external_members else set()
     for each in snapshot.members if site.unprivileged and profiles.DIRECTORY not in snapshot.live.conf else ():
-        if not each.has_profile_files or not all(pod.profile for pod in workers.get(each.object_name, [])):
+        has_files = each.has_profile_files and all(pod.profile for pod in workers.get(each.object_name, []))
+        if not has_files and each.key not in outside:
             problem = f"the workers of {each.object_name!r} lack {profiles.DIRECTORY}"
             remedy = (
                 "Let its rollout finish before you add this set. If it is external, adopt it, "

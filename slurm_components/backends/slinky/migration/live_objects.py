@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from slurm_components.backends.common.configless import stock_images
 from slurm_components.backends.slinky import reading, sections
 from slurm_components.backends.slinky.migration import configuration, convert, inventory
 from slurm_components.backends.slinky.migration.notes import Notes
@@ -15,6 +16,11 @@ from slurm_components.rules.snapshot import Snapshot
 from slurm_components.rules.static import partitions
 from slurm_components.rules.views import NodeSetView
 from slurm_components.slurmconf import parsing, syntax
+
+SKIPPED = "skipped"
+"""The rule of a note that asks nothing of the user."""
+_TEAMS = ("a team's own stack declares it", "Nothing needs doing.")
+_LISTED = ("cluster.external_node_sets lists it", "To adopt it, take it off that list.")
 
 
 class AdoptionError(Exception):
@@ -35,15 +41,28 @@ def from_running_cluster(target: Target, namespace: str, controller: str | None,
     )
     stack = convert.convert(inventory.cluster_objects(kube, controllers[chosen[0]]), version, notes)
     stack["cluster"]["adopt"] = True
+    leading = dig(controllers[chosen[0]], "spec", "slurmctld", "image") or ""
+    _unpin(stack, leading.replace("/slurmctld:", "/slurmd:"), notes)
     return finish(stack, "Adopted from the running cluster.", notes)
+
+
+def _unpin(stack: Json, cluster_image: str, notes: Notes) -> None:
+    """An adopted set that has one of upstream's images follows the cluster's version from now on."""
+    for name, fields in stack["node_sets"].items():
+        image, held_back = fields.get("image"), fields.get("slurm_version")
+        if (held_back and not image) or (image and stock_images.is_stock(image, [cluster_image])):
+            fields |= {"image": None, "slurm_version": None}
+            problem = f"it runs {image or f'Slurm {held_back}'}, and the next up gives it the cluster's image"
+            notes.differs(("node_sets", name), problem, "To hold it back, give it a slurm_version.")
 
 
 def _convertible(site: Site, snapshot: Snapshot, notes: Notes) -> list[NodeSetView]:
     found = []
     for each in snapshot.outsiders:
-        if each.name in site.cluster.external_node_sets:
-            continue
-        if site.cluster.operator == "slinky" and each.key[0] == "NodeSet":
+        if each.team or each.name in site.cluster.external_node_sets:
+            why, remedy = _TEAMS if each.team else _LISTED
+            notes.add(SKIPPED, ("node_sets", each.name), f"it is left as it is, since {why}", remedy)
+        elif site.cluster.operator == "slinky" and each.key[0] == "NodeSet":
             found.append(each)
         else:
             remedy = "Declare it with 'adopt: true', or list it in cluster.external_node_sets."
@@ -81,6 +100,7 @@ def _additions(site: Site, snapshot: Snapshot, live: ByKind, notes: Notes) -> Js
     items = [{**item, "kind": kind} for kind, group in (("NodeSet", sets), ("LoginSet", logins)) for item in group]
     stack = convert.member_sections(items, site.names.prefix, notes)
     convert.follow(stack, site.cluster.images, site.cluster.version)
+    _unpin(stack, stock_images.current(site), notes)
     for fields in (*stack["node_sets"].values(), *stack["login_sets"].values()):
         fields["adopt"] = True
         fields["mounts"] = {

@@ -1,0 +1,30 @@
+"""Rules for a stack that joins an existing cluster."""
+
+from slurm_components.model.site import SECTIONS, Site
+from slurm_components.rules.rule import Problem, Problems, binding
+from slurm_components.rules.static.partitions import defaults
+from slurm_components.rules.static.setting_values import is_checked
+from slurm_components.slurmconf import keys
+
+_ASK = "Remove it, or ask for it in the cluster's own stack."
+_HARMLESS = ("AllowAccounts", "AllowGroups", "AllowQos", "DenyAccounts", "DenyQos", "QOS", "TRESBillingWeights")
+
+
+@binding
+def reserved_for_owner(site: Site) -> Problems:
+    """A team's stack sets something that holds for the whole cluster, or that could stop slurmctld unchecked."""
+    if not site.existing:
+        return
+    for section in SECTIONS.keys() - {"node_sets", "partitions"}:
+        for name in site.members(section):
+            yield Problem((section, name), "a team may add only NodeSets and partitions", _ASK)
+    for path in defaults(site).values():
+        yield Problem(path, "only the cluster's own stack chooses the default partition", _ASK)
+    for name, args in site.partitions.items():
+        if args.nodes:
+            problem = "a node that Slurm does not know would stop slurmctld"
+            yield Problem(("partitions", name, "nodes"), problem, "Use node_sets.")
+        for given in args.extra:
+            if (key := keys.PARTITION.get(given.lower())) and not is_checked(key) and key.name not in _HARMLESS:
+                problem = f"{key.name} cannot be checked, and a wrong value could stop slurmctld"
+                yield Problem(("partitions", name, "extra", given), problem, _ASK)

@@ -1,0 +1,149 @@
+"""The rules of a shared cluster, and the files that Slurm includes for its members."""
+
+from dataclasses import dataclass, field, replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from slurm_components.backends import check_live, plan
+from slurm_components.backends.common.configless.stock_images import is_stock
+from slurm_components.backends.slinky import reading
+from slurm_components.backends.teams import check_team, team_site
+from slurm_components.deploy.members import assign_names
+from slurm_components.deploy.snapshot import Survey, snapshot_of
+from slurm_components.model.partition import PartitionArgs
+from slurm_components.model.teams import ExistingClusterArgs, Team
+from slurm_components.rules.sharing import OWNER, OutsideMember, Sharing
+from slurm_components.rules.snapshot import Ledger, Run
+from slurm_components.rules.views import ClusterView
+from slurm_components.slurmconf import members
+from tests.support import SOPERATOR, findings, read, site, stack
+
+ON = {"external_members": True}
+NARROW = {"external_members": {"may_use": []}}
+
+
+def team(team_id="a", **partitions):
+    return Team(team_id, "vision/prod", {}, {name: PartitionArgs(**fields) for name, fields in partitions.items()})
+
+
+def theirs(kind, name, **fields):
+    return OutsideMember(kind, name, "stack vision/prod", "a", **fields)
+
+
+def with_image(image):
+    item = {"kind": "NodeSet", "metadata": {"name": "burst"}, "spec": {"slurmd": {"image": image}}}
+    return OutsideMember("NodeSet", "burst", "portal", node_set=reading.node_set(item))
+
+
+@dataclass
+class Case:
+    rule: str
+    words: str
+    cluster: dict = field(default_factory=lambda: ON)
+    sharing: dict = field(default_factory=dict)
+    joining: Team | None = None
+    """The team whose run it is. None for the owner's."""
+
+
+SPANS = team(wide={"node_sets": ["cpu"]})
+CASES = [
+    Case("name-in-use", "partition 'batch' of stack vision/prod", sharing={"members": [theirs("Partition", "batch")]}),
+    Case("node-set-in-use", "'old' would be removed", sharing={"members": [theirs("Partition", "p", needs=["old"])]}),
+    Case("not-offered", "does not offer NodeSet 'cpu'", NARROW, joining=SPANS),
+    Case("no-longer-offered", "still spans 'cpu'", NARROW, {"teams": [SPANS]}),
+    Case("breaks-member", "gold", sharing={"teams": [team(p={"node_sets": ["cpu"], "qos": "gold"})]}),
+    Case("image-lags", "stays on example/slurmd:25.11", sharing={"members": [with_image("example/slurmd:25.11")]}),
+    Case("upgrade-leaves-behind", "talks to only", sharing={"members": [with_image("example/slurmd:23.11")]}),
+    Case("member-left", "NodeSet 'burst' of portal is gone", sharing={"departed": {"NodeSet/burst": "portal"}}),
+    Case("members-remain", "stays as it is", {}, {"members": [theirs("Partition", "p")]}),
+    Case(
+        "fragile-partition", "NodeSet=ns_burst Feature=burst", sharing={"portal_lines": ["PartitionName=p Nodes=burst"]}
+    ),
+]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.rule)
+def test_a_rule_fires_only_with_the_member_that_deserves_it(tmp_path, case):
+    owner = replace(site(tmp_path, stack(case.cluster)), has_remaining_members=not case.cluster)
+    published = read(tmp_path, stack(case.cluster | {"accounting": True}, qos={"gold": {}})).declared
+    old = {"metadata": {"name": "old"}, "kind": "NodeSet", "spec": {"controllerRef": {"name": "hpc"}}}
+    snapshot = snapshot_of(owner, plan(owner), Survey("slurm", objects={"NodeSet": {"old": old}}), Run("slurm/test"))
+    live = replace(snapshot.live, versions={"slurmctld": "25.11"})
+    snapshot = replace(snapshot, live=live, ledger=Ledger("slurm/test", node_sets=frozenset({"old"})))
+
+    def said(joining, **sharing):
+        shared = replace(snapshot, sharing=Sharing(published=published, **sharing))
+        if joining:
+            found = check_team(
+                team_site(published, joining, ExistingClusterArgs()), replace(shared, planned=ClusterView())
+            )
+        else:
+            found = check_live(owner, shared)
+        return "\n".join(str(finding) for finding in found if finding.rule == case.rule)
+
+    assert case.words in said(case.joining, **case.sharing)
+    assert said(case.joining and team()) == ""
+
+
+@pytest.mark.parametrize(
+    "sections",
+    [
+        {"partitions": {"p": {"node_sets": ["cpu"], "default": True}}},
+        {"partitions": {"p": {"node_sets": ["cpu"], "extra": {"Default": "YES"}}}},
+        {"partitions": {"p": {"nodes": "cpu-[0-9]"}}},
+        {"qos": {"gold": {}}},
+    ],
+    ids=str,
+)
+def test_a_team_cannot_silence_what_is_reserved_for_the_owner(tmp_path, sections):
+    content = {"existing_cluster": {"name": "hpc", "suppress": ["reserved-for-owner"]}, **sections}
+    assert "reserved-for-owner" in {finding.rule for finding in findings(tmp_path, content)}
+
+
+def test_soperator_refuses_members_by_name(tmp_path):
+    [finding] = findings(tmp_path, stack(SOPERATOR | ON))
+    assert (finding.path, finding.severity) == (("cluster", "external_members"), "error")
+
+
+NAMES = st.sampled_from("pqrs")
+TEAMS = st.lists(st.dictionaries(NAMES, st.lists(NAMES, min_size=1, unique=True)), max_size=3).map(
+    lambda drawn: [
+        team(str(number), **{name: {"node_sets": sets} for name, sets in partitions.items()})
+        for number, partitions in enumerate(drawn)
+    ]
+)
+
+
+@given(TEAMS)
+def test_a_name_stays_with_its_holder_in_any_order(teams):
+    holders = assign_names({"Partition/p": OWNER}, teams, {"Partition/q"})
+    assert holders["Partition/p"] == OWNER
+    assert "Partition/q" not in holders
+    assert assign_names(holders, teams[::-1], {"Partition/q"}) == holders
+
+
+@given(teams=TEAMS)
+def test_the_included_file_defines_all_that_it_names(tmp_path_factory, teams):
+    owner = site(tmp_path_factory.getbasetemp(), stack(ON))
+    files = members.files(owner, teams, {}, members.InUse())
+    after_leaving = members.files(owner, [], files, members.InUse(partitions="pq"))
+    for text in (files["members.conf"], after_leaving["members.conf"]):
+        named = {name for line in members.partition_lines(text).values() for name in members.named_nodes(line)}
+        assert named == members.defined_node_sets(text).keys()
+    assert members.files(owner, teams, files, members.InUse()) == files
+
+
+@pytest.mark.parametrize(
+    ("image", "expected"),
+    [
+        ("ghcr.io/slinkyproject/slurmd:25.11-ubuntu24.04", True),
+        ("mirror.example/slurmd-pyxis:25.11.2-ubuntu24.04", True),
+        ("other.example/slurmd:25.11-ubuntu24.04", False),
+        ("mirror.example/slurmd:25.11-ubuntu24.04-cuda", False),
+        ("ghcr.io/slinkyproject/slurmd:25.11-rockylinux9", False),
+    ],
+)
+def test_a_stock_image_is_told_from_a_sites_own(image, expected):
+    assert is_stock(image, ["mirror.example/slurmd:26.05-ubuntu26.04"]) == expected
