@@ -173,3 +173,13 @@ def test_a_portals_node_set_does_not_block_the_first_unprivileged_one(owner):
     deploy(owner, sections={"node_sets": {"cpu": {}, "light": {"profile": "unprivileged"}}})
     assert "/etc/slurm-profile" in str(owner.get("nodeset/burst")["spec"]["slurmd"]["volumeMounts"])
     assert owner.changes() == []
+
+
+def test_a_team_is_told_whose_partition_needs_its_node_set(owner):
+    team = owner.team("vision")
+    team.join(node_sets={"vision": {}})
+    wide = {"partitions": {"batch": {"node_sets": ["cpu", "vision"], "default": True}}}
+    deploy(owner, sections=wide, external_node_sets=["vision"])
+    assert "partition 'batch' of the cluster's own stack needs it" in team.join(fails=True)
+    team.pulumi("destroy", "--yes", "--skip-preview")
+    assert "NodeSet=ns_vision Feature=vision" in owner.slurm_conf()
