@@ -73,8 +73,8 @@ def register(
         # A conflict with Helm or a portal would fail the preview with no way out. Rules report what they changed.
         body = _annotated(body, {"pulumi.com/patchForce": "true"})
     is_teams = item.is_main and TEAM_LABEL in body["metadata"].get("labels", ())
-    if is_teams or (item.takes_over and item.kind in _WORKLOADS):
-        # Its pods may go on for days, until their jobs end. Until then the name would stay taken.
+    if is_teams or item.kind == "Job" or (item.takes_over and item.kind in _WORKLOADS):
+        # Otherwise the name stays taken until the pods are gone: days for workers, and too long for a Job's successor.
         body = _annotated(body, {"pulumi.com/skipAwait": "true", "pulumi.com/deletionPropagationPolicy": "background"})
     if item.kind in _AWAITED:
         body = _annotated(body, {"pulumi.com/skipAwait": "true"})
