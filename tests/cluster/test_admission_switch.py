@@ -37,7 +37,8 @@ def test_a_job_outlives_the_switch(site, admission, kind):
     site.write(site.content)
     assert "2 workers drained and replaced" in site.command("report", "--stack=test", "--fail-above=replace")
     with site.start("up", "--yes", "--skip-preview") as up:
-        eventually(lambda: owners(site) == ["NodeSet", "StatefulSet"])
+        # Only the busy one is left. A StatefulSet starts no worker past a name that is still taken.
+        eventually(lambda: len([each for each in owners(site) if each != kind]) == 1)
         release()
         output = up.communicate()[0]
     assert up.returncode == 0, output
