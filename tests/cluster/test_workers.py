@@ -150,3 +150,12 @@ def test_a_busy_set_becomes_a_daemon_set_on_the_machines_network_and_rolls(site)
     assert has_feature(site, "fifth") == machines
     site.submit_host = "hpc-controller-0"
     site.await_state(site.admin("sbatch", "--parsable", "--output=/dev/null", "--wrap=true"), "COMPLETED")
+
+
+def test_a_worker_that_is_deleted_while_it_starts_does_not_stay(site):
+    slow = {"profile": "unprivileged", "start_hooks": {"slow": "#!/bin/sh\ntouch /tmp/starting\nsleep 8\n"}}
+    site.content["node_sets"]["slow"] = slow
+    site.change(wait="none")
+    eventually(lambda: site.inside("hpc-worker-slow-0", "ls", "/tmp/starting"))
+    site.kubectl("delete", "pod", "hpc-worker-slow-0", "--timeout=60s")
+    eventually(lambda: "slow-0 idle" in site.sinfo("%N %T"))

@@ -5,10 +5,16 @@ source "${0%/*}/node.sh"
 LEAVING="$OURS the pod is stopping"
 PATIENCE=120
 
-# A worker that has not fetched its configuration has not registered either.
-[[ -L /run/slurm/conf ]] || exit 0
-NODE_NAME=$(cat /run/slurm-components/node-name 2>/dev/null || hostname)
 pkill -f "${0%/*}/join.sh"
+# A worker that has not fetched its configuration has not registered either.
+if [[ ! -L /run/slurm/conf ]]; then
+    # A start script that is process 1 ignores the kubelet's only SIGTERM, so repeat it until a daemon listens.
+    if [[ /proc/1/root -ef / ]]; then
+        while kill -TERM 1; do sleep 0.2; done </dev/null &>/dev/null &
+    fi
+    exit 0
+fi
+NODE_NAME=$(cat /run/slurm-components/node-name 2>/dev/null || hostname)
 
 # DNS works, and slurmctld's Service is gone.
 is_cluster_destroyed() { getent hosts kubernetes.default >/dev/null && ! getent hosts "$SLURMCTLD_HOST" >/dev/null; }
