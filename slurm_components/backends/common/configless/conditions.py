@@ -77,6 +77,9 @@ def _handover(progress: Progress, old: NodeSetView, new: NodeSetView) -> Conditi
         kube.patch(*old.key, _resized(old, has_workers=False))
         pods = (pod["metadata"] for pod in kube.find("Pod", selector("slurmd", old.object_name)))
         left = [pod["name"] for pod in pods if old.key[0] in (ref["kind"] for ref in pod.get("ownerReferences", []))]
+        # A StatefulSet that has met a taken name waits up to 16 minutes to try again, unless it changes.
+        note = {f"{PREFIX}/earlier-workers": str(len(left)) if left else None}
+        kube.patch(*new.key, {"metadata": {"annotations": note}})
         return f"{', '.join(left[:5])} will stop when the jobs there have ended" if left else None
 
     return Condition(f"the earlier workers of NodeSet {new.name!r}", pending, wait="none")
