@@ -110,6 +110,8 @@ def rules() -> Iterator[str]:
     yield "To silence a rule, list its name in `suppress`: on the cluster for everything, or on one member."
     yield "A team's stack cannot silence a rule under which slurmctld would not start."
     yield "A malformed file, key, name or value is not a rule, and cannot be suppressed."
+    yield "Nor can the warnings `blank-value`, for a key such as `replicas` with nothing after it, and `unread-file`,"
+    yield "for declarations in a subfolder or in a `.json` file."
     for title, is_live in (("In `check`, `render` and every Pulumi run", False), ("Against the live cluster", True)):
         yield f"\n## {title}\n\n| Rule | Severity | Finds |\n|---|---|---|"
         for name, rule in sorted(RULES.items()):

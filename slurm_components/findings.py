@@ -39,8 +39,13 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def without_credentials(text: str) -> str:
+    """Without the `user:password@` of an address. An image's `name:tag@digest` stays."""
+    return re.sub(r"(://|^)[^:\s]*:(?!//)\S*@(?!sha\d+:)|(://)[^/\s]*@", r"\1\2...@", text)
+
+
 def quoted(value: object) -> str:
-    text = repr(value)
+    text = repr(without_credentials(value) if isinstance(value, str) else value)
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
@@ -69,4 +74,4 @@ def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
 
 def masked(text: str) -> str:
     """Without what looks like a password in a setting or in an address."""
-    return re.sub(r"(?i)(pass\w*\s*=).*", r"\1...", re.sub(r"://[^/\s]*@", "://...@", text))
+    return re.sub(r"(?i)(pass\w*\s*=).*", r"\1...", without_credentials(text))

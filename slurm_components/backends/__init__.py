@@ -14,6 +14,7 @@ from slurm_components.findings import Finding, errors
 from slurm_components.model.site import SECTIONS, Declared, Site
 from slurm_components.rules.rule import Rule
 from slurm_components.rules.snapshot import Snapshot
+from slurm_components.stackfile.oversights import oversights
 from slurm_components.stackfile.stack import Stack
 
 BACKENDS: dict[str, Backend] = {"none": PLAIN, "slinky": SLINKY, "soperator": SOPERATOR}
@@ -88,4 +89,5 @@ def check_stack(stack: Stack) -> list[Finding]:
         # A member that lost a malformed field may deserve no warning once that is mended.
         ruled = errors(ruled) if found else ruled
         found += rules.located(ruled, stack.declarations.place)
+    found += oversights(stack.declarations)
     return sorted(found, key=lambda finding: [part.zfill(9) for part in finding.place.split(":")])

@@ -9,6 +9,7 @@ from slurm_components.backends.common.objects import Object
 from slurm_components.findings import errors
 from slurm_components.model.site import Site
 from slurm_components.model.teams import Team
+from slurm_components.slurmconf import passwords
 from slurm_components.stackfile.stack import read_stack
 from slurm_components.stackfile.writing import to_yaml
 
@@ -36,5 +37,5 @@ def run(options: Namespace) -> int:
         print("note: the charts of install_operator are not rendered here", file=sys.stderr)
     for item in _objects(site_of(stack.declared), options):
         note = f"# The value of {item.secret.key} is left out.\n" if item.secret else ""
-        sys.stdout.write(f"---\n{note}{to_yaml(item.manifest)}")
+        sys.stdout.write(f"---\n{note}{to_yaml(passwords.hidden(item.manifest, passwords.without_passwords))}")
     return 0

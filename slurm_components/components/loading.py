@@ -13,6 +13,7 @@ from slurm_components.components.cluster import Cluster
 from slurm_components.components.existing_cluster import ExistingCluster
 from slurm_components.components.members import Account, LoginSet, NodeSet, Partition, Qos
 from slurm_components.components.operator import install
+from slurm_components.stackfile.oversights import oversights
 from slurm_components.stackfile.stack import read_stack
 
 
@@ -36,6 +37,7 @@ def load(
     if declared is None or stack.findings or any(rules.malformed_names(declared)):
         report(backends.check_stack(stack))
     assert declared is not None  # a stack without a cluster has a finding
+    report(oversights(stack.declarations))
     operator = install(stack.installation, opts) if stack.installation else None
     if declared.existing:
         cluster: Cluster = ExistingCluster(declared.name, opts, **dict(declared.existing))

@@ -13,6 +13,7 @@ from slurm_components.backends.common.labels import TEAM_LABEL
 from slurm_components.backends.common.objects import Generated, Object, SecretValue
 from slurm_components.kube.manifests import PREFIX, Json, merge
 from slurm_components.model.secrets import Secret
+from slurm_components.slurmconf import passwords
 
 # The provider would wait for these itself, for ever where no kubelet runs, and without saying why.
 _AWAITED = ("Job", "PersistentVolumeClaim", "Service", "StatefulSet")
@@ -63,6 +64,8 @@ def register(
 ) -> pulumi.CustomResource:
     """Returns what later objects should depend on. `existing` is the id of a live object to take over."""
     body, ignore = dict(item.manifest), list(item.ignore)
+    if item.owner == ("cluster",):
+        body = passwords.hidden(body, pulumi.Output.secret)
     # The provider deletes and recreates a ConfigMap whose data changes, but updates a patch in place.
     patch = body.pop("data") if item.kind == "ConfigMap" and "data" in body and "data" not in ignore else None
     if patch:

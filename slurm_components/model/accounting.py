@@ -43,6 +43,8 @@ class Database(Model):
     password: SecretSource
     """That user's password. Slurm cannot read one that holds white space, `#`, `"` or a backslash."""
 
+    is_sensitive = True
+
 
 class MariaDb(Placement):
     """One MariaDB pod with a generated password. It has no replica and no backup."""

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, ValidationError, model_validator
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
-from slurm_components.findings import KeyPath, quoted, suggest
+from slurm_components.findings import KeyPath, masked, quoted, suggest
 
 # What is written under these keys may be a secret, so errors never repeat it.
 _SENSITIVE = {"conf", "database", "env", "extra_objects", "jwt_key", "password", "slurm_key", "sssd"}
@@ -47,7 +47,7 @@ def several(title: str, problems: Iterable[tuple[KeyPath, PydanticCustomError]])
     return ValidationError.from_exception_data(title, details, hide_input=True)
 
 
-def explain(error: ErrorDetails, fields: Iterable[str] = ()) -> PydanticCustomError:
+def explain(error: ErrorDetails, fields: Iterable[str] = (), is_sensitive: bool = False) -> PydanticCustomError:
     """Reword one of pydantic's errors as a problem and a remedy."""
     kind, context, path = error["type"], error.get("ctx", {}), error["loc"]
     if "remedy" in context:
@@ -58,8 +58,8 @@ def explain(error: ErrorDetails, fields: Iterable[str] = ()) -> PydanticCustomEr
         return invalid("this key is required", f"Add {path[-1]!r}.", "missing-key")
     value = error["input"]
     shown = "this value"
-    if isinstance(value, str | int | float | None) and _SENSITIVE.isdisjoint(path):
-        shown = "an empty value" if value is None else quoted(value)
+    if isinstance(value, str | int | float | None) and _SENSITIVE.isdisjoint(path) and not is_sensitive:
+        shown = "an empty value" if value is None else quoted(masked(value) if isinstance(value, str) else value)
     remedy = f"Write {_EXPECTED[kind].format(**context)}." if kind in _EXPECTED else f"{error['msg']}."
     return invalid(f"{shown} is not valid here", remedy)
 
@@ -75,6 +75,8 @@ class Model(BaseModel):
     """The field that a bare value stands for, as in `gpus: 8`."""
     aliases: ClassVar[dict[str, str]] = {}
     """Other spellings of keys."""
+    is_sensitive: ClassVar[bool] = False
+    """Whether a password is easily typed into any of its fields, so that errors repeat none of them."""
 
     @classmethod
     def expand(cls, value: Any) -> Any:
@@ -95,4 +97,4 @@ class Model(BaseModel):
             found = failure.errors()
             if found[0]["type"] == "model_type" and not found[0]["loc"]:
                 raise expected("a mapping of keys to values") from None
-            raise several(cls.__name__, ((e["loc"], explain(e, fields)) for e in found)) from None
+            raise several(cls.__name__, ((e["loc"], explain(e, fields, cls.is_sensitive)) for e in found)) from None

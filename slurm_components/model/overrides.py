@@ -8,7 +8,7 @@ from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 from pydantic import AfterValidator, BeforeValidator
 from pydantic_core import PydanticCustomError
 
-from slurm_components.findings import KeyPath
+from slurm_components.findings import KeyPath, quoted
 from slurm_components.model.base import invalid, several, unknown_key
 from slurm_components.model.inputs import is_output
 
@@ -60,7 +60,7 @@ def _conform(value: Any, kind: Any, path: KeyPath, problems: Mismatches) -> Any:
     if is_scalar and (result := _scalar(value, kind)) is not None:
         return result
     wanted = "a mapping" if structured else _WANTED.get(origin, "a number or text")
-    shown = repr(value) if is_scalar else "this value"
+    shown = quoted(value) if is_scalar else "this value"
     problems.append((path, invalid(f"{shown} is not valid here", f"Write {wanted}.")))
     return None
 

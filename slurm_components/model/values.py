@@ -44,7 +44,9 @@ LabelValue = Annotated[
     str,
     matching(r"([A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)?", "at most 63 letters, digits and inner '_', '-', '.'"),
 ]
-Image = Annotated[str, matching(r"\w[\w./:@-]*", "an image such as registry.example.com/slurmd:26.05")]
+Image = Annotated[
+    str, matching(r"\w[\w./:-]*(@\w+:[0-9a-fA-F]+)?", "an image such as registry.example.com/slurmd:26.05")
+]
 OneLine = Annotated[str, matching(r"[^\x00-\x1f\x7f]*", "a single line")]
 Duration = Annotated[str, matching(r"(\d+[hms])+", "a duration such as 90s, 30m or 1h30m")]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]

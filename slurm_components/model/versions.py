@@ -47,7 +47,7 @@ def releases_between(older: str, newer: str) -> int:
 def version_in(image: str) -> str | None:
     """The Slurm version that an image's tag names, as in `26.05-ubuntu26.04` or `cuda-slurm25.11.3`."""
     tag = image.partition("@")[0].rpartition("/")[2].partition(":")[2]
-    match = re.search(r"(?:^v?|slurm-?)(\d\d\.(?:05|11)(?:\.\d+)?)(?!\d)", tag)
+    match = re.search(r"(?:^|(?:slurm(?:ctld|d|dbd|restd)?|sackd)[-_]?)v?(\d\d\.(?:05|11)(?:\.\d+)?)(?!\d)", tag)
     return match[1] if match else None
 
 

@@ -21,3 +21,11 @@ def config_files(site: Site) -> dict[str, str]:
     for name, text in site.cluster.config_files.items():
         files[name] = (files.get(name, "") if name in APPENDED else "") + str(text)
     return dict(sorted(files.items()))
+
+
+def names(site: Site) -> set[str]:
+    """Of the files that the stack gives, or says that others give."""
+    return {
+        *site.cluster.config_files,
+        *(name for each in site.cluster.external_config_files.values() for name in each),
+    }

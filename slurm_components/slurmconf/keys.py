@@ -6,6 +6,8 @@ from typing import NamedTuple
 class Key(NamedTuple):
     name: str
     kind: str
+    since: str | None = None
+    """The first release that has it, if that is later than 25.11."""
 
 
 Keys = dict[str, Key]
@@ -64,6 +66,10 @@ SLURM = _table(
         PriorityWeightFairshare PriorityWeightJobSize PriorityWeightPartition PriorityWeightQOS SlurmdPort
     """,
     time="PreemptExemptTime PriorityCalcPeriod PriorityDecayHalfLife PriorityMaxAge",
+    obsolete="""
+        AccountingStorageUser CoreSpecPlugin ExtSensorsFreq ExtSensorsType GetEnvTimeout JobCredentialPrivateKey
+        JobCredentialPublicCertificate PowerParameters PowerPlugin
+    """,
 )
 
 PARTITION = _table(
@@ -103,6 +109,7 @@ CGROUP = _table(
     text="AllowedDevicesFile CgroupMountpoint CgroupPlugin CgroupSlice EnableExtraControllers",
     float="AllowedRAMSpace AllowedSwapSpace MaxRAMPercent MaxSwapPercent MemoryLimitThreshold",
     uint64="MemorySwappiness MinRAMSpace SystemdTimeout",
+    obsolete="CgroupAutomount",
 )
 
 SLURMDBD = _table(
@@ -114,10 +121,13 @@ SLURMDBD = _table(
     text="""
         ArchiveDir ArchiveScript AuthAltParameters AuthAltTypes AuthInfo AuthType CommunicationParameters
         DbdAddr DbdBackupHost DbdHost DebugFlags DebugLevel DebugLevelSyslog DefaultQOS HashPlugin LogFile
-        LogTimeFormat MaxQueryTimeRange Parameters PidFile PluginDir PrivateData PurgeEventAfter
-        PurgeJobAfter PurgeJobEnvAfter PurgeJobScriptAfter PurgeResvAfter PurgeStepAfter PurgeSuspendAfter
-        PurgeTXNAfter PurgeUsageAfter SlurmUser StorageBackupHost StorageHost StorageLoc StorageParameters
-        StoragePass StoragePassScript StorageType StorageUser TLSParameters TLSType
+        LogTimeFormat MaxQueryTimeRange Parameters PidFile PluginDir PrivateData SlurmUser
+        StorageBackupHost StorageHost StorageLoc StorageParameters StoragePass StoragePassScript StorageType
+        StorageUser TLSParameters TLSType
+    """,
+    age="""
+        PurgeEventAfter PurgeJobAfter PurgeJobEnvAfter PurgeJobScriptAfter PurgeResvAfter PurgeStepAfter
+        PurgeSuspendAfter PurgeTXNAfter PurgeUsageAfter
     """,
     uint16="CommitDelay DbdPort MessageTimeout StoragePort TCPTimeout",
     uint32="""
@@ -126,13 +136,15 @@ SLURMDBD = _table(
     """,
 )
 
-SINCE_26_05 = {
-    "Exclusive",
-    "HealthCheckTimeout",
-    "LicenseParameters",
-    "MetricsAuthUsers",
-    "MetricsParameters",
-    "PowerAction",
-    "SlurmctldHttpAuthParameters",
-    "SlurmdHttpAuthParameters",
-}
+_SINCE_26_05 = (
+    (CGROUP, "CgroupJobIdPaths"),
+    (NODE, "SuspendTime"),
+    (PARTITION, "Exclusive"),
+    (SLURM, "HealthCheckTimeout LicenseParameters MetricsAuthUsers MetricsParameters PowerAction"),
+    (SLURM, "SlurmctldHttpAuthParameters SlurmdHttpAuthParameters"),
+    (SLURMDBD, "ArchiveJobEnv ArchiveJobScript DisableRollups PurgeJobEnvAfter PurgeJobScriptAfter"),
+)
+for _keys, _names in _SINCE_26_05:
+    _keys.update({name.lower(): _keys[name.lower()]._replace(since="26.05") for name in _names.split()})
+
+PASSWORDS = ("AccountingStoragePass", "JobCompPass", "ProfileInfluxDBPass", "StoragePass")

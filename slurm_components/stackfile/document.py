@@ -17,7 +17,9 @@ from slurm_components.model.text import UnreadableError
 MAX_DEPTH = 64
 MAX_VALUES = 500_000
 MAX_CHARACTERS = 32 * 2**20
+MAX_DIGITS = 250
 
+_HUGE_NUMBER = re.compile(rf"\d{{{MAX_DIGITS + 1}}}")
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -65,6 +67,9 @@ class _Reader:
         self.deepest = 0
         if isinstance(event, yaml.ScalarEvent):
             self.count(event, 1, len(event.value), len(path))
+            if len(event.value) > MAX_DIGITS and "\n" not in event.value and _HUGE_NUMBER.search(event.value):
+                problem = f"{quoted(event.value[:12])} goes on to a number of over {MAX_DIGITS} digits"
+                raise UnreadableError(problem, "Write a smaller number.", _line(event))
             plain = not event.style and event.tag != "tag:yaml.org,2002:str"
             value = (None if event.value in _NULLS else Unquoted(event.value)) if plain else event.value
         else:

@@ -26,6 +26,8 @@ KEYS = {key: {"secret": "keys", "key": key} for key in ("slurm_key", "jwt_key")}
 LIGHT = {"profile": "unprivileged"}
 PARTITION = {"node_sets": ["cpu"], "default": True}
 LOGIN = {"root_ssh_keys": "ssh-ed25519 AAAAC3Nz root"}
+A_MOUNT = {"name": "a", "mountPath": "/a"}
+SCRIPTS = {"name": "scripts", "mountPath": "/a"}  # only plain pods have this volume
 HERE = {"id": "node-group-id-here"}
 NOWHERE = {
     "apiVersion": "v1",
@@ -34,7 +36,73 @@ NOWHERE = {
     "spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": []}]}}},
 }
 
+
+def with_files(settings=None, **files):
+    given = {name.replace("_conf", ".conf").replace("_yaml", ".yaml"): text for name, text in files.items()}
+    return stack({"slurm_conf": settings or {}, "config_files": given})
+
+
+TOPOLOGY, TREE = "cluster.config_files.topology.conf", "- topology: t\n  cluster_default: true\n  tree:\n    switches:"
+
 CASES = [
+    ("invalid-topology", TOPOLOGY, with_files(topology_conf="# later\n")),
+    ("invalid-topology", TOPOLOGY, with_files(topology_conf="SwitchName=a0\nSwitchName=top Switches=a[0-1]\n")),
+    ("invalid-topology", TOPOLOGY, with_files(topology_conf="SwitchName=a\nSwitchName=a\n")),
+    ("invalid-topology", TOPOLOGY, with_files(topology_conf="SwitchName=a Switches=b\nSwitchName=b Switches=a\n")),
+    ("invalid-topology", TOPOLOGY, with_files(topology_conf="SwitchName=a Node=cpu-0\n")),
+    ("invalid-topology", TOPOLOGY, with_files(topology_conf="BlockName=a\nBlockName=a\nBlockSizes=1\n")),
+    ("invalid-topology", "cluster.config_files.topology.yaml", with_files(topology_yaml=f"{TREE} []\n")),
+    (
+        "invalid-topology",
+        "cluster.config_files.topology.yaml",
+        with_files(topology_yaml=f"{TREE} [{{switch: top, children: absent}}]\n"),
+    ),
+    ("unknown-plugin", "cluster.slurm_conf.JobCompType", conf(JobCompType="jobcomp/filetext")),
+    ("unknown-plugin", "cluster.slurm_conf.SwitchType", conf(SwitchType="nvidia_imex")),
+    ("unknown-plugin", "cluster.slurm_conf.JobSubmitPlugins", conf(JobSubmitPlugins="logging,throtle")),
+    ("unknown-plugin", "cluster.slurm_conf.MpiDefault", conf(MpiDefault="pmi3")),
+    ("unknown-plugin", "cluster.slurm_conf.TopologyPlugin", stack(OLD | {"slurm_conf": {"TopologyPlugin": "ring"}})),
+    ("plugin-lacks-file", "cluster.slurm_conf.JobSubmitPlugins", conf(JobSubmitPlugins="job_submit/lua")),
+    ("plugin-lacks-file", "cluster.slurm_conf.CliFilterPlugins", conf(CliFilterPlugins="lua")),
+    ("plugin-lacks-file", "cluster.slurm_conf.TopologyPlugin", conf(TopologyPlugin="topology/block")),
+    ("file-lacks-plugin", "cluster.config_files.job_submit.lua", stack({"config_files": {"job_submit.lua": "--"}})),
+    ("file-not-on-workers", "cluster.config_files.enroot.conf", with_files(enroot_conf="ENROOT_TEMP_PATH /a")),
+    ("file-not-on-workers", "cluster.slurm_conf.TaskProlog", with_files({"TaskProlog": "/etc/slurm/a"}, a="#!")),
+    ("file-not-on-workers", "cluster.slurm_conf.RebootProgram", with_files({"RebootProgram": "a"}, a="#!")),
+    ("ineffective-setting", "cluster.slurm_conf.PrivateData", conf(PrivateData="jobs,usrs")),
+    ("ineffective-setting", "cluster.slurm_conf.GetEnvTimeout", conf(GetEnvTimeout=2)),
+    ("ambiguous-time", "partitions.batch.max_time", batch(max_time="24:00")),
+    (
+        "ambiguous-time",
+        "qos.long.max_wall",
+        stack(DBD, qos={"long": {"max_wall": "72:00"}}, accounts={"a": {"users": "b"}}),
+    ),
+    ("image-not-built", "cluster.images.system", stack(OLD | {"images": {"system": "ubuntu26.04"}})),
+    ("unknown-volume", "node_sets.cpu.container.volumeMounts[0]", cpu(container={"volumeMounts": [SCRIPTS]})),
+    ("unknown-volume", "node_sets.cpu.container.volumeMounts[0]", cpu(PLAIN, container={"volumeMounts": [A_MOUNT]})),
+    (
+        "unknown-volume",
+        "cluster.controller.pod.initContainers[0].volumeMounts[0]",
+        stack({"controller": {"pod": {"initContainers": [{"name": "first", "volumeMounts": [A_MOUNT]}]}}}),
+    ),
+    ("invalid-pod", "node_sets.cpu.container.resources", cpu(container={"resources": {"claims": [{"name": "a"}]}})),
+    ("invalid-pod", "node_sets.cpu.pod", cpu(pod={"volumes": [{"name": "a", "emptyDir": {}}] * 2})),
+    ("invalid-setting", "cluster.slurm_conf.TaskPluginParam", conf(TaskPluginParam="Core")),
+    ("invalid-setting", "cluster.slurm_conf.ReconfigFlags", conf(ReconfigFlags="KeepPartitions")),
+    ("invalid-setting", "cluster.slurm_conf.PropagateResourceLimits", conf(PropagateResourceLimits="MEMLOK")),
+    ("invalid-setting", "cluster.slurm_conf.KillWait", conf(KillWait="1k")),
+    (
+        "unusable-setting",
+        "cluster.accounting.slurmdbd_conf.PurgeStepAfter",
+        stack({"accounting": {"slurmdbd_conf": {"PurgeStepAfter": "2weeks"}}}),
+    ),
+    (
+        "default-memory-too-large",
+        "cluster.slurm_conf.DefMemPerCPU",
+        cpu(conf(DefMemPerCPU=2048)["cluster"], memory="1Gi"),
+    ),
+    ("secret-setting", "cluster.slurm_conf_lines[0]", stack({"slurm_conf_lines": ["JobCompPass=canary"]})),
+    ("secret-setting", "cluster.slurm_conf.JobCompLoc", conf(JobCompLoc="https://slurm:canary@search.test/jobs")),
     ("unknown-setting", "cluster.slurm_conf.MaxJobCnt", conf(MaxJobCnt=5)),
     ("unknown-setting", "cluster.slurm_conf.SallocDefaultCommand", conf(SallocDefaultCommand="sh")),
     ("unknown-setting", "partitions.batch.extra.GraceTim", batch(extra={"GraceTim": 5})),
@@ -150,7 +218,9 @@ CASES = [
     (
         "file-clash",
         "cluster.external_config_files.topology",
-        stack({"config_files": {"topology.conf": "#"}, "external_config_files": {"topology": "topology.conf"}}),
+        stack(
+            {"config_files": {"topology.conf": "SwitchName=a"}, "external_config_files": {"topology": "topology.conf"}}
+        ),
     ),
     ("misnamed-file", "cluster.config_files.topology.yml", stack({"config_files": {"topology.yml": "#"}})),
     ("files-too-large", "cluster.config_files", stack({"config_files": {"big": "#" * 2**20}})),

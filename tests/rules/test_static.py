@@ -5,8 +5,8 @@ import pytest
 from slurm_components.backends import RULES, check_stack
 from slurm_components.findings import dotted
 from slurm_components.stackfile.stack import read_stack
-from tests.rules.static_cases import CASES, DBD, KEYS, OLD, batch, conf, cpu, mounts
-from tests.support import ROOT, findings, stack
+from tests.rules.static_cases import A_MOUNT, CASES, DBD, KEYS, OLD, SCRIPTS, batch, conf, cpu, mounts, with_files
+from tests.support import PLAIN, ROOT, findings, stack
 
 
 @pytest.mark.parametrize(("rule", "where", "content"), CASES, ids=[f"{rule}:{where}" for rule, where, _ in CASES])
@@ -35,6 +35,12 @@ def test_every_rule_has_a_case_and_a_description():
         batch(max_time="UNLIMITED", default_time="30", over_subscribe="FORCE:4", state="drain"),
         batch(over_subscribe=False, allow_groups="ALL", allow_qos="ALL"),
         batch(DBD, qos="normal", tres_billing_weights="CPU=1.0,Mem=0.25G,GRES/gpu=8"),
+        conf(MaxArraySize="4k", MaxJobCount="0x1000", TaskPluginParam="cores,autobind=Threads", MpiDefault="none"),
+        stack({"slurm_conf": {"JobSubmitPlugins": "lua"}, "external_config_files": {"policy": "job_submit.lua"}}),
+        stack({"accounting": {"slurmdbd_conf": {"PurgeJobAfter": "12month", "PurgeStepAfter": 1}}}),
+        with_files({"TaskProlog": "a"}, a="#!/bin/sh", topology_conf="SwitchName=a0\nSwitchName=top Switches=a[0]\n"),
+        cpu(container={"volumeMounts": [A_MOUNT]}, pod={"volumes": [{"name": "a", "emptyDir": {}}]}),
+        cpu(PLAIN, container={"volumeMounts": [SCRIPTS]}),
         cpu(slurm_version="25.11", replicas=1024),
         cpu({"slurm_conf": {"MaxNodeCount": 2000}}, replicas=2000),
         cpu({"slurm_version": "26.05"}, slurm_version="26.05.3"),
@@ -52,9 +58,29 @@ def test_the_examples_have_no_finding(name):
     assert check_stack(read_stack(ROOT / "stacks" / name)) == []
 
 
-def test_a_key_of_a_newer_slurm_is_unknown_while_any_worker_is_older(tmp_path):
-    [finding] = findings(tmp_path, cpu({"slurm_conf": {"HealthCheckTimeout": 5}}, slurm_version="25.11"))
-    assert finding.problem == "Slurm 25.11 has no key 'HealthCheckTimeout'"
+@pytest.mark.parametrize(
+    ("key", "content"),
+    [
+        ("HealthCheckTimeout", cpu({"slurm_conf": {"HealthCheckTimeout": 5}}, slurm_version="25.11")),
+        ("CgroupJobIdPaths", cpu({"cgroup_conf": {"CgroupJobIdPaths": "yes"}}, image="own/slurm:slurmd-25.11.6")),
+        ("SuspendTime", cpu(OLD, extra={"SuspendTime": 5})),
+        ("DisableRollups", stack(OLD | {"accounting": {"slurmdbd_conf": {"DisableRollups": "yes"}}})),
+    ],
+)
+def test_a_key_of_a_newer_slurm_is_unknown_while_a_daemon_that_reads_it_is_older(tmp_path, key, content):
+    [finding] = findings(tmp_path, content)
+    assert finding.problem.startswith("Slurm 25.11")
+    assert finding.problem.endswith(f"has no key {key!r}")
+
+
+def test_an_older_worker_does_not_hold_back_slurmdbds_keys(tmp_path):
+    content = cpu({"accounting": {"slurmdbd_conf": {"DisableRollups": "yes"}}}, slurm_version="25.11")
+    assert findings(tmp_path, content) == []
+
+
+def test_a_plugin_that_the_sites_own_image_may_have_is_only_a_warning(tmp_path):
+    content = stack({"slurm_conf": {"JobSubmitPlugins": "site"}, "controller": {"image": "own/slurmctld:26.05"}})
+    assert [(each.rule, each.severity) for each in findings(tmp_path, content)] == [("unknown-plugin", "warning")]
 
 
 def test_a_member_suppresses_only_for_itself(tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from slurm_components.backends.base import Backend, Reads
-from slurm_components.backends.common.configless import conventions, hooks, keys, usage
+from slurm_components.backends.common.configless import conventions, hooks, keys, pod_rules, usage
 from slurm_components.backends.common.configless import rules as shared_rules
 from slurm_components.backends.common.objects import Object
 from slurm_components.backends.plain import (
@@ -19,7 +19,7 @@ from slurm_components.backends.plain import (
     workloads,
 )
 from slurm_components.model.site import Site
-from slurm_components.rules.rule import rules_in
+from slurm_components.rules.rule import Problems, error, rules_in
 
 
 def _objects(site: Site) -> Iterator[Object]:
@@ -29,6 +29,12 @@ def _objects(site: Site) -> Iterator[Object]:
     yield from workers.objects(site, site.node_sets)
 
 
+@error
+def unknown_volume(site: Site) -> Problems:
+    """A container of an override mounts a volume that its pod does not have."""
+    return pod_rules.unknown_volumes(site, _objects)
+
+
 PLAIN = Backend(
     conventions=conventions.conventions(
         slurm_conf=lambda name: ("ConfigMap", f"{name}-config"),
@@ -36,7 +42,7 @@ PLAIN = Backend(
         plain_node_sets=lambda site: {*site.node_sets, *site.cluster.external_node_sets},
     ),
     supported=rules.SUPPORTED,
-    rules=rules_in(rules, shared_rules),
+    rules=(*rules_in(rules, shared_rules, pod_rules), unknown_volume),
     custom_kinds={},
     objects=_objects,
     reads=lambda _: Reads((*reading.WORKER_KINDS, "Deployment", "Service")),

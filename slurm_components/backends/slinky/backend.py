@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from slurm_components.backends.base import Backend, Reads
-from slurm_components.backends.common.configless import conventions, hooks, keys, usage
+from slurm_components.backends.common.configless import conventions, hooks, keys, pod_rules, usage
 from slurm_components.backends.common.configless import rules as shared_rules
 from slurm_components.backends.common.objects import Object
 from slurm_components.backends.plain import rules as plain_rules
@@ -22,12 +22,17 @@ from slurm_components.backends.slinky import (
     workers,
 )
 from slurm_components.model.site import Site
-from slurm_components.rules.rule import rules_in
+from slurm_components.rules.rule import Problems, error, rules_in
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.slurmconf import slurm
 
 if TYPE_CHECKING:
     from slurm_components.kube.client import Kube
+
+_OPERATORS_VOLUMES = (
+    *("authorized-keys", "run", "sackd-dir", "slurm-authsocket", "slurm-config", "slurm-etc", "slurm-logfile"),
+    *("ssh-config", "ssh-host-keys", "sssd-conf", "statesave"),
+)
 
 
 def _objects(site: Site) -> Iterator[Object]:
@@ -54,6 +59,12 @@ def _drop_own_partitions(kube: "Kube", snapshot: Snapshot) -> None:
             kube.patch(*each.key, {"spec": {"partition": {"enabled": False, "config": None}}})
 
 
+@error
+def unknown_volume(site: Site) -> Problems:
+    """A container of an override mounts a volume that its pod does not have."""
+    return pod_rules.unknown_volumes(site, _objects, _OPERATORS_VOLUMES)
+
+
 SLINKY = Backend(
     conventions=conventions.conventions(
         slurm_conf=lambda name: ("Controller", name),
@@ -61,7 +72,7 @@ SLINKY = Backend(
         plain_node_sets=admission.plain_node_sets,
     ),
     supported=rules.SUPPORTED,
-    rules=(*rules_in(rules, shared_rules), plain_rules.immutable_field),
+    rules=(*rules_in(rules, shared_rules, pod_rules), plain_rules.immutable_field, unknown_volume),
     custom_kinds=sections.KINDS,
     objects=_objects,
     reads=_reads,

@@ -1,6 +1,17 @@
 """Rules over a stack alone."""
 
 from slurm_components.rules.rule import rules_in
-from slurm_components.rules.static import accounting, names, node_sets, partitions, pod_files, settings, teams, versions
+from slurm_components.rules.static import (
+    accounting,
+    names,
+    node_sets,
+    partitions,
+    plugins,
+    pod_files,
+    settings,
+    teams,
+    topology,
+    versions,
+)
 
-RULES = rules_in(partitions, accounting, pod_files, names, node_sets, settings, teams, versions)
+RULES = rules_in(partitions, accounting, pod_files, names, node_sets, settings, plugins, topology, teams, versions)

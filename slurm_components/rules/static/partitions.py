@@ -8,7 +8,10 @@ from slurm_components.model.partition import ALL, PartitionArgs, Reference
 from slurm_components.model.site import Site
 from slurm_components.model.values import size_in_bytes
 from slurm_components.rules.rule import Problem, Problems, error, fatal, warning
+from slurm_components.rules.static.given import place_of
 from slurm_components.slurmconf import partitions, slurm, syntax
+
+_DEFAULT_MEMORY = ("DefMemPerCPU", "DefMemPerGPU", "DefMemPerNode")
 
 
 def setting(name: str, args: PartitionArgs, key: str) -> tuple[KeyPath, str] | None:
@@ -115,17 +118,17 @@ def limits_out_of_order(site: Site) -> Problems:
 
 @warning
 def default_memory_too_large(site: Site) -> Problems:
-    """A partition's default memory for a CPU, a GPU or a node is more than any of its workers has."""
+    """The default memory for a CPU, a GPU or a node is more than any worker of a partition has."""
     sizes = {name: size_in_bytes(args.memory or "") or math.inf for name, args in site.node_sets.items()}
+    shared = [(place_of(site, key), syntax.lookup(site.cluster.slurm_conf, key) or "") for key in _DEFAULT_MEMORY]
     for name, args in site.partitions.items():
         members = sizes if ALL in args.members else args.members
         most = max((sizes.get(member, math.inf) for member in members), default=math.inf) / 2**20
-        for field in ("def_mem_per_cpu", "def_mem_per_gpu", "def_mem_per_node"):
-            if not args.nodes and (wanted := getattr(args, field) or 0) > most:
-                problem = f"{wanted} MiB is more than the {most:.0f} MiB of its largest worker"
-                yield Problem(
-                    ("partitions", name, field), problem, "Lower it, or jobs that ask for no memory will not run."
-                )
+        own = list(filter(None, (setting(name, args, key) for key in _DEFAULT_MEMORY)))
+        for path, value in () if args.nodes else own or shared:
+            if value.isdecimal() and int(value) > most:
+                problem = f"{value} MiB is more than the {most:.0f} MiB of the largest worker in {name!r}"
+                yield Problem(path, problem, "Lower it, or jobs that ask for no memory will not run.")
 
 
 @error

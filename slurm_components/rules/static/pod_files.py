@@ -19,9 +19,10 @@ _RESERVED_FILES = {
     "jwt.key": "Use cluster.jwt_key.",
     "jwks.json": "Use cluster.jwks.",
 }
-_SLURM_FILES = """
+SLURM_FILES = """
     acct_gather.conf burst_buffer.conf burst_buffer.lua cli_filter.lua gres.conf helpers.conf job_container.conf
-    job_submit.lua mpi.conf namespace.yaml oci.conf plugstack.conf resources.yaml scrun.lua topology.conf topology.yaml
+    job_submit.lua jobcomp.lua mpi.conf namespace.yaml oci.conf plugstack.conf resources.yaml scrun.lua
+    topology.conf topology.yaml
 """.split()  # noqa: SIM905
 _RESERVED_PATHS = ("/etc/slurm", profiles.DIRECTORY, "/etc/slurm-hooks", "/var/log/slurm", "/run/slurm")
 _MEBIBYTE = 2**20
@@ -55,7 +56,7 @@ def file_clash(site: Site) -> Problems:
 def misnamed_file(site: Site) -> Problems:
     """A file whose name is close to one that Slurm reads, and which Slurm would ignore."""
     for name in site.cluster.config_files:
-        if name not in (*_SLURM_FILES, *_RESERVED_FILES) and (match := nearest(name, _SLURM_FILES)):
+        if name not in (*SLURM_FILES, *_RESERVED_FILES) and (match := nearest(name, SLURM_FILES)):
             yield Problem(
                 ("cluster", "config_files", name), f"Slurm reads no file {name!r}", f"Did you mean {match!r}?"
             )

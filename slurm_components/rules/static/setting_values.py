@@ -8,9 +8,12 @@ from slurm_components.slurmconf.keys import Key
 
 _LEVELS = "quiet fatal error info verbose debug debug2 debug3 debug4 debug5 0 1 2 3 4 5 6 7 8 9"
 _SHARING = "NO EXCLUSIVE YES FORCE"
+_LIMITS = "ALL NONE AS CORE CPU DATA FSIZE MEMLOCK NOFILE NPROC RSS STACK"
 
 _ONE_OF = {
     "CgroupPlugin": "autodetect cgroup/v1 cgroup/v2 disabled",
+    "DebugLevel": _LEVELS,
+    "DebugLevelSyslog": _LEVELS,
     "EnforcePartLimits": "ALL ANY NO YES UP DOWN TRUE FALSE 0 1",
     "Exclusive": "NO NODE USER TOPO",
     "JobAcctGatherType": "jobacct_gather/cgroup jobacct_gather/linux jobacct_gather/none",
@@ -27,7 +30,6 @@ _ONE_OF = {
     "SlurmdDebug": _LEVELS,
     "SlurmdSyslogDebug": _LEVELS,
     "State": "UP DOWN DRAIN INACTIVE",
-    "TopologyPlugin": "topology/block topology/default topology/flat topology/ring topology/torus3d topology/tree",
 }
 
 _SOME_OF = {
@@ -42,12 +44,33 @@ _SOME_OF = {
     """,
     "PreemptMode": "OFF CANCEL CLUSTER GANG ON PRIORITY REQUEUE SUSPEND WITHIN",
     "PrologFlags": "Alloc Contain DeferBatch ForceRequeueOnFail NoHold None RunInJob Serial X11",
+    "PropagateResourceLimits": _LIMITS,
+    "PropagateResourceLimitsExcept": _LIMITS,
+    "ReconfigFlags": "KeepPartInfo KeepPartState KeepPowerSaveSettings",
     "SelectTypeParameters": """
         CR_Core CR_Core_Memory CR_CORE_DEFAULT_DIST_BLOCK CR_CPU CR_CPU_Memory CR_LLN CR_Memory
         CR_NO_DIST_TOPO_BLOCK CR_ONE_TASK_PER_CORE CR_Pack_Nodes CR_Socket CR_Socket_Memory ENFORCE_BINDING_GRES
         LL_SHARED_GRES MULTIPLE_SHARING_GRES_PJ ONE_TASK_PER_SHARING_GRES
     """,
     "TaskPlugin": "affinity cgroup none task/affinity task/cgroup task/none",
+    "TaskPluginParam": """
+        Autobind=Cores Autobind=None Autobind=Sockets Autobind=Threads Cores None OOMKillStep SlurmdOffSpec
+        SlurmdSpecOverride Sockets Threads Verbose
+    """,
+}
+
+# Slurm looks for these words in the value, and passes over any other.
+_WORDS = {
+    "AccountingStoreFlags": "job_comment job_env job_extra job_script no_stdio",
+    "CpuFreqGovernors": "Conservative OnDemand Performance PowerSave SchedUtil UserSpace",
+    "HealthCheckNodeState": "ALLOC ANY CYCLE IDLE MIXED NONDRAINED_IDLE REBOOT_ONLY START_ONLY",
+    "JobAcctGatherParams": "DisableGPUAcct no_file_cache NoShared OverMemoryKill UsePSS",
+    "LogTimeFormat": "clock iso8601 iso8601_ms rfc3339 rfc5424 rfc5424_ms short thread_id",
+    "PriorityFlags": """
+        ACCRUE_ALWAYS CALCULATE_RUNNING DEPTH_OBLIVIOUS INCR_ONLY MAX_TRES MAX_TRES_GRES NO_FAIR_TREE NO_NORMAL_ALL
+        NO_NORMAL_ASSOC NO_NORMAL_PART NO_NORMAL_QOS NO_NORMAL_TRES SMALL_RELATIVE_TO_TIME
+    """,
+    "PrivateData": "account all event job node partition reservation usage user",
 }
 
 _TIME = "Write minutes, hours:minutes:seconds or days-hours:minutes:seconds, such as 60, 01:00:00 or 2-00:00:00."
@@ -64,7 +87,9 @@ def _number(key: Key, value: str) -> str | None:
         return None
     if is_octal(value):
         return "Drop the leading zero, which makes Slurm read the number as octal."
-    if re.fullmatch(r"0|[1-9][0-9]{0,19}", value) and low <= int(value) <= high:
+    match = re.fullmatch(r"(?i)\+?(0|[1-9][0-9]{0,19}|0x[0-9a-f]{1,16})(k?)", value)
+    is_read = match and not (match[2] and key.kind == "uint16")
+    if match and is_read and low <= int(match[1], 0) * (1024 if match[2] else 1) <= high:
         return None
     return f"Write a whole number from {low} to {high}{', in megabytes' if 'Mem' in key.name else ''}."
 
@@ -76,6 +101,20 @@ def _choice(value: str, choices: list[str]) -> str | None:
     return suggest(value, choices)
 
 
+def ignored_word(key: Key, value: str) -> tuple[str, str] | None:
+    """An item of the value that Slurm would pass over, and a remedy."""
+    words = _WORDS.get(key.name, "").split()
+    for item in value.split(",") if words and value.lower() != "none" else ():
+        if not any(word.lower() in item.lower() for word in words):
+            return item, suggest(item, words)
+    return None
+
+
+def _is_age(value: str) -> bool:
+    match = re.fullmatch(r"[0-9]+(.*)", value.lower())
+    return match is not None and any(unit.startswith(match[1]) for unit in ("hours", "days", "months"))
+
+
 def is_checked(key: Key) -> bool:
     return key.kind != "text" or key.name in _ONE_OF or key.name == "PreemptMode"
 
@@ -84,14 +123,19 @@ def objection(key: Key, value: str) -> str | None:
     """The remedy, if Slurm would refuse this value."""
     if key.name in ("OverSubscribe", "Shared"):
         value = re.sub(r"(?i)^(YES|FORCE):\d+$", r"\1", value)
+    if key.name.startswith("PropagateResourceLimits"):
+        value = value.replace("RLIMIT_", "")
     if key.name in _ONE_OF:
         return _choice(value, _ONE_OF[key.name].split())
     if key.name in _SOME_OF:
-        return next(filter(None, (_choice(item, _SOME_OF[key.name].split()) for item in value.split(","))), None)
+        items = filter(None, value.split(","))
+        return next(filter(None, (_choice(item, _SOME_OF[key.name].split()) for item in items)), None)
     if key.kind.startswith("uint"):
         return _number(key, value)
     accepted, remedy = {
         "text": (True, ""),
+        "obsolete": (True, ""),
+        "age": (_is_age(value), "Write a number of hours, days or months, such as 12months."),
         "time": (syntax.minutes(value) is not None, _TIME),
         "switch": (
             value.lower() in ("yes", "no", "true", "false", "up", "down", "1", "0"),

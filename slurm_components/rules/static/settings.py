@@ -1,14 +1,15 @@
 """Rules for Slurm's own keys, wherever a stack gives them."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import re
 
 from slurm_components.findings import KeyPath, dotted, quoted, suggest
+from slurm_components.model.inputs import known
 from slurm_components.model.site import Site
-from slurm_components.model.versions import is_newer
-from slurm_components.rules.rule import Problem, Problems, binding, error, fatal
-from slurm_components.rules.static.setting_values import is_octal, objection
-from slurm_components.slurmconf import keys, partitions, profiles, slurm, syntax
+from slurm_components.model.versions import is_newer, version_in
+from slurm_components.rules.rule import Problem, Problems, binding, error, fatal, warning
+from slurm_components.rules.static.given import given_settings, items_of, place_of
+from slurm_components.rules.static.setting_values import ignored_word, is_octal, objection
+from slurm_components.slurmconf import keys, passwords, profiles, slurm, syntax
 
 _BUILT_IN = "Remove it: the back end sets it, and the pods are built around that value."
 
@@ -46,36 +47,9 @@ _OWNED = {
     ),
 }
 _LET_PASS = {("slurm_conf", "ProctrackType"), ("slurm_conf", "TaskPlugin"), ("partitions", "PreemptMode")}
-_SECRET = ("accountingstoragepass", "jobcomppass", "storagepass")
-
-
-class Given(NamedTuple):
-    path: KeyPath
-    key: str
-    value: str
-    scope: str
-    table: keys.Keys
-
-
-def _given(site: Site) -> Iterator[Given]:
-    cluster = site.cluster
-    mappings = [
-        (("cluster", "slurm_conf"), cluster.slurm_conf, "slurm_conf", keys.SLURM),
-        (("cluster", "cgroup_conf"), cluster.cgroup_conf, "cgroup_conf", keys.CGROUP),
-        (
-            ("cluster", "accounting", "slurmdbd_conf"),
-            cluster.accounting.slurmdbd_conf if cluster.accounting else {},
-            "slurmdbd_conf",
-            keys.SLURMDBD,
-        ),
-        *((("node_sets", name, "extra"), args.extra, "node_sets", keys.NODE) for name, args in site.node_sets.items()),
-    ]
-    for path, settings, scope, table in mappings:
-        for key, value in settings.items():
-            yield Given((*path, key), key, str(value), scope, table)
-    for name, args in site.partitions.items():
-        for field, key, value in partitions.settings(args):
-            yield Given(("partitions", name, *field), key, value, "partitions", keys.PARTITION)
+_TIME_KEYS = {name for table in (keys.SLURM, keys.PARTITION) for name, key in table.items() if key.kind == "time"}
+_ROUND_MINUTES = ("15", "30", "45")
+_SECRET = [key.lower() for key in keys.PASSWORDS]
 
 
 def why_not_settable(key: str) -> str | None:
@@ -83,27 +57,56 @@ def why_not_settable(key: str) -> str | None:
     return "It is a secret." if key.lower() in _SECRET else _OWNED["slurm_conf"].get(key.lower())
 
 
+def readers_versions(site: Site, path: KeyPath) -> list[str]:
+    """Those of the daemons that read the setting at `path`."""
+    cluster = site.cluster
+    if path[:2] == ("cluster", "accounting") and cluster.accounting:
+        return [version_in(known(cluster.accounting.image) or "") or cluster.version]
+    sets = [site.node_sets[str(path[1])]] if path[0] == "node_sets" else site.node_sets.values()
+    own = (args.slurm_version or version_in(known(args.image) or "") for args in sets)
+    return [cluster.version, *filter(None, own)]
+
+
 @fatal
 def unknown_setting(site: Site) -> Problems:
     """A key that this version of Slurm does not know."""
-    for path, key, _, _, table in _given(site):
-        if not (known := table.get(key.lower())):
-            remedy = suggest(key, (entry.name for entry in table.values()), "Remove it, or check Slurm's manual.")
+    for path, key, _, _, table in given_settings(site):
+        if not (entry := table.get(key.lower())):
+            remedy = suggest(key, (each.name for each in table.values()), "Remove it, or check Slurm's manual.")
             yield Problem(path, f"Slurm has no key {quoted(key)} here", remedy)
-        elif known.name in keys.SINCE_26_05:
-            # Every worker reads slurm.conf too.
-            versions = [site.cluster.version, *(args.slurm_version for args in site.node_sets.values())]
-            if old := next((v for v in versions if v and is_newer("26.05", v)), None):
-                yield Problem(path, f"Slurm {old} has no key {quoted(key)}", "Remove it until everything runs 26.05.")
+        elif entry.since and (old := [each for each in readers_versions(site, path) if is_newer(entry.since, each)]):
+            remedy = f"Remove it until everything runs {entry.since}."
+            yield Problem(path, f"Slurm {old[0]} has no key {quoted(key)}", remedy)
+
+
+@warning
+def ineffective_setting(site: Site) -> Problems:
+    """A key that Slurm no longer uses, or a word in a list that Slurm passes over."""
+    for path, key, value, _, table in given_settings(site):
+        if (entry := table.get(key.lower())) and entry.kind == "obsolete":
+            yield Problem(path, f"Slurm no longer uses {entry.name}", "Remove it.")
+        elif entry and (ignored := ignored_word(entry, value)):
+            yield Problem(path, f"Slurm would ignore {quoted(ignored[0])}", ignored[1])
+
+
+@warning
+def ambiguous_time(site: Site) -> Problems:
+    """A time such as `48:00`, which looks like hours and is minutes to Slurm."""
+    times = [(each.path, each.value) for each in given_settings(site) if each.key.lower() in _TIME_KEYS]
+    times += [(("qos", name, "max_wall"), str(args.max_wall)) for name, args in site.qos.items()]
+    for path, value in times:
+        if (match := re.fullmatch(r"0*([1-9][0-9]*):[03]0", value)) and match[1] not in _ROUND_MINUTES:
+            remedy = f"Write {value}:00 for hours, or 00:{value} for minutes."
+            yield Problem(path, f"to Slurm, {quoted(value)} is {match[1]} minutes", remedy)
 
 
 def _objections(site: Site, stop_slurmctld: bool) -> Problems:
-    for path, key, value, scope, table in _given(site):
-        known = table.get(key.lower())
-        if known and key.lower() not in _OWNED.get(scope, ()) and (remedy := objection(known, value)):
-            read_by_slurmctld = scope in ("slurm_conf", "partitions") and (scope, known.name) not in _LET_PASS
+    for path, key, value, scope, table in given_settings(site):
+        entry = table.get(key.lower())
+        if entry and key.lower() not in _OWNED.get(scope, ()) and (remedy := objection(entry, value)):
+            read_by_slurmctld = scope in ("slurm_conf", "partitions") and (scope, entry.name) not in _LET_PASS
             if (read_by_slurmctld and not is_octal(value)) == stop_slurmctld:
-                yield Problem(path, f"{quoted(value)} is not a value for {known.name}", remedy)
+                yield Problem(path, f"{quoted(value)} is not a value for {entry.name}", remedy)
 
 
 @fatal
@@ -124,15 +127,24 @@ def unusable_setting(site: Site) -> Problems:
 @binding
 def owned_setting(site: Site) -> Problems:
     """A key that the back end writes, or that has a field of its own."""
-    for path, key, _, scope, _ in _given(site):
+    for path, key, _, scope, _ in given_settings(site):
         if remedy := _OWNED.get(scope, {}).get(key.lower()):
             yield Problem(path, f"{key} cannot be set here", remedy)
 
 
 @error
 def secret_setting(site: Site) -> Problems:
-    """A password among Slurm's settings, which previews and ConfigMaps would show."""
-    for path, key, *_ in _given(site):
+    """A password among Slurm's settings, which a ConfigMap would show. A warning for one in a line or a file."""
+    cluster = site.cluster
+    texts: list[tuple[KeyPath, object]] = [(("slurm_conf", key), text) for key, text in cluster.slurm_conf.items()]
+    texts += [(("slurm_conf_lines", index), line) for index, line in enumerate(cluster.slurm_conf_lines)]
+    texts += [(("config_files", name), text) for name, text in cluster.config_files.items()]
+    for path, text in texts:
+        if passwords.holds_password(str(text)):
+            problem = "this holds a password, which anyone who can read the cluster's ConfigMaps would see"
+            remedy = "Use a *PassScript key where Slurm has one."
+            yield Problem(("cluster", *path), problem, remedy, "previews and 'render' hide the text")
+    for path, key, *_ in given_settings(site):
         if key.lower() in _SECRET:
             yield Problem(
                 path, f"{key} would be stored in the clear", "Use accounting.database.password, or a *PassScript key."
@@ -143,29 +155,19 @@ def secret_setting(site: Site) -> Problems:
 def duplicate_setting(site: Site) -> Problems:
     """One key given twice, in another letter case or as both a field and an `extra`."""
     seen: dict[tuple[KeyPath, str, str], KeyPath] = {}
-    for path, key, _, scope, _ in _given(site):
+    for path, key, _, scope, _ in given_settings(site):
         first = seen.setdefault((path[:2], scope, key.lower()), path)
         if first != path:
             yield Problem(path, f"{key} is also set by {dotted(first)}", "Keep one of the two.")
-
-
-def _items(settings: dict[str, str], key: str) -> set[str]:
-    return set(filter(None, (syntax.lookup(settings, key) or "").lower().split(",")))
-
-
-def place_of(site: Site, *candidates: str) -> KeyPath:
-    """Of the first of these keys in `slurm_conf`, in the user's spelling."""
-    wanted = [key.lower() for key in candidates]
-    return ("cluster", "slurm_conf", *[key for key in site.cluster.slurm_conf if key.lower() in wanted][:1])
 
 
 @fatal
 def conflicting_settings(site: Site) -> Problems:
     """Settings that Slurm refuses together."""
     settings = slurm.settings(site)
-    mode, kind = _items(settings, "PreemptMode"), _items(settings, "PreemptType") - {"preempt/none"}
+    mode, kind = items_of(settings, "PreemptMode"), items_of(settings, "PreemptType") - {"preempt/none"}
     actions = mode & {"cancel", "requeue", "suspend", "on"}
-    units = _items(settings, "SelectTypeParameters") & {
+    units = items_of(settings, "SelectTypeParameters") & {
         f"cr_{unit}{memory}" for unit in ("cpu", "core", "socket") for memory in ("", "_memory")
     }
     conflicts = [
@@ -194,7 +196,7 @@ def conflicting_settings(site: Site) -> Problems:
             "Write SUSPEND,GANG.",
         ),
         (
-            "nohold" in _items(settings, "PrologFlags"),
+            "nohold" in items_of(settings, "PrologFlags"),
             "PrologFlags",
             "NoHold cannot go with Contain",
             "Remove NoHold.",
@@ -206,7 +208,7 @@ def conflicting_settings(site: Site) -> Problems:
             "Include one such as CR_Core_Memory.",
         ),
         (
-            "overmemorykill" in _items(settings, "JobAcctGatherParams")
+            "overmemorykill" in items_of(settings, "JobAcctGatherParams")
             and (syntax.lookup(profiles.cgroup_settings(site), "ConstrainRAMSpace") or "").lower() in ("yes", "true"),
             "JobAcctGatherParams",
             "cgroups already limit memory",
@@ -233,7 +235,7 @@ def profile_conflict(site: Site) -> Problems:
                 break
     needs_cgroups = {"PrologFlags": {"x11"}, "TaskPluginParam": {"oomkillstep", "slurmdspecoverride"}}
     for key, options in needs_cgroups.items():
-        if site.unprivileged and (found := _items(settings, key) & options):
+        if site.unprivileged and (found := items_of(settings, key) & options):
             problem = f"{quoted(min(found))} needs cgroups, which NodeSet {site.unprivileged[0]!r} does not have"
             yield Problem(place_of(site, key), problem, "Remove the option, or make every NodeSet privileged.")
 
@@ -244,7 +246,7 @@ def needs_accounting(site: Site) -> Problems:
     if site.cluster.accounting:
         return
     remedy = "Add 'accounting: true' to the cluster, or remove this."
-    for path, key, value, scope, _ in _given(site):
+    for path, key, value, scope, _ in given_settings(site):
         wanted = {
             "partitions": ("qos", "allowqos", "denyqos"),
             "slurm_conf": ("accountingstoragetres", "accountingstorageenforce", "accountingstoreflags"),

@@ -8,6 +8,8 @@ from slurm_components.model.site import Conventions, Site
 from slurm_components.slurmconf.partitions import NODE_SET_PREFIX
 
 REGISTRY = "ghcr.io/slinkyproject"
+SYSTEMS = {"25.11": ("rockylinux9", "ubuntu24.04"), "26.05": ("rockylinux9", "ubuntu24.04", "ubuntu26.04")}
+"""Those on which upstream builds each release of Slurm."""
 
 SETTINGS = {
     "CommunicationParameters": "block_null_hash",

@@ -1,10 +1,12 @@
 """Rules for clusters on Slinky's images."""
 
+from slurm_components.backends.common.configless.conventions import SYSTEMS
 from slurm_components.findings import KeyPath, dotted, quoted
 from slurm_components.kube.manifests import dig
 from slurm_components.model.partition import ALL
 from slurm_components.model.site import Site
 from slurm_components.model.values import cpu_count
+from slurm_components.model.versions import series
 from slurm_components.rules.rule import Problem, Problems, error, live_error, warning
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.rules.static.node_sets import host_access
@@ -40,6 +42,17 @@ def conflicting_fields(site: Site) -> Problems:
             conflicts.append(("sshd_config", "ssh: false"))
         for field, other in conflicts:
             yield Problem(("node_sets", name, field), f"{field} cannot go with {other}", "Change one of the two.")
+
+
+@warning
+def image_not_built(site: Site) -> Problems:
+    """A system on which upstream does not build this release of Slurm, so that its image is absent or stale."""
+    images = site.cluster.images
+    versions = {site.cluster.version, *filter(None, (args.slurm_version for args in site.node_sets.values()))}
+    for release in sorted(set(map(series, versions)) & SYSTEMS.keys()) if images.registry is None else ():
+        if images.system not in (None, *SYSTEMS[release]):
+            problem = f"upstream does not build Slurm {release} on {quoted(images.system)}"
+            yield Problem(("cluster", "images", "system"), problem, f"Use one of: {', '.join(SYSTEMS[release])}.")
 
 
 @warning

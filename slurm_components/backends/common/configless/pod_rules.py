@@ -1,0 +1,104 @@
+"""Rules for what reaches a pod on Slinky's images, and for what the overrides of a pod refer to."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache
+
+from slurm_components.backends.common.objects import Object
+from slurm_components.findings import KeyPath, quoted, suggest
+from slurm_components.kube.manifests import Json, dig
+from slurm_components.model.inputs import holds_output
+from slurm_components.model.pod import Pod
+from slurm_components.model.site import Site
+from slurm_components.rules.rule import Problem, Problems, error, warning
+from slurm_components.rules.static.given import place_of
+from slurm_components.rules.static.pod_files import SLURM_FILES
+from slurm_components.slurmconf import syntax
+
+# Each names a program that a worker runs. slurmctld sends the first two along, if their names have no directory.
+_SENT = ("TaskEpilog", "TaskProlog")
+_NOT_SENT = ("HealthCheckProgram", "RebootProgram", "SrunEpilog", "SrunProlog", "UnkillableStepProgram")
+_OF_OTHER_PROGRAMS = re.compile(r"(apptainer|enroot|limits|nccl|nhc|singularity|sssd)\.conf|.*\.(env|fstab)")
+
+
+def _on_workers(site: Site, name: str) -> Problems:
+    remedy = "Put it in a ConfigMap, and give that to the workers with cluster.mounts."
+    for key in (*_SENT, *_NOT_SENT, "Epilog", "Prolog"):
+        value = syntax.lookup(site.cluster.slurm_conf, key)
+        if value == f"/etc/slurm/{name}" or (value == name and key in _NOT_SENT):
+            own = remedy if key in _NOT_SENT else f"Write {name!r} without the directory, and slurmctld sends it."
+            yield Problem(place_of(site, key), f"workers never receive {value}, so they cannot run it", own)
+    hooks = site.cluster.hooks
+    scripts = (str(text) for each in (hooks.prolog, hooks.epilog, hooks.start) for text in each.values())
+    if _OF_OTHER_PROGRAMS.fullmatch(name) or any(f"/etc/slurm/{name}" in script for script in scripts):
+        yield Problem(("cluster", "config_files", name), f"workers never receive {name}", remedy)
+
+
+@warning
+def file_not_on_workers(site: Site) -> Problems:
+    """A file among `config_files` that workers need. They receive only those that Slurm itself reads."""
+    for name in sorted(site.cluster.config_files.keys() - SLURM_FILES):
+        yield from _on_workers(site, name)
+
+
+def _containers(args: Pod) -> Iterator[tuple[KeyPath, Json]]:
+    yield from ((("container",), args.container), (("helpers",), args.helpers))
+    for key in ("initContainers", "containers"):
+        yield from ((("pod", key, index), each) for index, each in enumerate(dig(args.pod, key) or []))
+
+
+def _repeated(items: list[Json], key: str) -> list[str]:
+    return [value for value, count in Counter(dig(each, key) for each in items).items() if value and count > 1]
+
+
+def unknown_volumes(
+    site: Site, objects: Callable[[Site], Iterable[Object]], operators: Collection[str] = ()
+) -> Problems:
+    """`objects` are the back end's, and `operators` are the volumes that an operator adds to some of their pods."""
+
+    @cache
+    def rendered() -> dict[KeyPath, set[str]]:
+        return {
+            path: {dig(each, "name") for each in dig(item.manifest, "spec", "template", "spec", "volumes") or []}
+            for item in objects(site)
+            for path in (item.runs if item.role else [item.owner])
+        }
+
+    for at, args in site.pods():
+        if not (args.container or args.helpers or args.pod) or holds_output(args.pod.get("volumes")):
+            continue
+        declared = [*(each.get("name") for each in args.pod.get("volumes", [])), *getattr(args, "volume_claims", ())]
+        for path, container in _containers(args):
+            for key in ("volumeMounts", "volumeDevices"):
+                for index, name in enumerate(dig(use, "name") for use in dig(container, key) or []):
+                    if name and name not in (*declared, *operators) and name not in rendered().get(at, [name]):
+                        remedy = suggest(name, filter(None, declared), "Add it to pod.volumes, or use mounts.")
+                        yield Problem((*at, *path, key, index), f"there is no volume {quoted(name)}", remedy)
+
+
+def _references(site: Site, at: KeyPath, args: Pod) -> Problems:
+    mounts = {**site.cluster.mounts, **getattr(args, "mounts", {})} if at[0] != "cluster" else {}
+    claims = {dig(each, "name") for each in dig(args.pod, "resourceClaims") or []}
+    for path, container in _containers(args):
+        for name in (dig(use, "name") for use in dig(container, "resources", "claims") or []):
+            if name and name not in claims:
+                remedy = "Add it to pod.resourceClaims."
+                yield Problem((*at, *path, "resources"), f"the pod has no resource claim {quoted(name)}", remedy)
+        taken = [{"mountPath": mount.path} for mount in mounts.values()] if path == ("container",) else []
+        uses = dig(container, "volumeMounts") or []
+        for twice in _repeated([*taken, *uses], "mountPath") if uses else ():
+            yield Problem((*at, *path, "volumeMounts"), f"{quoted(twice)} is mounted twice", "Keep one of the two.")
+    own = [*(dig(args.pod, "initContainers") or []), *(dig(args.pod, "containers") or [])]
+    for what, items in (("volumes", dig(args.pod, "volumes") or []), ("containers", own)):
+        for twice in _repeated(items, "name"):
+            yield Problem((*at, "pod"), f"two {what} are called {quoted(twice)}", "Rename one of them.")
+
+
+@error
+def invalid_pod(site: Site) -> Problems:
+    """An override that Kubernetes would refuse in the pod, such as two mounts at one path."""
+    for at, args in site.pods():
+        is_known = not holds_output(args.pod.get("resourceClaims"))
+        if (args.container or args.helpers or args.pod) and is_known:
+            yield from _references(site, at, args)

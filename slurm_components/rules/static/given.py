@@ -1,0 +1,47 @@
+"""Slurm's own keys, wherever a stack gives them."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from slurm_components.findings import KeyPath
+from slurm_components.model.site import Site
+from slurm_components.slurmconf import keys, partitions, syntax
+
+
+class Given(NamedTuple):
+    path: KeyPath
+    key: str
+    value: str
+    scope: str
+    table: keys.Keys
+
+
+def given_settings(site: Site) -> Iterator[Given]:
+    cluster = site.cluster
+    mappings = [
+        (("cluster", "slurm_conf"), cluster.slurm_conf, "slurm_conf", keys.SLURM),
+        (("cluster", "cgroup_conf"), cluster.cgroup_conf, "cgroup_conf", keys.CGROUP),
+        (
+            ("cluster", "accounting", "slurmdbd_conf"),
+            cluster.accounting.slurmdbd_conf if cluster.accounting else {},
+            "slurmdbd_conf",
+            keys.SLURMDBD,
+        ),
+        *((("node_sets", name, "extra"), args.extra, "node_sets", keys.NODE) for name, args in site.node_sets.items()),
+    ]
+    for path, settings, scope, table in mappings:
+        for key, value in settings.items():
+            yield Given((*path, key), key, str(value), scope, table)
+    for name, args in site.partitions.items():
+        for field, key, value in partitions.settings(args):
+            yield Given(("partitions", name, *field), key, value, "partitions", keys.PARTITION)
+
+
+def items_of(settings: Mapping[str, object], key: str) -> set[str]:
+    return set(filter(None, (syntax.lookup(settings, key) or "").lower().split(",")))
+
+
+def place_of(site: Site, *candidates: str) -> KeyPath:
+    """Of the first of these keys in `slurm_conf`, in the user's spelling."""
+    wanted = [key.lower() for key in candidates]
+    return ("cluster", "slurm_conf", *[key for key in site.cluster.slurm_conf if key.lower() in wanted][:1])

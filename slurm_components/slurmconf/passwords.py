@@ -1,0 +1,27 @@
+"""Passwords that a user has written into one of Slurm's files."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from slurm_components.slurmconf.keys import PASSWORDS
+
+_PASSWORD = re.compile(rf"""(?i)(\b(?:{"|".join(PASSWORDS)})\s*=\s*)(?:"[^"\n]*"|\S+)|(://[^/\s:@]*:)[^/\s$]+(?=@)""")
+
+
+def holds_password(text: str) -> bool:
+    """As the value of a key, or in an address."""
+    return bool(_PASSWORD.search(text))
+
+
+def without_passwords(text: str) -> str:
+    return _PASSWORD.sub(r"\1\2...", text)
+
+
+def hidden(value: Any, hide: Callable[[str], Any]) -> Any:
+    """A manifest in which `hide` has replaced each text that holds a password."""
+    if isinstance(value, dict):
+        return {key: hidden(item, hide) for key, item in value.items()}
+    if isinstance(value, list):
+        return [hidden(item, hide) for item in value]
+    return hide(value) if isinstance(value, str) and holds_password(value) else value
