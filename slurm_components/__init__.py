@@ -1,5 +1,6 @@
 """Slurm on Kubernetes as typed Pulumi code."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -80,6 +81,9 @@ _HOMES = {
 if not TYPE_CHECKING:
     _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
     __all__ = sorted(_MODULES)
+
+    if "pulumi" in sys.modules:  # a program's resources may come before its first cluster
+        import_module(f"{__name__}.components.other_resources").watch()
 
     def __getattr__(name: str) -> object:
         if name not in _MODULES:

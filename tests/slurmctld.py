@@ -1,4 +1,4 @@
-"""Starts real slurmctld on some configuration files."""
+"""Starts real slurmctld on some configuration files, directly or as a rehearsal's pod does."""
 
 import subprocess
 import tempfile
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sandbox import images
 from sandbox.cache import debian
+from slurm_components.deploy.trial_runs import Outcome, given_files
 from slurm_components.slurmconf import profiles
 from tests.support import required
 
@@ -13,44 +14,62 @@ from tests.support import required
 HEAD = """\
 ClusterName=hpc
 SlurmctldHost=localhost
-SlurmUser=root
+SlurmUser=slurm
 AuthType=auth/slurm
 CredType=cred/slurm
 StateSaveLocation=/run/state
 """
 
 # Runs in namespaces of its own, and changes nothing in the root file system.
-RUN = """
+ENTER = """
 root=$1
 # With only 127.0.0.1, the C library says that there is no IPv4.
 ip link set lo up && ip address add 127.0.0.2/8 dev lo && hostname localhost
-cp -a $root/etc/passwd $root/etc/group $root/etc/alternatives . && echo 127.0.0.1 localhost >hosts
-mount -t proc proc $root/proc && mount -t tmpfs tmpfs $root/run && mount --bind . $root/etc
-exec chroot $root /usr/bin/env PATH=/usr/sbin:/usr/bin sh -c '
-    head -c 1024 /dev/urandom >/etc/slurm/slurm.key && chmod 600 /etc/slurm/slurm.key && mkdir /run/state /run/slurmctld
-    slurmctld -D >/run/log 2>&1 &
-    until grep -q "Running as primary" /run/log && scontrol ping | grep -q UP; do
-        kill -0 $! 2>/dev/null || { cat /run/log; exit 3; }
-        sleep 0.05
-    done
-    scontrol --all --oneliner show partitions; scontrol show config'
+cp -a $root/etc/passwd $root/etc/group $root/etc/alternatives . && echo 127.0.0.1 localhost >hosts && chmod 755 .
+mount -t proc proc $root/proc && mount --bind . $root/etc
+for scratch in run var/spool; do mount -t tmpfs tmpfs $root/$scratch; done
+mkdir -p slurm slurm-profile $root/var/spool/slurmctld/hpc && chown -R 401:401 slurm slurm-profile $root/var/spool
+exec chroot --userspec=401:401 $root /usr/bin/env PATH=/usr/sbin:/usr/bin sh -c "$2"
+"""
+
+START = """
+head -c 1024 /dev/urandom >/etc/slurm/slurm.key && chmod 600 /etc/slurm/slurm.key && mkdir /run/state /run/slurmctld
+slurmctld -D -v >/run/log 2>&1 &
+check() { kill -0 $! 2>/dev/null && ! grep -qE "fatal:|retrying in 1sec" /run/log || { cat /run/log; exit 3; }; }
+until grep -q "Running as primary" /run/log && timeout 2 scontrol ping | grep -q UP; do check; sleep 0.02; done
+timeout 2 scontrol --all --oneliner show partitions; timeout 2 scontrol show config; check
+"""
+
+REHEARSE = """
+sh /etc/given/rehearse.sh {} /run/said
+status=$?; cat /run/said; exit $((status * 3))
 """
 
 
-def start(slurm_conf, other_files=None):
-    """Whether it started, and what it then says."""
+def _run(script, folders):
     root = required(images.root_file_system)
     required(lambda: debian(iproute2="ip"))
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        shared = {"slurm.conf": HEAD + slurm_conf, **(other_files or {})}
-        for directory, texts in (("slurm", shared), ("slurm-profile", profiles.local_files("privileged"))):
-            (folder / directory).mkdir()
+        for directory, texts in folders.items():
+            Path(name, directory).mkdir()
             for file, text in texts.items():
-                (folder / directory / file).write_text(text)
+                Path(name, directory, file).write_text(text)
+                Path(name, directory, file).chmod(0o755)
         isolated = ("unshare", "--net", "--mount", "--pid", "--uts", "--fork", "--kill-child")
         done = subprocess.run(
-            [*isolated, "sh", "-ec", RUN, "-", root], cwd=folder, capture_output=True, text=True, timeout=60
+            [*isolated, "sh", "-ec", ENTER, "-", root, script], cwd=name, capture_output=True, text=True, timeout=90
         )
-    assert done.returncode in (0, 3), done.stderr
+    assert done.returncode in (0, 3), done.stdout + done.stderr
     return done.returncode == 0, done.stdout
+
+
+def start(slurm_conf, other_files=None, then=""):
+    """Whether it started and the command `then` succeeded, and what they say."""
+    files = {"slurm.conf": HEAD + slurm_conf, **(other_files or {})}
+    script = START + (f"{then} 2>&1 || exit 3" if then else "")
+    return _run(script, {"slurm": files, "slurm-profile": profiles.local_files("privileged")})
+
+
+def rehearse(trial, files):
+    has_passed, said = _run(REHEARSE.format(trial.daemon), {"given": given_files(trial, files)})
+    return Outcome("passed" if has_passed else "failed", said)

@@ -8,9 +8,10 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 import yaml
 
@@ -74,6 +75,14 @@ def control_plane(folder, *releases, version=None):
         yield started
     finally:
         cluster.stop(folder)
+
+
+def signal_all(process, number):
+    """Pulumi puts its program in a process group of its own."""
+    engine = psutil.Process(process.pid)
+    for each in (engine, *engine.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            each.send_signal(number)
 
 
 def eventually(probe, seconds=120, pause=1):

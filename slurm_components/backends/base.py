@@ -8,6 +8,7 @@ from slurm_components.backends.common.conditions import Condition, Progress
 from slurm_components.backends.common.effects import Effects
 from slurm_components.backends.common.fields import FieldPath
 from slurm_components.backends.common.objects import Object
+from slurm_components.backends.common.trials import Trial
 from slurm_components.backends.common.usage import Shell
 from slurm_components.kube.manifests import ByKind, Json
 from slurm_components.model.site import Conventions, Site
@@ -54,6 +55,10 @@ class Backend:
     """A command that runs a job, and where to run it."""
     worker_containers: Callable[[Json], list[Json]] = lambda _: []
     """The parts of a NodeSet's object that describe slurmd's container and then its helpers, for `external_members`."""
+    trials: Callable[[Site, Snapshot], Iterable[Trial]] = lambda *_: ()
+    """What a rehearsal tries, beside starting every image."""
+    operators_lines: Callable[[Site, Snapshot], Iterable[str]] = lambda *_: ()
+    """What an operator adds to the stack's lines of slurm.conf, as far as a rehearsal needs it."""
     after_slurm_conf: Callable[["Kube", Snapshot], None] = lambda *_: None
     """Runs right after the stack's lines of slurm.conf are written."""
     is_alone_in_namespace: bool = False

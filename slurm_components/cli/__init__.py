@@ -60,7 +60,8 @@ def _parser() -> argparse.ArgumentParser:
     adopt.add_argument("--controller", metavar="NAME", help="which Controller, if the namespace has several")
     status = command("status", "Compare what a stack declares with what is running.")
     status.add_argument("--json", action="store_true", help="print JSON")
-    for live in (adopt, status):
+    rehearse = command("rehearse", "Start a stack's images and files in throwaway pods, as up does first.")
+    for live in (adopt, status, rehearse):
         live.add_argument(
             "--stack", required=True, help="the Pulumi stack, whose configuration names the Kubernetes cluster"
         )
@@ -73,6 +74,7 @@ def _parser() -> argparse.ArgumentParser:
         "--preview", metavar="FILE", type=_existing, help="read a saved 'pulumi preview --json --show-sames'"
     )
     report.add_argument("--refresh", action="store_true", help="with --stack, read the live objects first")
+    report.add_argument("--rehearse", action="store_true", help="with --stack, also try new images and files in pods")
     report.add_argument("--json", action="store_true", help="print JSON")
     report.add_argument(
         "--fail-above",

@@ -1,6 +1,7 @@
 """`slurm-components report`."""
 
 import json
+import os
 import subprocess
 import sys
 from argparse import Namespace
@@ -8,6 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 from slurm_components.backends.common.effects import Effect
+from slurm_components.backends.common.trials import ASKING_VARIABLE
 from slurm_components.cli import CommandError
 from slurm_components.findings import printable
 from slurm_components.model.text import UnreadableError, decode
@@ -23,7 +25,8 @@ def _preview(options: Namespace) -> preview.Preview:
         else:
             source = "pulumi preview"
             command = [*source.split(), "--json", "--show-sames", "--non-interactive", f"--stack={options.stack}"]
-            done = subprocess.run([*command, *["--refresh"] * options.refresh], capture_output=True)
+            environment = os.environ | {ASKING_VARIABLE: "1" * options.rehearse}
+            done = subprocess.run([*command, *["--refresh"] * options.refresh], capture_output=True, env=environment)
             data, complaint = done.stdout, done.stderr.decode(errors="replace").strip()
         found = preview.read(decode(data, source))
     except OSError as error:
@@ -46,6 +49,8 @@ def _as_json(made: Report) -> Any:
 
 
 def run(options: Namespace) -> int:
+    if options.rehearse and options.preview:
+        raise CommandError("--rehearse runs pods, so it needs --stack and not a saved preview.", 2)
     made = report(_preview(options))
     print(json.dumps(_as_json(made), indent=2) if options.json else markdown(made).rstrip())
     limit = next((effect for effect in Effect if effect.word == options.fail_above), Effect.UNKNOWN)

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import pulumi
 
 from slurm_components import backends, rules
-from slurm_components.components import runtime
+from slurm_components.components import other_resources, runtime
 from slurm_components.components.base import Component, caller, report
 from slurm_components.components.deployment import Deployment
 from slurm_components.components.operator import Operator
@@ -19,6 +19,7 @@ from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.operators import OPERATORS
 from slurm_components.model.site import SECTIONS, Declared
 from slurm_components.model.teams import ExistingClusterArgs
+from slurm_components.rules.snapshot import Run
 
 if TYPE_CHECKING:
     from slurm_components.components.members import Account, LoginSet, Member, NodeSet, Partition, Qos
@@ -70,6 +71,8 @@ class Cluster(Component):
         self._begin("Cluster", versions, opts)
 
     def _begin(self, kind: str, props: dict[str, Any], opts: pulumi.ResourceOptions) -> None:
+        other_resources.watch()
+        self._is_program_over = False
         super().__init__(kind, self.name, props, opts)
         self._members: dict[str, dict[str, Member[Any]]] = {section: {} for section in SECTIONS}
         self._in_files: rules.Locate = lambda _: None
@@ -135,7 +138,11 @@ class Cluster(Component):
             self._abort(error)
             raise
         names = tuple(cluster.name for cluster in self._program)
-        self._inspection = asyncio.ensure_future(deployment.inspect(names, self._operator is not None))
+        # After an early seal, the program may still go on to create anything.
+        supplies = other_resources.supplies() if self._is_program_over else {other_resources.ANYTHING}
+        stack, is_preview = f"{pulumi.get_project()}/{pulumi.get_stack()}", pulumi.runtime.is_dry_run()
+        run = Run(stack, names, self._operator is not None, is_preview, supplies)
+        self._inspection = asyncio.ensure_future(deployment.inspect(run))
         self._task = asyncio.ensure_future(self._deploy(deployment, host))
         runtime.outlast(self._task)
 
@@ -168,6 +175,7 @@ class Cluster(Component):
         if crash is not None:
             self._abort(crash)
             return
+        self._is_program_over = True
         try:
             self.seal()
         except Exception:  # it has broken every promise with this error, which is how the engine learns of it

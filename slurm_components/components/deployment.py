@@ -1,10 +1,11 @@
 """Writes a complete cluster, stage by stage."""
 
 import asyncio
-import sys
+import os
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,11 +15,13 @@ from slurm_components import backends, rules
 from slurm_components.backends.common import sharing, usage
 from slurm_components.backends.common.conditions import Progress
 from slurm_components.backends.common.objects import Object, Stage
-from slurm_components.components import guard, outside, resources, sdk_shortcuts
+from slurm_components.backends.common.trials import ASKING_VARIABLE
+from slurm_components.components import earlier_state, guard, operation, outside, rehearsing, resources, sdk_shortcuts
 from slurm_components.components.base import Component, report
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
 from slurm_components.components.waiting import wait_for
-from slurm_components.deploy import outputs, waits
+from slurm_components.deploy import outputs, rehearsal, survey, waits
+from slurm_components.deploy.closing import Closing
 from slurm_components.deploy.inspection import Inspection, inspect_joined, inspect_own
 from slurm_components.deploy.member_writes import MemberWrites
 from slurm_components.deploy.ownership import Ownership
@@ -26,15 +29,11 @@ from slurm_components.findings import KeyPath
 from slurm_components.kube.client import Kube, Target
 from slurm_components.kube.errors import UnavailableError
 from slurm_components.model.site import Site
+from slurm_components.rules.live import removals
 from slurm_components.rules.snapshot import Run
 
 _CLUSTER = ("cluster",)
 _OUTPUT_WAIT = 60
-
-
-def _has_other_resources() -> bool:
-    """The library imports no provider's SDK, and a program's own resources all come from one."""
-    return any(name.startswith(("pulumi_", "pulumiverse_")) for name in sys.modules.copy())
 
 
 class Deployment:
@@ -58,6 +57,13 @@ class Deployment:
         self.member_writes: MemberWrites | None = None
         self.waking: asyncio.Task[None] | None = None
         self.context: str | None = None
+        self.operation = operation.current()
+        self.closing: Closing | None = None
+        self.has_new_files = False
+
+    @property
+    def _is_writing(self) -> bool:
+        return self.operation == "up" and not pulumi.runtime.is_dry_run()
 
     async def _read_cluster(self, target: Target, namespace: str, run: Run) -> Inspection:
         site = self.site
@@ -71,10 +77,8 @@ class Deployment:
             published = None
         return await asyncio.to_thread(inspect_own, target, namespace, site, self.objects, run, published)
 
-    async def inspect(self, clusters: tuple[str, ...], installs_operator: bool) -> None:
+    async def inspect(self, run: Run) -> None:
         """Compare the stack with the live cluster. During `up`, a cluster that cannot be read is an error."""
-        stack, is_preview = f"{pulumi.get_project()}/{pulumi.get_stack()}", pulumi.runtime.is_dry_run()
-        run = Run(stack, clusters, installs_operator, is_preview, _has_other_resources())
         try:
             if not (target := await target_of(self.cluster)):
                 return
@@ -90,11 +94,19 @@ class Deployment:
             return
         except UnavailableError as error:
             # Without the others' members, a preview would show them as gone.
-            if not is_preview or self.site.cluster.external_members:
+            is_needed = self.operation == "up" or (self.operation == "destroy" and not self.site.existing)
+            if is_needed and (not run.is_preview or self.site.cluster.external_members):
                 raise pulumi.RunError(f"Nothing was changed, since the cluster cannot be read: {error}") from None
             pulumi.log.warn(f"Skipped all checks against the live cluster: {error}")
             return
-        self._go_on_with(self.live)
+        live = self.live
+        if self.operation == "up" and not self.site.existing and not live.snapshot.ledger.stack:
+            run = replace(run, earlier_namespaces=await earlier_state.namespaces())
+            self.live = live = replace(live, snapshot=replace(live.snapshot, run=run))
+        if self.operation == "destroy" and not self.site.existing:  # a team's workers stay until their jobs end
+            snapshot = await asyncio.to_thread(survey.with_jobs, live.kube, live.site, live.snapshot)
+            report(rules.located(removals.destroyed(live.site, snapshot), self.locate))
+        self._go_on_with(live)
 
     def _go_on_with(self, live: Inspection) -> None:
         """Go on with what the live cluster adds to the stack, unless a rule objects."""
@@ -102,6 +114,9 @@ class Deployment:
         self.site, self.objects = live.site, live.objects
         self.ownership = Ownership(live.kube, live.site, live.found, live.snapshot)
         self.member_writes = MemberWrites(live, live.cluster) if live.cluster else None
+        if self.operation != "up":
+            return
+        self.closing = Closing(live)
         if skipped := ", ".join(sorted(live.found.skipped)):
             if live.site.existing:  # a team is not expected to have these rights
                 pulumi.log.info(f"Left out checks of {skipped}: access is denied.")
@@ -133,7 +148,7 @@ class Deployment:
 
     async def _read(self, read: Callable[[Kube], str | None], what: str) -> str | None:
         """A value that the cluster supplies soon after its object is written."""
-        patient = self.site.cluster.wait != "none" and not pulumi.runtime.is_dry_run()
+        patient = self.site.cluster.wait != "none" and self._is_writing
         deadline = time.monotonic() + patient * min(_OUTPUT_WAIT, self.site.cluster.wait_timeout)
         while self.live:
             with suppress(UnavailableError):
@@ -174,15 +189,35 @@ class Deployment:
     async def _await_stage(self, live: Inspection, stage: Stage) -> None:
         if stage == Stage.MEMBERS and self.ownership and not self.site.existing:
             await asyncio.to_thread(self.ownership.after_members)
-        written = [item for item in self.objects if item.stage <= stage]
-        for condition in waits.conditions(
-            Progress(live.kube, self.site, live.snapshot, stage, written), self.member_writes
-        ):
+        progress = Progress(
+            live.kube, self.site, live.snapshot, stage, [item for item in self.objects if item.stage <= stage]
+        )
+        for condition in waits.conditions(progress, self.member_writes, self.closing, self.has_new_files):
             await wait_for(condition, self.site.cluster.wait_timeout, self.cluster)
 
+    async def _rehearse(self, live: Inspection) -> set[str]:
+        """Returns the fingerprints of all that the stack deploys."""
+        trials, deployed = await rehearsing.trials_of(live) or {}, live.note(rehearsal.NOTE)
+        new = [trial for key, trial in trials.items() if key not in deployed]
+        self.has_new_files = any(map(rehearsal.reads_slurm_conf, new))
+        if new and (self.site.cluster.rehearse or not self._is_writing):
+            await rehearsing.rehearse(live, new, self.cluster, self.locate)
+        return set(trials)
+
     async def write(self, after: list[pulumi.Resource]) -> None:
+        if self.closing and self._is_writing:
+            await asyncio.to_thread(self.closing.reopen)
+        try:
+            await self._write_stages(after)
+        except Exception:
+            if self.closing and self.closing.has_closed:
+                await asyncio.to_thread(self.closing.reopen)
+            raise
+
+    async def _write_stages(self, after: list[pulumi.Resource]) -> None:
         """A stage depends on the one before it, and during `up` also waits until that one runs."""
-        namespace = self.site.cluster.namespace
+        namespace, rehearsed = self.site.cluster.namespace, set[str]()
+        is_asked_to_rehearse = self.operation == "up" and bool(os.environ.get(ASKING_VARIABLE))
         for stage in Stage:
             objects = [item for item in self.objects if item.stage == stage]
             with sdk_shortcuts.registering():
@@ -193,10 +228,14 @@ class Deployment:
                 self.cluster._resolve(
                     namespace=pulumi.Output.all(namespace, *(r.urn for r in after)).apply(lambda v: v[0])
                 )
-            if self.live and not pulumi.runtime.is_dry_run():
-                for resource in written:
-                    await resource.urn.future()
+            for resource in written if self.live and self._is_writing else ():
+                await resource.urn.future()
+            if self.live and stage == Stage.NAMESPACE and (self._is_writing or is_asked_to_rehearse):
+                rehearsed = await self._rehearse(self.live)
+            if self.live and self._is_writing:
                 await self._await_stage(self.live, stage)
+        if self.live and self._is_writing and rehearsed != self.live.note(rehearsal.NOTE):
+            await asyncio.to_thread(self.live.write_note, rehearsal.NOTE, rehearsed)
         if self.live and self.site.cluster.external_members and not self.site.existing:
             outside.register(self.cluster, self.live.snapshot.sharing.members)
         last = after[-1] if after else None  # a team's stack has no object where it cannot read the cluster

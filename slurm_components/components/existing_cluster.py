@@ -23,6 +23,7 @@ class ExistingCluster(Cluster):
         namespace: Where the cluster runs.
         wait: What `up` waits for. Left out: the same as the cluster's own stack.
         wait_timeout: Seconds for each thing that `up` waits for.
+        rehearse: Before `up` writes new images or partitions, try them in throwaway pods.
         force_removal: This stack's NodeSets and partitions that may be removed although they have jobs.
         suppress: Rules to silence for this stack's members.
     """
@@ -35,6 +36,7 @@ class ExistingCluster(Cluster):
         namespace: "Input[str]" = "slurm",
         wait: Wait | None = None,
         wait_timeout: int = 600,
+        rehearse: bool = True,
         force_removal: Sequence[str] = (),
         suppress: Sequence[str] = (),
     ) -> None:
@@ -42,6 +44,7 @@ class ExistingCluster(Cluster):
             namespace=namespace,
             wait=wait,
             wait_timeout=wait_timeout,
+            rehearse=rehearse,
             force_removal=list(force_removal),
             suppress=list(suppress),
         )

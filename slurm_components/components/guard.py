@@ -7,6 +7,7 @@ destroy, and not for what `--target` leaves out.
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import pulumi
 
@@ -15,7 +16,7 @@ from slurm_components.deploy.ownership import Ownership
 
 
 def hooks(ownership: Ownership, name: str, item: Object) -> pulumi.ResourceHookBinding | None:
-    def hook(moment: str, action: Callable[[], None]) -> list[pulumi.ResourceHook | pulumi.ResourceHookFunction]:
+    def hook(moment: str, action: Callable[[], None]) -> list[Any]:
         async def run(_: pulumi.ResourceHookArgs) -> None:
             await asyncio.to_thread(action)
 
@@ -27,8 +28,14 @@ def hooks(ownership: Ownership, name: str, item: Object) -> pulumi.ResourceHookB
 
     if item.role == "controller":
         before, after = hook("before", refuse_outside_lines), hook("after", ownership.after_slurm_conf)
+        # The engine refuses to delete what has such a hook unless the program runs, which then asks Slurm.
+        demands_program = hook("delete", lambda: None) if ownership.site.cluster.guard_destroy else None
         return pulumi.ResourceHookBinding(
-            before_create=before, before_update=before, after_create=after, after_update=after
+            before_create=before,
+            before_update=before,
+            after_create=after,
+            after_update=after,
+            before_delete=demands_program,
         )
     if ownership.is_shared(item):
         return pulumi.ResourceHookBinding(before_update=hook("before", partial(ownership.before_update, item)))

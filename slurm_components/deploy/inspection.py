@@ -1,5 +1,6 @@
 """Reads a cluster for the stack that owns it, or for a team's stack."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from slurm_components import backends
@@ -12,7 +13,7 @@ from slurm_components.deploy.snapshot import Survey, snapshot_of
 from slurm_components.findings import Finding
 from slurm_components.kube.client import Kube, Target
 from slurm_components.kube.errors import UnavailableError
-from slurm_components.kube.manifests import dig
+from slurm_components.kube.manifests import PREFIX, dig
 from slurm_components.model.site import Declared, Site
 from slurm_components.model.teams import Team
 from slurm_components.rules.sharing import OWNER, OutsideMember
@@ -33,6 +34,20 @@ class Inspection:
     """The declarations of the cluster's own stack, if others share the cluster."""
     holder: str = OWNER
     """Of this stack's names: `OWNER`, or a team's id."""
+
+    @property
+    def _notebook(self) -> str:
+        """The ConfigMap on which the stack keeps notes from one `up` to the next."""
+        return str(self.objects[0].name) if self.site.existing else self.site.names.ledger
+
+    def note(self, subject: str) -> set[str]:
+        """As it was when this run began."""
+        notes = dig(self.found.get("ConfigMap", self._notebook), "metadata", "annotations") or {}
+        return set(notes.get(f"{PREFIX}/{subject}", "").split())
+
+    def write_note(self, subject: str, words: Iterable[str]) -> None:
+        notes = {f"{PREFIX}/{subject}": " ".join(sorted(words)) or None}
+        self.kube.patch("ConfigMap", self._notebook, {"metadata": {"annotations": notes}})
 
     def findings(self) -> list[Finding]:
         return (teams.check_team if self.site.existing else backends.check_live)(self.site, self.snapshot)
@@ -67,7 +82,7 @@ def inspect_own(
         shared = replace(members.as_sharing(roster, listed), portal_lines=lines, departed=departed)
         objects = backends.plan(site)
         snapshot = replace(snapshot_of(site, objects, found, run), sharing=shared)
-    snapshot = survey.with_jobs(kube, site, found, snapshot)
+    snapshot = survey.with_jobs_at_risk(kube, site, snapshot)
     return Inspection(kube, site, objects, found, snapshot, wanted if site.serves_members else None)
 
 
@@ -133,5 +148,5 @@ def inspect_joined(target: Target, namespace: str, declared: Declared, run: Run,
         and dig(live, "metadata", "labels", TEAM_LABEL) != team.id
     }
     snapshot = replace(snapshot_of(site, objects, found, run), sharing=shared, foreign_objects=taken)
-    snapshot = survey.with_jobs(kube, site, found, _as_its_own_cluster(snapshot, team, earlier))
+    snapshot = survey.with_jobs_at_risk(kube, site, _as_its_own_cluster(snapshot, team, earlier))
     return Inspection(kube, site, objects, found, snapshot, published, team.id)

@@ -4,7 +4,7 @@ They are not Pulumi's, since the engine would delete or recreate an object that 
 derived from the live objects alone and made under a `resourceVersion`, so stacks that run at once lose nothing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from slurm_components.backends import site_of
@@ -19,6 +19,7 @@ from slurm_components.deploy.snapshot import Survey, snapshot_of
 from slurm_components.kube.errors import UnavailableError
 from slurm_components.kube.manifests import Json, merge, merge_patch
 from slurm_components.model.site import Declared
+from slurm_components.model.teams import Team
 from slurm_components.rules.sharing import OWNER
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.slurmconf import members as member_files
@@ -81,12 +82,8 @@ class MemberWrites:
             raise RefusedError(f"Someone else has just taken {', '.join(lost)}. Choose another name.")
         return registry
 
-    def write_files(self, releases: bool = False) -> None:
-        """With `releases`, the owner gives up the names that it no longer declares."""
-        look = self._look()
+    def _files(self, look: _Look, teams: Collection[Team]) -> dict[str, str]:
         roster, workers = look.roster, [pod for pod in look.snapshot.pods if pod.daemon == "slurmd"]
-        if not roster.config_map:  # before the owner's first `up` has written it
-            return
         owners = roster.registry.owners_keys | members.keys_of(self.cluster)
         of_teams = [pod for pod in workers if pod.node_set and f"NodeSet/{pod.node_set}" not in owners]
         outside_sets = (member.name for member in roster.members if member.kind == "NodeSet")
@@ -96,7 +93,20 @@ class MemberWrites:
             partitions=self._busy_partitions(look),
             portal_lines=list(parsing.lines(roster.portal_conf)),
         )
-        files = member_files.files(site_of(self.cluster), roster.teams, roster.files, in_use)
+        return member_files.files(site_of(self.cluster), teams, roster.files, in_use)
+
+    def planned_files(self) -> dict[str, str]:
+        """The members' files as they will be once this stack's declarations are written."""
+        look, site, holder = self._look(), self.run.site, self.run.holder
+        own = [] if holder == OWNER else [Team(holder, self.run.snapshot.run.stack, site.node_sets, site.partitions)]
+        return self._files(look, [*(team for team in look.roster.teams if team.id != holder), *own])
+
+    def write_files(self, releases: bool = False) -> None:
+        """With `releases`, the owner gives up the names that it no longer declares."""
+        look = self._look()
+        if not (roster := look.roster).config_map:  # before the owner's first `up` has written it
+            return
+        files = self._files(look, roster.teams)
         wanted = merge(
             roster.config_map,
             {"data": files, "metadata": {"annotations": self._registry(roster, releases).annotations()}},

@@ -82,7 +82,7 @@ def snapshot_of(site: Site, objects: list[Object], found: Survey, run: Run) -> S
         (item, each) for item in objects if isinstance(item.name, str) and (each := found.get(item.kind, item.name))
     ]
     machines = list(map(Machine.read, live["Node"].values())) if "Node" in live else None
-    ledgers = map(ledger.decode, live.get("ConfigMap", {}).values())
+    ledgers = {name: ledger.decode(item) for name, item in live.get("ConfigMap", {}).items()}
     # Every back end reads the pods, so that a change of back end is noticed.
     pods = (each.read_pod(pod) for pod in live.get("Pod", {}).values() for each in BACKENDS.values())
     return Snapshot(
@@ -92,7 +92,7 @@ def snapshot_of(site: Site, objects: list[Object], found: Survey, run: Run) -> S
         planned=backend.read(site, _by_kind([item for item in objects if not item.is_extra])),
         pods=list(filter(None, pods)),
         ledger=ledger.decode(found.get("ConfigMap", site.names.ledger)),
-        earlier_clusters={each.cluster: each.controller for each in ledgers if each.stack == run.stack},
+        earlier_ledgers={name: each for name, each in ledgers.items() if each.stack and each.stack == run.stack},
         foreign_objects={
             item.owner: (item.kind, item.name)
             for item, each in existing

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from slurm_components import rules
-from slurm_components.backends.common.slurm_client import Node, Slurm
+from slurm_components.backends.common.slurm_client import Slurm
 from slurm_components.deploy.inspection import Inspection
 from slurm_components.findings import dotted
 from slurm_components.kube import diagnosis
@@ -13,6 +13,7 @@ from slurm_components.model.inputs import known
 from slurm_components.model.site import Site
 from slurm_components.model.versions import version_in
 from slurm_components.rules.live import drift
+from slurm_components.rules.queue import Node
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.rules.views import NodeSetView, PodView
 

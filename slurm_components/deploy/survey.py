@@ -15,7 +15,7 @@ from slurm_components.kube.client import Kube, Target
 from slurm_components.kube.errors import DeniedError, UnavailableError
 from slurm_components.kube.manifests import Json
 from slurm_components.model.site import Site
-from slurm_components.rules.live import platform, removals
+from slurm_components.rules.live import platform, removals, settings
 from slurm_components.rules.snapshot import Snapshot
 
 _KINDS = ("Pod", "PersistentVolumeClaim", "PersistentVolume", "StorageClass", "Node")
@@ -108,13 +108,36 @@ def require_essentials(site: Site, found: Survey) -> None:
             raise UnavailableError(found.skipped[kind])
 
 
-def with_jobs(kube: Kube, site: Site, found: Survey, snapshot: Snapshot) -> Snapshot:
-    """Slurm is asked only if something is being removed."""
-    removing = removals.removed_node_sets(snapshot) or removals.removed_partitions(site, snapshot)
-    # Where slurmctld has no pod, as on a bare control plane, no job can run.
-    if not removing or not ("Pod" in found.skipped or found.get("Pod", site.names.controller_pod)):
+def slurm_of(kube: Kube, site: Site, snapshot: Snapshot) -> Slurm:
+    """A slurmctld outside Kubernetes is asked from a worker."""
+    if not site.cluster.controller.external:
+        return Slurm(kube, site.names.controller_pod)
+    workers = snapshot.pods_of("slurmd")
+    ready = [pod.name for each in snapshot.members for pod in workers.get(each.object_name, []) if pod.is_ready]
+    if not ready:
+        raise UnavailableError("no worker is ready to reach the external slurmctld")
+    return Slurm(kube, ready[0], "slurmd")
+
+
+def is_bare(site: Site, snapshot: Snapshot) -> bool:
+    """Whether no pod is meant to run, and none does. Then there is no job either."""
+    owners = {site.names.controller, *(each.object_name for each in snapshot.members)}
+    has_pods = "Pod" in snapshot.skipped or any(pod.owner in owners for pod in snapshot.pods)
+    return site.cluster.wait == "none" and not has_pods
+
+
+def with_jobs(kube: Kube, site: Site, snapshot: Snapshot) -> Snapshot:
+    """With what Slurm says of its jobs and nodes, or with why it does not."""
+    if is_bare(site, snapshot):
         return snapshot
     try:
-        return replace(snapshot, jobs=Slurm(kube, site.names.controller_pod).jobs())
+        slurm = slurm_of(kube, site, snapshot)
+        return replace(snapshot, jobs=slurm.jobs(), nodes=slurm.nodes())
     except UnavailableError as error:
         return replace(snapshot, skipped={**snapshot.skipped, "jobs": str(error)})
+
+
+def with_jobs_at_risk(kube: Kube, site: Site, snapshot: Snapshot) -> Snapshot:
+    """Slurm is asked only if the change could lose jobs."""
+    is_removing = removals.removed_node_sets(snapshot) or removals.removed_partitions(site, snapshot)
+    return with_jobs(kube, site, snapshot) if is_removing or any(settings.disruptive_changes(snapshot)) else snapshot

@@ -15,11 +15,11 @@ from lightkube.config import client_adapter
 from lightkube.config.kubeconfig import KubeConfig, SingleConfig
 
 from slurm_components.kube.errors import DeniedError, UnavailableError
-from slurm_components.kube.manifests import PREFIX, Json
+from slurm_components.kube.manifests import PREFIX, Json, compact
 
 _TIMEOUT = httpx2.Timeout(20, connect=4)
 _GROUPS = {
-    "api/v1": "ConfigMap Event Namespace Node PersistentVolume PersistentVolumeClaim Pod Secret Service",
+    "api/v1": "ConfigMap Event Namespace Node PersistentVolume PersistentVolumeClaim Pod Secret Service ServiceAccount",
     "apis/apps/v1": "DaemonSet Deployment StatefulSet",
     "apis/batch/v1": "CronJob Job",
     "apis/scheduling.k8s.io/v1": "PriorityClass",
@@ -140,15 +140,17 @@ class Kube:
         headers = {"Content-Type": "application/merge-patch+json"}
         self.request(self.path(kind, name), "PATCH", json=changes, headers=headers, params={"fieldManager": PREFIX})
 
-    def create(self, manifest: Json) -> None:
-        self.request(self.path(manifest["kind"]), "POST", json=manifest, params={"fieldManager": PREFIX})
+    def create(self, manifest: Json) -> Json | None:
+        """None if there is no such namespace."""
+        return self.read(self.path(manifest["kind"]), method="POST", json=manifest, params={"fieldManager": PREFIX})
 
     def delete(self, kind: str, name: str) -> None:
         """With all that the object owns."""
         self.request(self.path(kind, name), "DELETE", params={"propagationPolicy": "Background"})
 
-    def log(self, pod: str, container: str, previous: bool, lines: int) -> str:
-        query = {"container": container, "previous": previous, "tailLines": lines}
+    def log(self, pod: str, container: str, previous: bool, lines: int, seconds: int | None = None) -> str:
+        """At most this many `lines`, of the last `seconds`."""
+        query = compact({"container": container, "previous": previous, "tailLines": lines, "sinceSeconds": seconds})
         response = self.request(f"{self.path('Pod', pod)}/log", params=query)
         return "" if response is None else response.text
 

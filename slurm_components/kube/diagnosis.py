@@ -1,5 +1,6 @@
 """Says why pods are not running, from their state, their events and their last log lines."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 _LOG_LINES = 12
 _PODS_SHOWN = 3
+_FATAL = re.compile("fatal:|slurmd initialization failed|reconfigure failed")
 
 
 def is_ready(pod: Json) -> bool:
@@ -59,6 +61,15 @@ def _logs(kube: "Kube", pod: Json) -> Iterator[str]:
                     # A parse error of slurmdbd quotes the line.
                     yield from ("  " + masked(line) for line in text.splitlines())
                     break
+
+
+def fatal_log(kube: "Kube", pod: str, daemon: str, seconds: int | None = None) -> str:
+    """The daemon's log of the last `seconds`, if it says that the daemon could not start."""
+    for container, previous in ((daemon, False), ("logfile", False), (daemon, True)):
+        with suppress(UnavailableError):
+            if _FATAL.search(log := kube.log(pod, container, previous, 200, seconds)):
+                return log
+    return ""
 
 
 def _explain(kube: "Kube", labels: Mapping[str, str], owners: set[str]) -> Iterator[str]:

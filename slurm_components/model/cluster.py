@@ -167,6 +167,8 @@ class ClusterArgs(Model):
     """What `up` waits for. Each includes those before it. Use `none` where no pod can run."""
     wait_timeout: Positive = 600
     """Seconds for each thing that `up` waits for."""
+    rehearse: bool = True
+    """Before `up` writes new images or files, it starts them in throwaway pods, and stops if they fail."""
     external_members: Switch[ExternalMembers] = None
     """`true` lets teams' own stacks and portals add members, and has `up` keep and upgrade those."""
     external_node_sets: CommaList[Word] = []
@@ -179,6 +181,8 @@ class ClusterArgs(Model):
     """Overwrite the lines that someone else put on the live Controller. The refusal gives the value."""
     force_removal: CommaList[Word] = []
     """NodeSets, partitions and clusters that may be removed although they have jobs."""
+    guard_destroy: bool = False
+    """Have Pulumi refuse a `destroy` without `--run-program`. Only one with it can ask Slurm about jobs."""
     keep_on_destroy: bool = True
     """Keep generated keys and the claims of slurmctld and MariaDB. False takes an `up` before the `destroy`."""
     suppress: CommaList[str] = []

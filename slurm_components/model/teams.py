@@ -21,6 +21,8 @@ class ExistingClusterArgs(Model):
     """What `up` waits for. Left out: the same as the cluster's own stack."""
     wait_timeout: Positive = 600
     """Seconds for each thing that `up` waits for."""
+    rehearse: bool = True
+    """Before `up` writes new images or partitions, it tries them in throwaway pods, and stops if they fail."""
     force_removal: CommaList[Word] = []
     """This stack's NodeSets and partitions that may be removed although they have jobs."""
     suppress: CommaList[str] = []

@@ -23,6 +23,8 @@ class Report:
     other_changes: int
     """Resources of the program that are not the library's."""
     outside_members: list[outside.OutsideMember]
+    rehearsed: list[str]
+    """The pods whose new images and files passed, with `--rehearse`."""
 
 
 def report(preview: Preview) -> Report:
@@ -57,4 +59,5 @@ def report(preview: Preview) -> Report:
         drawn,
         preview.others,
         outside.present(preview.outside),
+        preview.rehearsed,
     )

@@ -120,6 +120,7 @@ def markdown(report: Report) -> str:
     head = f"## Stack {code(report.stack) or 'preview'}: {heading}\n\n{' '.join(summary)}\n"
     head += _block("Findings", entries, LIMIT // 5)
     head += _block("Unknown or skipped", [f"{printable(text[:400])}\n" for text in report.unknown], LIMIT // 12)
+    head += _block("Passed the rehearsal", [f"{printable(text[:300])}\n" for text in report.rehearsed], LIMIT // 24)
     others = [printable(f"{each.kind} {each.name}: {each.added_by}"[:300]) + "\n" for each in report.outside_members]
     head += _block("Added by others", others, LIMIT // 12)
     tail = "".join(_within(map(_diagram, report.layouts), LIMIT // 3, "diagrams"))

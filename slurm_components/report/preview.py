@@ -83,6 +83,7 @@ class Preview:
     outside: list[OutsideStep] = field(default_factory=list)
     findings: list[Message] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    rehearsed: list[str] = field(default_factory=list)
     failed: bool = False
     others: int = 0
 
@@ -105,6 +106,8 @@ def _add_diagnostic(preview: Preview, severity: str, message: str) -> None:
     ]
     if skipped := _SKIPPED.match(message):
         preview.skipped.append(skipped[1])
+    elif message.startswith("Rehearsed "):
+        preview.rehearsed.append(message.removeprefix("Rehearsed ").strip())
     elif severity == "error" and not found and (lines := message.strip().splitlines()):
         # Of a traceback only the last line, since the rest quotes the program.
         found = [Message(severity, "", lines[-1].strip().removeprefix("error: ")[:400])]

@@ -10,6 +10,7 @@ from slurm_components.kube.scheduling import Machine
 from slurm_components.kube.storage import Claim, StorageClass, Volume
 from slurm_components.model.names import ObjectKey
 from slurm_components.rules.placement import Placed
+from slurm_components.rules.queue import Job, Node
 from slurm_components.rules.sharing import Sharing
 from slurm_components.rules.views import ClusterView, NodeSetView, PodView
 from slurm_components.slurmconf import parsing
@@ -22,13 +23,6 @@ def fingerprint(text: str) -> str:
 def fingerprints(conf: str) -> frozenset[str]:
     """Of each line."""
     return frozenset(fingerprint(line.text) for line in parsing.lines(conf))
-
-
-@dataclass(frozen=True)
-class Job:
-    id: str
-    partitions: list[str]
-    nodes: list[str]
 
 
 @dataclass(frozen=True)
@@ -54,8 +48,14 @@ class Run:
     clusters: tuple[str, ...] = ()
     installs_operator: bool = False
     is_preview: bool = False
-    has_other_resources: bool = False
-    """Whether it may create more than Slurm clusters."""
+    supplies: Collection[ObjectKey] = ()
+    """What its other resources may create. An empty kind or name stands for any."""
+    earlier_namespaces: Mapping[str, str] = field(default_factory=dict)
+    """Of the clusters in its Pulumi state. Read only for a cluster that seems to be new."""
+
+    def may_supply(self, kind: str, name: str = "") -> bool:
+        """Without a name, whether it may create any object of this kind."""
+        return any(own in ("", kind) and (not name or own_name in ("", name)) for own, own_name in self.supplies)
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,8 @@ class Snapshot:
     planned: ClusterView
     pods: Sequence[PodView]
     ledger: Ledger
-    earlier_clusters: Mapping[str, str]
-    """Those that this stack has written in the namespace, each with its controller's name."""
+    earlier_ledgers: Mapping[str, Ledger]
+    """Those of all clusters that this stack has written in the namespace, by the names of their ConfigMaps."""
     foreign_objects: Mapping[KeyPath, ObjectKey]
     """Main objects of the cluster and its members that exist, and that Pulumi did not create."""
     deployed: Collection[KeyPath]
@@ -119,12 +119,12 @@ class Snapshot:
     """What could not be read, and why."""
     sharing: Sharing = field(default_factory=Sharing)
     jobs: Sequence[Job] = ()
-    """Asked for only if something is being removed."""
+    """Like `nodes`, asked for only if a change could lose jobs."""
+    nodes: Sequence[Node] = ()
 
-    @property
-    def may_appear_since(self) -> str:
-        """Why something that is missing now need not be a mistake, if so."""
-        if self.run.has_other_resources:
+    def may_appear_since(self, *kinds: str, name: str = "") -> str:
+        """Why an object of one of these kinds that is missing now need not be a mistake, if so."""
+        if any(self.run.may_supply(kind, name) for kind in kinds):
             return "the program's other resources may still supply it"
         return "Kubernetes has no node yet" if self.machines == [] else ""
 

@@ -61,6 +61,7 @@ class NodeSetView:
 @dataclass(frozen=True)
 class PodView:
     name: str
+    uid: str
     operator: str
     """The back end that made it."""
     daemon: str

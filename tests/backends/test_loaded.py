@@ -42,7 +42,10 @@ def controller(folder, started, swap_after=None, patched=None):
         done = subprocess.run(words, env=environment, capture_output=True, text=True, check=False)
         return done.returncode, done.stdout + done.stderr
 
-    return Slurm(SimpleNamespace(run=run, patch=lambda *arguments: patched.append(arguments[:2])), "controller-0")
+    return Slurm(
+        SimpleNamespace(run=run, log=lambda *_: "", patch=lambda *arguments: patched.append(arguments[:2])),
+        "controller-0",
+    )
 
 
 @pytest.mark.parametrize(("started", "pending"), [(NOW - 30, None), (NOW - 90, "has not yet read the new files")])

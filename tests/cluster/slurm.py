@@ -1,6 +1,8 @@
 """Uses a deployed cluster as its users and administrators do."""
 
 import re
+import time
+from contextlib import contextmanager
 
 from tests.support import Project, eventually
 
@@ -76,6 +78,24 @@ class SlurmProject(Project):
         """When slurmctld last read its files."""
         return next(line for line in self.admin("scontrol", "show", "config").splitlines() if "BOOT_TIME" in line)
 
+    def rehearsing(self, daemon):
+        """The pod of a rehearsal in which this program is tried."""
+        pods = (pod for name, pod in self.get("pods").items() if "rehearsal" in name)
+        return next((pod for pod in pods if daemon in pod["spec"]["containers"][0]["command"]), None)
+
+    @contextmanager
+    def slurmctld_down(self):
+        """With no pod at all."""
+        self.kubectl("create", "quota", "no-pod", "--hard=pods=0")
+        try:
+            eventually(lambda: self.get("resourcequota/no-pod")["status"])
+            self.kubectl("delete", "pod", "hpc-controller-0")
+            yield
+        finally:
+            self.kubectl("delete", "quota", "no-pod")
+        self.kubectl("annotate", "--overwrite", "statefulset/hpc-controller", f"test={time.time()}")  # ends its backoff
+        eventually(lambda: self.admin("scontrol", "ping"))
+
     def worker_objects(self):
         return {name: item for name, item in self.get(self.worker_kind).items() if "worker" in name or name == "portal"}
 
@@ -91,7 +111,7 @@ class SlurmProject(Project):
         """Each pod's identity and restarts: equal means that nothing was restarted."""
         found = {}
         for name, pod in self.get("pods").items():
-            if name.startswith("hpc-roll-"):  # it comes and goes
+            if name.startswith(("hpc-roll-", "hpc-rehearsal-")):  # these come and go
                 continue
             containers = pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", [])
             found[name] = (pod["metadata"]["uid"], sum(container["restartCount"] for container in containers))

@@ -60,12 +60,12 @@ def test_a_broken_controller_image_halts_the_upgrade_before_any_worker(site):
     workers = {name: pod for name, pod in site.pods().items() if "controller" not in name}
     sets = {name: item["metadata"]["generation"] for name, item in site.worker_objects().items()}
     images = site.content["cluster"]["images"]
-    output = site.change(fails=True, images=images | {"system": "absent"}, wait_timeout=20)
+    output = site.change(fails=True, images=images | {"system": "absent"}, wait_timeout=20, rehearse=False)
     assert "Gave up waiting for slurmctld" in output
     assert "26.05-absent" in output
     assert site.pods().items() >= workers.items()
     assert {name: item["metadata"]["generation"] for name, item in site.worker_objects().items()} == sets
-    site.change(images=images, wait_timeout=300)
+    site.change(images=images, wait_timeout=300, rehearse=True)
     assert site.srun("hostname")
 
 

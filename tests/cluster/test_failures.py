@@ -1,4 +1,4 @@
-"""A controller that cannot start fails `up` with the cause."""
+"""Without a rehearsal, a controller that cannot start fails `up` with the cause."""
 
 import pytest
 
@@ -13,13 +13,16 @@ from tests.support import stack
             {"controller": {"state": {"storage_class": "missing"}}, "suppress": "unbindable-volume"},
             ["cannot be scheduled", '"missing" not found'],
         ),
-        ({"slurm_conf": {"JobSubmitPlugins": "absent"}}, ["fatal:", "job_submit/absent"]),
+        (
+            {"slurm_conf": {"Licenses": "a:b"}},
+            ["(cluster.slurm_conf.Licenses)", "fatal: Invalid configured", "is down"],
+        ),
     ],
     ids=["image", "volume", "configuration"],
 )
 def test_up_fails_and_says_why(project, cluster, causes):
-    project.write(stack({**cluster, "wait_timeout": 25}))
+    project.write(stack({**cluster, "wait_timeout": 25, "rehearse": False}))
     output = project.up(fails=True)
-    report = output[output.index("Gave up waiting for slurmctld after 25 s") :]
+    report = output[output.index("slurmctld refuses" if "slurm_conf" in cluster else "Gave up waiting for slurmctld") :]
     assert [cause for cause in causes if cause not in report] == [], report
     assert project.worker_objects() == {}

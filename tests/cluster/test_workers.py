@@ -5,7 +5,6 @@ The tests run in order, each on what the last left.
 
 import json
 import time
-from contextlib import contextmanager
 
 import pytest
 
@@ -39,17 +38,6 @@ def evict(site, pod):
     site.cluster.kubectl("create", f"--raw={path}", "-f-", stdin=json.dumps(eviction))
 
 
-@contextmanager
-def slurmctld_down(site):
-    site.cluster.kubectl("cordon", "--selector=kubernetes.io/os")
-    try:
-        site.kubectl("delete", "pod", "hpc-controller-0")
-        yield
-    finally:
-        site.cluster.kubectl("uncordon", "--selector=kubernetes.io/os")
-    eventually(lambda: site.admin("scontrol", "ping"))
-
-
 def test_the_nodes_of_a_job_find_each_other_by_their_names_in_slurm_and_by_their_host_names(site):
     script = "for name in $(scontrol show hostnames) hpc-worker-cpu-3; do getent hosts $name | cut -d' ' -f1; done"
     found = site.srun("--nodelist=cpu-[0-1]", "--nodes=2", "--ntasks=2", "sh", "-c", script).split()
@@ -71,6 +59,7 @@ def test_a_roll_replaces_idle_workers_first_and_drains_busy_ones_together(site):
 
 
 def test_an_image_that_cannot_start_takes_down_one_worker(site):
+    site.content["cluster"]["rehearse"] = False
     edit(site, wait="controller", image="registry.invalid/slurmd:26.05")
     eventually(lambda: "registry.invalid" in site.kubectl("get", "pods", "--output=jsonpath={..waiting.message}"))
     time.sleep(5)  # many steps of the roll
@@ -97,7 +86,7 @@ def test_a_scale_down_an_eviction_and_a_deletion_wait_for_the_jobs(site):
 
 def test_they_wait_while_slurmctld_is_down_too(site):
     releases = [site.hold("cpu", f"--nodelist=cpu-{number}") for number in (0, 1, 2)]
-    with slurmctld_down(site):
+    with site.slurmctld_down():
         site.kubectl("delete", "pod", "hpc-worker-cpu-0", "--wait=false")
         evict(site, "hpc-worker-cpu-1")
         site.kubectl("scale", "statefulset/hpc-worker-cpu", "--replicas=2")
@@ -154,7 +143,7 @@ def test_a_busy_set_becomes_a_daemon_set_on_the_machines_network_and_rolls(site)
 
 def test_a_worker_that_is_deleted_while_it_starts_does_not_stay(site):
     slow = {"profile": "unprivileged", "start_hooks": {"slow": "#!/bin/sh\ntouch /tmp/starting\nsleep 8\n"}}
-    site.content["node_sets"]["slow"] = slow
+    site.content["node_sets"] = {"slow": slow}  # the DaemonSet leaves no machine free
     site.change(wait="none")
     eventually(lambda: site.inside("hpc-worker-slow-0", "ls", "/tmp/starting"))
     site.kubectl("delete", "pod", "hpc-worker-slow-0", "--timeout=60s")

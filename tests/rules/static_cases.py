@@ -88,7 +88,7 @@ CASES = [
     ("invalid-pod", "node_sets.cpu.container.resources", cpu(container={"resources": {"claims": [{"name": "a"}]}})),
     ("invalid-pod", "node_sets.cpu.pod", cpu(pod={"volumes": [{"name": "a", "emptyDir": {}}] * 2})),
     ("invalid-setting", "cluster.slurm_conf.TaskPluginParam", conf(TaskPluginParam="Core")),
-    ("invalid-setting", "cluster.slurm_conf.ReconfigFlags", conf(ReconfigFlags="KeepPartitions")),
+    ("ineffective-setting", "cluster.slurm_conf.ReconfigFlags", conf(ReconfigFlags="KeepPartitions")),
     ("invalid-setting", "cluster.slurm_conf.PropagateResourceLimits", conf(PropagateResourceLimits="MEMLOK")),
     ("invalid-setting", "cluster.slurm_conf.KillWait", conf(KillWait="1k")),
     (

@@ -8,9 +8,10 @@ import pytest
 from slurm_components.backends import RULES, check_live, plan
 from slurm_components.deploy import ledger
 from slurm_components.deploy.snapshot import Survey, snapshot_of
-from slurm_components.rules.snapshot import Job, Ledger, Run, fingerprints
+from slurm_components.rules.queue import Job, Node
+from slurm_components.rules.snapshot import Ledger, Run, fingerprints
 from tests.rules import test_members
-from tests.rules.static_cases import LIGHT, batch, cpu, mounts
+from tests.rules.static_cases import LIGHT, batch, conf, cpu, mounts
 from tests.support import PLAIN, SOPERATOR, site, stack
 
 RUN = Run("project/test")
@@ -70,6 +71,8 @@ class Case:
     """Changes the live objects."""
     survey: dict = field(default_factory=dict)
     jobs: list = field(default_factory=list)
+    nodes: list = field(default_factory=list)
+    run: Run = RUN
 
 
 def snapshot(folder, case):
@@ -92,7 +95,7 @@ def snapshot(folder, case):
         site(folder, case.new),
         Survey(**{"namespace": "slurm", "version": "1.34", "objects": objects, **case.survey}),
     )
-    return new, replace(snapshot_of(new, plan(new), found, RUN), jobs=case.jobs)
+    return new, replace(snapshot_of(new, plan(new), found, case.run), jobs=case.jobs, nodes=case.nodes)
 
 
 def add_line(objects):
@@ -171,6 +174,54 @@ CASES = [
         stack({"name": "other"}),
         stack(),
         [pod("slurmctld", "hpc")],
+    ),
+    Case("cluster-removed", "cluster 'hpc' would be deleted", stack({"name": "other"}), stack(), [WORKER]),
+    Case("cluster-removed", "replaced by one with other names", stack({"names": {"prefix": "x"}}), stack()),
+    Case(
+        "cluster-removed",
+        "replaced by one with other names",
+        stack({"names": {"controller": "x"}}),
+        stack(),
+        edit=lambda objects: objects["NodeSet"].clear(),
+    ),
+    Case("cluster-removed", "in namespace 'old' would be", run=replace(RUN, earlier_namespaces={"hpc": "old"})),
+    Case(
+        "still-has-jobs",
+        "NodeSet 'cpu' would be removed while it has jobs: 7",
+        stack(node_sets={"b": {}}),
+        stack(),
+        survey={"skipped": {"Pod": "denied"}},
+        jobs=[Job("7", ["batch"], ["cpu-0"])],
+        nodes=[Node("cpu-0", features=["cpu"])],
+    ),
+    Case(
+        "still-has-jobs",
+        "no other can run these queued jobs: 7, 8, 9, 10 [",
+        stack(node_sets={"b": {"memory": "1Gi", "features": "fast"}}),
+        stack(),
+        jobs=[
+            Job("6", ["batch"], [], constraint="cpu|fast", megabytes=1024),
+            Job("7", ["batch"], [], constraint="cpu"),
+            Job("8", ["batch"], [], gres="gres/gpu:h100:2"),
+            Job("9", ["batch"], [], required_nodes=["cpu-0"]),
+            Job("10", ["batch"], [], megabytes=2048),
+            Job("11", ["batch"], [], gres="gres/gpu:a100"),
+        ],
+        nodes=[Node("cpu-0", features=["cpu"], gres="gpu:h100:8(S:0-1)", partitions=["batch"])],
+    ),
+    Case(
+        "change-loses-jobs",
+        "SwitchType goes from 'switch/none' to 'switch/nvidia_imex'",
+        conf(SwitchType="switch/nvidia_imex"),
+        stack(),
+        jobs=[Job("7", ["batch"], [])],
+    ),
+    Case(
+        "change-loses-jobs",
+        "SelectType goes from 'select/linear'",
+        on_plain(),
+        on_plain(slurm_conf_lines=["SelectType=select/linear"]),
+        survey={"skipped": {"jobs": "silent"}},
     ),
     Case("ignored-change", "Service will not change", stack({"controller": {"service": "NodePort"}}), stack()),
     Case("no-machines", "no node to run on", edit=lambda objects: objects["Node"].clear()),

@@ -1,6 +1,5 @@
 """What `up` waits for, and the conditions that all back ends share."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -8,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from slurm_components.backends.common import usage
 from slurm_components.backends.common.objects import Object, Stage
-from slurm_components.backends.common.slurm_client import Node, Slurm
+from slurm_components.backends.common.slurm_client import Slurm
 from slurm_components.kube import diagnosis
 from slurm_components.kube.workloads import Rollout
 from slurm_components.model.cluster import Wait
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.site import Site
+from slurm_components.rules.queue import Node, gpu_count
 from slurm_components.rules.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ def node_trouble(args: NodeSetArgs, nodes: list[Node], wanted: int) -> str | Non
         return f"Slurm has {len(working)} of {wanted} nodes{detail}"
     count = args.gpus.count if args.gpus else 0
     for node in working:
-        if count and sum(map(int, re.findall(r"(?:^|,)gpu(?::[^:,(]+)?:(\d+)(?=[,(]|$)", node.gres))) != count:
+        if count and gpu_count(node.gres) != count:
             return f"node {node.name} registered {node.gres or 'no GPU'}, not {count}"
     return None
 

@@ -10,7 +10,7 @@ from slurm_components.model.pod import Pod
 from slurm_components.model.site import Site
 
 
-def _source(mount: Mount) -> Json:
+def source_of(mount: Mount) -> Json:
     mode = {"defaultMode": int(mount.mode, 8) & 0o777} if mount.mode else {}
     sources = {
         "persistentVolumeClaim": mount.claim and {"claimName": mount.claim},
@@ -61,7 +61,7 @@ def add(site: Site, args: Pod, mounts: Mapping[str, Mount], parts: pods.Parts) -
     staged: list[Json] = []
     # Outer paths first, so that they do not hide inner ones.
     for name, mount in sorted(mounts.items(), key=lambda item: item[1].path):
-        volume, source, where = f"mount-{name}", _source(mount), f"/mnt/{name}"
+        volume, source, where = f"mount-{name}", source_of(mount), f"/mnt/{name}"
         steps = [] if mount.is_projected else _adjust(mount, where)
         if mount.is_projected and _ownership(mount):
             parts.add(pod={"volumes": [{"name": f"source-{name}", **source}]})

@@ -17,6 +17,7 @@ def view(pod: Json, operator: str, daemon: str, owner: str, node_name: str, is_u
     has_profile = is_unprivileged or has_profile_files(container)
     return PodView(
         name=pod["metadata"]["name"],
+        uid=pod["metadata"].get("uid", ""),
         operator=operator,
         daemon=daemon,
         owner=owner,

@@ -120,7 +120,7 @@ def declaration(site: Site, team: Team) -> Object:
     return Object("team", body, Stage.CONFIGURATION)
 
 
-def partition_text(team: Team) -> str:
+def partition_text(team: Team | Site) -> str:
     return syntax.text(partitions.partition_line(name, args) for name, args in team.partitions.items())
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from slurm_components.backends.base import Backend, Reads
-from slurm_components.backends.common.configless import conventions, hooks, keys, pod_rules, usage
+from slurm_components.backends.common.configless import conventions, hooks, keys, pod_rules, trials, usage
 from slurm_components.backends.common.configless import rules as shared_rules
 from slurm_components.backends.common.objects import Object
 from slurm_components.backends.plain import (
@@ -53,4 +53,5 @@ PLAIN = Backend(
     shell=usage.shell,
     first_job=usage.first_job,
     worker_containers=reading.worker_containers,
+    trials=trials.trials,
 )

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
+from slurm_components.backends.common import fatal_errors
 from slurm_components.backends.common.conditions import Condition, Progress, database, jobs, rolled_out, smoke_job
+from slurm_components.backends.common.configless import registration
 from slurm_components.backends.common.configless.conditions import (
     configuration_loaded,
     files_beside_slurm_conf,
@@ -28,7 +30,10 @@ def _unloaded(progress: Progress) -> str | None:
 def conditions(progress: Progress) -> Iterator[Condition]:
     kube, site, stage = progress.kube, progress.site, progress.stage
     yield from database(progress)
-    yield from (rolled_out(kube, item, _DAEMONS[item.role]) for item in progress.objects if item.role in _DAEMONS)
+    for item in progress.objects:
+        if item.role in _DAEMONS:
+            yield fatal_errors.starting(progress, rolled_out(kube, item, _DAEMONS[item.role]))
+    yield from registration.conditions(progress)
     yield from jobs(progress)
     if stage == Stage.SLURMCTLD and not site.cluster.controller.external:
         # A new worker takes its gres.conf from slurmctld, so that must have the new one first.

@@ -26,19 +26,16 @@ def _reaching_slurmctld(site: Site) -> dict[str, str]:
     }
 
 
-def _state_directory(site: Site) -> str:
-    return f"/var/spool/slurmctld/{site.names.cluster_name}"
-
-
 def slurm_settings(site: Site) -> dict[str, str]:
     """What an operator would write."""
     own = {
         "MetricsType": site.cluster.metrics and "metrics/openmetrics",
-        "SlurmctldLogFile": "/dev/null",  # it logs to its output too
+        # The container's output. supervisord stops passing on slurmctld's own at the first reconfigure.
+        "SlurmctldLogFile": "/proc/1/fd/1",
         "SlurmctldParameters": "enable_configless,reconfig_on_restart",
         "SlurmdLogFile": "/var/log/slurm/slurmd.log",
         "SlurmdSpoolDir": "/var/spool/slurmd",
-        "StateSaveLocation": _state_directory(site),
+        "StateSaveLocation": conventions.state_directory(site),
     }
     return conventions.SETTINGS | conventions.auth_settings(site) | _reaching_slurmctld(site) | compact(own)
 
@@ -78,7 +75,7 @@ def _parts(site: Site) -> pods.Parts:
     }
     claim = usage.state_claim(site)
     state = {"emptyDir": {}} if claim is None else {"persistentVolumeClaim": {"claimName": claim}}
-    parts.mount("statesave", state, _state_directory(site))
+    parts.mount("statesave", state, conventions.state_directory(site))
     parts.add(
         {"ports": [{"name": "slurmctld", "containerPort": _PORT}]},
         {

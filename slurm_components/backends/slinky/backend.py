@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from slurm_components.backends.base import Backend, Reads
-from slurm_components.backends.common.configless import conventions, hooks, keys, pod_rules, usage
+from slurm_components.backends.common.configless import conventions, hooks, keys, pod_rules, trials, usage
 from slurm_components.backends.common.configless import rules as shared_rules
 from slurm_components.backends.common.objects import Object
 from slurm_components.backends.plain import rules as plain_rules
@@ -83,5 +83,7 @@ SLINKY = Backend(
     shell=usage.shell,
     first_job=usage.first_job,
     worker_containers=reading.worker_containers,
+    trials=lambda site, snapshot: trials.trials(site, snapshot, "/var/log/slurm"),
+    operators_lines=controller.operators_lines,
     after_slurm_conf=_drop_own_partitions,
 )

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
+from slurm_components.backends.common import fatal_errors
 from slurm_components.backends.common.conditions import Condition, Progress, database, jobs, smoke_job
+from slurm_components.backends.common.configless import registration
 from slurm_components.backends.common.configless.conditions import (
     configuration_loaded,
     files_beside_slurm_conf,
@@ -45,16 +47,22 @@ def _daemon(progress: Progress, item: Object) -> Condition:
     return Condition(daemon, pending, explain, wait="workers" if daemon == "login" else "controller")
 
 
-def _unloaded(progress: Progress) -> str | None:
+def _written_conf(progress: Progress) -> str | None:
+    """The whole slurm.conf, once the operator has made it of the live objects."""
     kube, names = progress.kube, progress.site.names
-    controller, files = kube.get(*names.slurm_conf), files_beside_slurm_conf(progress)
-    if not controller or files is None:  # left out by --target
-        return None
     conf = dig(kube.get("ConfigMap", f"{names.controller}-config"), "data", "slurm.conf") or ""
     # The operator adds a line for each NodeSet object, so a new set brings a reconfigure of its own.
     members = [item for item in kube.find("NodeSet") if reading.controller_name(item) == names.controller]
     lines = {partitions.node_set_line(reading.slurm_name(item)) for item in members}
-    if f"### EXTRA CONFIG ###\n{reading.conf(controller)}\n" not in conf or not lines <= set(conf.splitlines()):
+    ours = f"### EXTRA CONFIG ###\n{reading.conf(kube.get(*names.slurm_conf))}\n"
+    return conf if ours in conf and lines <= set(conf.splitlines()) else None
+
+
+def _unloaded(progress: Progress) -> str | None:
+    files = files_beside_slurm_conf(progress)
+    if files is None or not progress.kube.get(*progress.site.names.slurm_conf):  # left out by --target
+        return None
+    if not (conf := _written_conf(progress)):
         return "the operator has not written the configuration yet"
     return progress.slurm.lacks(files | {"slurm.conf": conf})
 
@@ -67,7 +75,9 @@ def conditions(progress: Progress) -> Iterator[Condition]:
     yield from database(progress)
     for item in progress.objects:
         if item.is_of(_WORKLOADS) and not item.manifest["spec"].get("external"):
-            yield _daemon(progress, item)
+            is_written = (lambda: bool(_written_conf(progress))) if item.kind == "Controller" else lambda: True
+            yield fatal_errors.starting(progress, _daemon(progress, item), is_written)
+    yield from registration.conditions(progress)
     yield from jobs(progress)
     if stage == Stage.MEMBERS:
         # Before the reconfigure that new sets bring: upstream's image mishandles one in a slurmd's first second.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from slurm_components.backends.common import claims, pods
-from slurm_components.backends.common.configless import daemons, keys
+from slurm_components.backends.common.configless import conventions, daemons, keys
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.common.sharing import files_name
 from slurm_components.backends.common.usage import token_secret
@@ -11,7 +11,8 @@ from slurm_components.backends.slinky import sections
 from slurm_components.kube.manifests import Json, compact
 from slurm_components.model.daemons import Metrics, State
 from slurm_components.model.site import Site
-from slurm_components.slurmconf import slurm
+from slurm_components.rules.snapshot import Snapshot
+from slurm_components.slurmconf import partitions, slurm, syntax
 
 _SCRIPT_REFERENCES = {
     "prolog": "prologScriptRefs",
@@ -139,6 +140,24 @@ def _rest_api(site: Site) -> Iterator[Object]:
             "secretRef": {"name": token_secret(site), "key": "SLURM_JWT"},
         }
         yield Object("rest-token", sections.resource(site, "Token", token_secret(site), spec), Stage.SLURMRESTD)
+
+
+def operators_lines(site: Site, snapshot: Snapshot) -> Iterator[str]:
+    settings = {
+        **conventions.auth_settings(site),
+        "AuthAltTypes": "auth/jwt",
+        "ClusterName": site.names.cluster_name,
+        "MetricsType": site.cluster.metrics and "metrics/openmetrics",
+        "SlurmSchedLogFile": "/dev/null",
+        "StateSaveLocation": conventions.state_directory(site),
+    }
+    yield from syntax.each_on_a_line(compact(settings))
+    # An adopted set loses the partition that the operator made for it.
+    sets = {each.name: each for each in (*snapshot.members, *snapshot.planned.node_sets) if each.key[0] == "NodeSet"}
+    for name, each in sets.items():
+        yield partitions.node_set_line(name)
+        if each.own_partition is not None:
+            yield f"PartitionName={name} Nodes={name} {each.own_partition}"
 
 
 def objects(site: Site) -> Iterator[Object]:

@@ -22,6 +22,17 @@ _LEAVE = """\
 scontrol update nodename=$(hostname) state=down reason='slurm-operator: Pod is terminating'
 for attempt in 1 2 3 4 5 6 7 8; do scontrol delete nodename=$(hostname) && break; sleep 1; done
 """
+# It is also refused inside the operator's reservation, which cannot be empty, so a node that never runs takes the
+# worker's place. The operator puts the new worker back in.
+_LEAVE_RESERVATION = """\
+scontrol update nodename=$(hostname) state=down reason='slurm-operator: Pod is terminating'
+scontrol create nodename={name}-reserved state=future
+for attempt in 1 2 3 4 5 6 7 8; do
+    scontrol update reservation=SlurmOperatorMaint-{object_name} nodes=+{name}-reserved,-$(hostname)
+    scontrol delete nodename=$(hostname) && break
+    sleep 1
+done
+"""
 # The operator's own script ignores SIGTERM while it reads, and would hold a team's pod for its whole grace period.
 _RELAY_LOG = """trap 'exit 0' TERM
 test -p "$SOCKET" || { rm -f "$SOCKET" && mkfifo -m 777 "$SOCKET"; }
@@ -54,7 +65,9 @@ def _parts(site: Site, name: str, args: NodeSetArgs) -> pods.Parts:
         plain_workloads.mount_scripts(site, parts)
         plain_workers.stay_until_jobs_end(site, parts)
     elif not has_own_pre_stop:
-        parts.add({"lifecycle": {"preStop": {"exec": {"command": ["sh", "-c", _LEAVE]}}}})
+        script = _LEAVE_RESERVATION if args.strategy.type == "scheduled" else _LEAVE
+        script = script.format(name=name, object_name=site.names.node_set(name, args))
+        parts.add({"lifecycle": {"preStop": {"exec": {"command": ["sh", "-c", script]}}}})
     # Ten minutes, since start hooks run within this time.
     probe = {"httpGet": {"path": "/livez", "port": "slurmd"}, "periodSeconds": 2, "failureThreshold": 300}
     parts.add({"startupProbe": probe}, {"hostname": f"{name}-"})

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from slurm_components.backends.common import conditions as common
+from slurm_components.backends.common import fatal_errors
 from slurm_components.backends.common.conditions import Condition, Progress
 from slurm_components.backends.common.objects import Stage
 from slurm_components.backends.common.slurm_client import Slurm
@@ -81,7 +82,9 @@ def _daemon(kube: "Kube", site: Site, name: str, wait: Wait = "controller") -> C
     )
 
 
-def _configured(kube: "Kube", site: Site) -> Condition:
+def _configured(progress: Progress) -> Condition:
+    kube, site = progress.kube, progress.site
+
     def pending() -> str | None:
         cluster = kube.get("SlurmCluster", site.names.controller)
         files = dig(kube.get("ConfigMap", f"{site.names.controller}-slurm-configs"), "data") or {}
@@ -94,7 +97,12 @@ def _configured(kube: "Kube", site: Site) -> Condition:
         return Slurm(kube, site.names.controller_pod).lacks(files | own)
 
     explain = partial(diagnosis.explain, kube, _labels(site), site.names.controller)
-    return Condition("slurmctld to answer with this configuration", pending, explain, optional=True)
+    return Condition(
+        "slurmctld to answer with this configuration",
+        partial(fatal_errors.reading_files, progress, pending),
+        explain,
+        optional=True,
+    )
 
 
 def _workers(kube: "Kube", site: Site) -> Condition:
@@ -134,7 +142,7 @@ def conditions(progress: Progress) -> Iterator[Condition]:
     if stage == Stage.MEMBERS:
         if not is_running and (site.qos or site.accounts):
             yield from (common.job(kube, site.names.of(role)) for role in ("records", "limits"))
-        yield _configured(kube, site)
+        yield _configured(progress)
         yield _workers(kube, site)
         yield _daemon(kube, site, "login", wait="workers")
     if stage == Stage.FINAL:

@@ -1,6 +1,16 @@
 """Rules over a stack and a snapshot of its Kubernetes cluster."""
 
-from slurm_components.rules.live import changes, drift, machines, members, platform, portals, removals, storage
+from slurm_components.rules.live import (
+    changes,
+    drift,
+    machines,
+    members,
+    platform,
+    portals,
+    removals,
+    settings,
+    storage,
+)
 from slurm_components.rules.rule import rules_in
 
-RULES = rules_in(drift, portals, members, changes, removals, machines, platform, storage)
+RULES = rules_in(drift, portals, members, changes, removals, settings, machines, platform, storage)

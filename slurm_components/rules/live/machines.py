@@ -20,7 +20,7 @@ def may_fit_since(snapshot: Snapshot, workload: Workload) -> str:
     if snapshot.has_autoscaler or getattr(workload.args, "autoscaled", False):
         return "an autoscaler may still add machines"
     # A machine that went away must not block changes to the rest.
-    return snapshot.may_appear_since or ("it is deployed already" if workload.path in snapshot.deployed else "")
+    return snapshot.may_appear_since("Node") or ("it is deployed already" if workload.path in snapshot.deployed else "")
 
 
 def _unselected(needs: Needs, machines: Sequence[Machine]) -> tuple[KeyPath, str, str]:

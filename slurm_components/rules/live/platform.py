@@ -11,6 +11,7 @@ from slurm_components.rules.snapshot import Run, Snapshot
 from slurm_components.rules.static.node_sets import host_access
 
 ENFORCE_LABEL = "pod-security.kubernetes.io/enforce"
+_CRD = "CustomResourceDefinition"
 
 
 @live_error
@@ -34,7 +35,7 @@ def other_crds(site: Site) -> dict[str, tuple[KeyPath, str]]:
 
 
 def _may_install(run: Run) -> str:
-    return "the same up may install that" if run.installs_operator or run.has_other_resources else ""
+    return "the same up may install that" if run.installs_operator or run.may_supply(_CRD) else ""
 
 
 @live_error
@@ -47,11 +48,11 @@ def missing_crd(site: Site, snapshot: Snapshot) -> Problems:
             ("cluster", "operator_version"),
             f"Kubernetes does not serve {', '.join(sorted(api.missing_operator_crds))}",
             f"Install the CRDs and the operator of {title}, or add 'install_operator: true' to the stack.",
-            _may_install(run) or (snapshot.may_appear_since if run.is_preview else ""),
+            _may_install(run) or (snapshot.may_appear_since(_CRD) if run.is_preview else ""),
         )
     for name, (path, supplier) in other_crds(site).items():
         if name in api.missing_crds:
-            reason = _may_install(run) or snapshot.may_appear_since
+            reason = _may_install(run) or snapshot.may_appear_since(_CRD)
             yield Problem(path, f"Kubernetes does not serve {name}", f"Install {supplier}.", reason)
 
 
@@ -90,7 +91,7 @@ def pod_security(site: Site, snapshot: Snapshot) -> Problems:
     """The namespace's Pod Security level would refuse the pods."""
     name, level = snapshot.namespace, snapshot.pod_security
     relabel = f"Run: kubectl label --overwrite namespace {name} {ENFORCE_LABEL}="
-    reason = snapshot.may_appear_since if snapshot.run.has_other_resources else ""
+    reason = snapshot.may_appear_since("Namespace") if snapshot.run.may_supply("Namespace", name) else ""
     if level == "restricted":
         needed = "privileged" if any(_beyond_baseline(site)) else "baseline"
         problem = f"{name!r} enforces the restricted level, and Slurm's pods need root"

@@ -1,8 +1,16 @@
 """Rules for removing what has jobs."""
 
+import math
+from collections.abc import Iterator, Sequence
+
+from slurm_components.findings import Finding, KeyPath
+from slurm_components.model.nodeset import NodeSetArgs
+from slurm_components.model.partition import ALL
 from slurm_components.model.site import Site
+from slurm_components.model.values import cpu_count, size_in_bytes
+from slurm_components.rules.queue import Node, can_run
 from slurm_components.rules.rule import Problem, Problems, live_error
-from slurm_components.rules.snapshot import Snapshot, fingerprint
+from slurm_components.rules.snapshot import Ledger, Snapshot, fingerprint
 from slurm_components.rules.views import NodeSetView
 from slurm_components.slurmconf import parsing
 
@@ -24,34 +32,112 @@ def removed_partitions(site: Site, snapshot: Snapshot) -> list[str]:
     return [name for name in names if name not in site.partitions and name.upper() != "DEFAULT"]
 
 
+def nodes_of(snapshot: Snapshot, node_set: NodeSetView) -> set[str]:
+    """By its pods. Slurm's own list adds those whose pods are gone, or could not be listed."""
+    owners = {pod.node_name: pod.owner for pod in snapshot.pods if pod.daemon == "slurmd"}
+    registered = (node.name for node in snapshot.nodes if node_set.name in node.features and node.name not in owners)
+    return {*registered, *(name for name, owner in owners.items() if owner == node_set.object_name)}
+
+
+def _planned_node(site: Site, name: str, args: NodeSetArgs) -> Node:
+    """Stands for the workers that the set will have."""
+    return Node(
+        f"{name}-0",
+        features=[name, *args.features],
+        gres=f"gpu:{args.gpus.gres_type or 'any'}:{args.gpus.count}" if args.gpus else "",
+        partitions=[key for key, each in site.partitions.items() if {name, ALL} & set(each.members)],
+        cpus=float(cpu_count(args.cpus)) if args.cpus else math.inf,
+        megabytes=(size_in_bytes(args.memory or "") or math.inf) / 2**20,
+    )
+
+
+def _stranded(site: Site, snapshot: Snapshot, own: set[str]) -> list[str]:
+    """The queued jobs that one of these nodes could run, and none of those that stay or come."""
+    leaving = {name for each in removed_node_sets(snapshot) for name in nodes_of(snapshot, each)}
+    others = [node for node in snapshot.nodes if node.name not in leaving]
+    others += [_planned_node(site, name, args) for name, args in site.node_sets.items() if not args.retire]
+    theirs = [node for node in snapshot.nodes if node.name in own]
+    queued = (job for job in snapshot.jobs if not job.nodes and any(can_run(job, node) for node in theirs))
+    return [job.id for job in queued if not any(can_run(job, node) for node in others)]
+
+
+def some_of(jobs: Sequence[str]) -> str:
+    return ", ".join(jobs[:10]) + f" and {len(jobs) - 10} more" * (len(jobs) > 10)
+
+
+def _losses(site: Site, snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
+    """The kind and name of each thing that is being removed, and what stands in the way."""
+    jobs, why = snapshot.jobs, snapshot.skipped.get("jobs")
+    unknown = f"and Slurm cannot say if it has jobs ({why})"
+    for name in removed_partitions(site, snapshot):
+        if found := [job.id for job in jobs if name in job.partitions]:
+            yield "partition", name, f" while it has jobs: {some_of(found)}"
+        elif why:
+            yield "partition", name, f", {unknown}"
+    for node_set in removed_node_sets(snapshot):
+        nodes = nodes_of(snapshot, node_set)
+        if found := [job.id for job in jobs if nodes.intersection(job.nodes)]:
+            yield "NodeSet", node_set.name, f" while it has jobs: {some_of(found)}"
+        if found := _stranded(site, snapshot, nodes):
+            yield "NodeSet", node_set.name, f", and no other can run these queued jobs: {some_of(found)}"
+        # Jobs outlive slurmctld, but not their workers.
+        if why and (nodes or "Pod" in snapshot.skipped):
+            yield "NodeSet", node_set.name, f", {unknown}"
+
+
 @live_error
 def still_has_jobs(site: Site, snapshot: Snapshot) -> Problems:
-    """Removing or renaming a NodeSet kills its jobs, and doing so to a partition fails those queued in it."""
-    jobs, workers = snapshot.jobs, snapshot.pods_of("slurmd")
-    busy = [
-        ("partition", name, [job.id for job in jobs if name in job.partitions])
-        for name in removed_partitions(site, snapshot)
-    ]
-    for node_set in removed_node_sets(snapshot):
-        nodes = {pod.node_name for pod in workers.get(node_set.object_name, [])}
-        busy.append(("NodeSet", node_set.name, [job.id for job in jobs if nodes.intersection(job.nodes)]))
-    for kind, name, found in busy:
-        if name in site.cluster.force_removal:
-            continue
-        remedy = f"Declare it with 'retire: true' until its jobs have ended, or add {name!r} to cluster.force_removal."
-        if found:
-            problem = f"{kind} {name!r} would be removed while it has jobs: {', '.join(found[:10])}"
-            yield Problem(("cluster",), problem, remedy)
-        elif why := snapshot.skipped.get("jobs"):
-            problem = f"{kind} {name!r} would be removed, and Slurm cannot say if it has jobs ({why})"
-            yield Problem(("cluster",), problem, remedy)
+    """Removing or renaming a NodeSet or a partition would end its jobs, or Slurm cannot say that it would not."""
+    for kind, name, obstacle in _losses(site, snapshot):
+        if name not in site.cluster.force_removal:
+            first = (
+                "Let them run, or move them"
+                if "queued" in obstacle
+                else "Declare it with 'retire: true' until its jobs have ended"
+            )
+            remedy = f"{first}, or add {name!r} to cluster.force_removal."
+            yield Problem(("cluster",), f"{kind} {name!r} would be removed{obstacle}", remedy)
+
+
+def _is_running(snapshot: Snapshot, ledger: Ledger) -> bool:
+    has_workers = not ledger.node_sets.isdisjoint(snapshot.pods_of("slurmd"))
+    return has_workers or ledger.controller in snapshot.pods_of("slurmctld") or "Pod" in snapshot.skipped
+
+
+def _replacements(site: Site, snapshot: Snapshot) -> Iterator[tuple[str, KeyPath, str]]:
+    """Each cluster that would be deleted, the field that does it, and how."""
+    declared = (*snapshot.run.clusters, site.name)
+    for config_map, ledger in snapshot.earlier_ledgers.items():
+        name = ledger.cluster
+        if name not in declared and _is_running(snapshot, ledger):
+            yield name, ("name",), "would be deleted"
+        elif name == site.name and (config_map, ledger.controller) != (site.names.ledger, site.names.controller):
+            yield name, ("names",), "would be replaced by one with other names"
+    for name, namespace in snapshot.run.earlier_namespaces.items():
+        if namespace != snapshot.namespace and (name == site.name or name not in declared):
+            yield name, ("namespace",), f"in namespace {namespace!r} would be deleted"
 
 
 @live_error
 def cluster_removed(site: Site, snapshot: Snapshot) -> Problems:
-    """The stack has a running cluster in this namespace that it no longer declares, as after a change of name."""
-    for name, controller in snapshot.earlier_clusters.items():
-        is_running = controller in snapshot.pods_of("slurmctld") or "Pod" in snapshot.skipped
-        if is_running and name not in (*snapshot.run.clusters, site.name, *site.cluster.force_removal):
-            remedy = f"Set the name back, or add {name!r} to cluster.force_removal."
-            yield Problem(("cluster", "name"), f"the running cluster {name!r} would be deleted, with its jobs", remedy)
+    """A change of the cluster's `name`, `names` or `namespace` would delete it, and make a new one."""
+    for name, field, how in _replacements(site, snapshot):
+        if name not in site.cluster.force_removal:
+            remedy = f"Set it back, or add {name!r} to cluster.force_removal."
+            yield Problem(("cluster", *field), f"the running cluster {name!r} {how}, with its jobs", remedy)
+
+
+def destroyed(site: Site, snapshot: Snapshot) -> list[Finding]:
+    """What `still-has-jobs` says to a `destroy` that runs the program."""
+    jobs, why = [job.id for job in snapshot.jobs], snapshot.skipped.get("jobs")
+    if site.cluster.controller.external:  # the other jobs are not this stack's
+        nodes = {name for each in snapshot.members for name in nodes_of(snapshot, each)}
+        jobs = [job.id for job in snapshot.jobs if nodes.intersection(job.nodes)]
+    has_workers = "Pod" in snapshot.skipped or any(nodes_of(snapshot, each) for each in snapshot.members)
+    is_forced = site.name in site.cluster.force_removal or still_has_jobs.name in site.cluster.suppress
+    if is_forced or not (jobs or (why and has_workers)):
+        return []
+    obstacle = f"it has jobs: {some_of(jobs)}" if jobs else f"Slurm cannot say if it has jobs ({why})"
+    remedy = f"Retire its partitions until the jobs have ended, or add {site.name!r} to cluster.force_removal."
+    problem = f"cluster {site.name!r} would be destroyed, and {obstacle}"
+    return [Finding(still_has_jobs.name, "error", ("cluster",), problem, remedy)]

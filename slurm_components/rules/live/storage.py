@@ -67,11 +67,13 @@ def missing_object(site: Site, snapshot: Snapshot) -> Problems:
     """A Secret, ConfigMap, claim or priority class that the stack names does not exist."""
     groups = (item["apiVersion"].rpartition("/")[0] for item in site.cluster.extra_objects)
     has_custom = any("." in group and not group.endswith("k8s.io") for group in groups)
-    reason = snapshot.may_appear_since or ("a custom resource in extra_objects may make it" if has_custom else "")
+    otherwise = "a custom resource in extra_objects may make it" if has_custom else ""
     for path, kind, name in _references(site):
         if known(name) and kind in snapshot.names and name not in snapshot.names[kind]:
             remedy = suggest(name, snapshot.names[kind], "Create it first.")
-            yield Problem(path, f"there is no {kind} {name!r}", remedy, reason)
+            yield Problem(
+                path, f"there is no {kind} {name!r}", remedy, snapshot.may_appear_since(kind, name=name) or otherwise
+            )
 
 
 class _Use(NamedTuple):
@@ -146,7 +148,7 @@ def unbindable_volume(site: Site, snapshot: Snapshot) -> Problems:
             places = _places(snapshot.storage, claim)
             if isinstance(places, tuple):
                 reported.add(path)
-                yield Problem(path, *places, snapshot.may_appear_since)
+                yield Problem(path, *places, snapshot.may_appear_since("PersistentVolume", "StorageClass"))
             elif fitting and not any(machine.satisfies(place) for place in places for machine in fitting):
                 reported.add(path)
                 problem = f"no machine for {workload.path[-1]!r} can reach the volume of {claim.name!r}"

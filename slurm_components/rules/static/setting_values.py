@@ -46,7 +46,6 @@ _SOME_OF = {
     "PrologFlags": "Alloc Contain DeferBatch ForceRequeueOnFail NoHold None RunInJob Serial X11",
     "PropagateResourceLimits": _LIMITS,
     "PropagateResourceLimitsExcept": _LIMITS,
-    "ReconfigFlags": "KeepPartInfo KeepPartState KeepPowerSaveSettings",
     "SelectTypeParameters": """
         CR_Core CR_Core_Memory CR_CORE_DEFAULT_DIST_BLOCK CR_CPU CR_CPU_Memory CR_LLN CR_Memory
         CR_NO_DIST_TOPO_BLOCK CR_ONE_TASK_PER_CORE CR_Pack_Nodes CR_Socket CR_Socket_Memory ENFORCE_BINDING_GRES
@@ -71,6 +70,7 @@ _WORDS = {
         NO_NORMAL_ASSOC NO_NORMAL_PART NO_NORMAL_QOS NO_NORMAL_TRES SMALL_RELATIVE_TO_TIME
     """,
     "PrivateData": "account all event job node partition reservation usage user",
+    "ReconfigFlags": "KeepPartInfo KeepPartState KeepPowerSaveSettings",
 }
 
 _TIME = "Write minutes, hours:minutes:seconds or days-hours:minutes:seconds, such as 60, 01:00:00 or 2-00:00:00."

@@ -1,12 +1,15 @@
 """Waiting for slurmctld's files and for the workers."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 
+from slurm_components.backends.common import fatal_errors
 from slurm_components.backends.common.conditions import Condition, Progress, node_trouble
 from slurm_components.backends.common.configless.daemons import selector
 from slurm_components.backends.common.sharing import files_name
 from slurm_components.kube import diagnosis
+from slurm_components.kube.errors import UnavailableError
 from slurm_components.kube.manifests import PREFIX, Json, dig
 from slurm_components.kube.workloads import Rollout
 from slurm_components.rules.views import NodeSetView
@@ -26,7 +29,12 @@ def files_beside_slurm_conf(progress: Progress) -> dict[str, str] | None:
 def configuration_loaded(progress: Progress, pending: Callable[[], str | None]) -> Condition:
     name = progress.site.names.controller
     explain = partial(diagnosis.explain, progress.kube, selector("slurmctld", name), name)
-    return Condition("slurmctld to answer with this configuration", pending, explain, optional=True)
+    return Condition(
+        "slurmctld to answer with this configuration",
+        partial(fatal_errors.reading_files, progress, pending),
+        explain,
+        optional=True,
+    )
 
 
 def workers(progress: Progress, rollout_of: Callable[[Json], Rollout] = Rollout.read) -> Condition:
@@ -65,6 +73,15 @@ def _resized(node_set: NodeSetView, has_workers: bool) -> Json:
     return {"spec": {"replicas": node_set.replicas if has_workers else 0}}
 
 
+def _delete_drained(progress: Progress, pods: list[str]) -> None:
+    """An operator that meets another's pod under a name of its own may do nothing for five minutes."""
+    earlier = [pod for pod in progress.snapshot.pods if pod.name in pods]
+    drained = {node.name for node in progress.slurm.nodes() if node.is_drained} if earlier else ()
+    for pod in earlier:
+        if pod.node_name in drained and dig(progress.kube.get("Pod", pod.name), "metadata", "uid") == pod.uid:
+            progress.kube.delete("Pod", pod.name)
+
+
 def _handover(progress: Progress, old: NodeSetView, new: NodeSetView) -> Condition:
     kube, is_retired = progress.kube, progress.site.node_sets[new.name].retire
 
@@ -77,6 +94,8 @@ def _handover(progress: Progress, old: NodeSetView, new: NodeSetView) -> Conditi
         kube.patch(*old.key, _resized(old, has_workers=False))
         pods = (pod["metadata"] for pod in kube.find("Pod", selector("slurmd", old.object_name)))
         left = [pod["name"] for pod in pods if old.key[0] in (ref["kind"] for ref in pod.get("ownerReferences", []))]
+        with suppress(UnavailableError):
+            _delete_drained(progress, left)
         # A StatefulSet that has met a taken name waits up to 16 minutes to try again, unless it changes.
         note = {f"{PREFIX}/earlier-workers": str(len(left)) if left else None}
         kube.patch(*new.key, {"metadata": {"annotations": note}})

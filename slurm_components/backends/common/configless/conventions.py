@@ -18,6 +18,10 @@ SETTINGS = {
 }
 
 
+def state_directory(site: Site) -> str:
+    return f"/var/spool/slurmctld/{site.names.cluster_name}"
+
+
 def auth_settings(site: Site) -> dict[str, str]:
     jwks = ",jwks=/etc/slurm/jwks.json" if site.cluster.jwks else ""
     return {"AuthInfo": "use_client_ids", "AuthAltParameters": f"jwt_key=/etc/slurm/jwt.key{jwks}"}

@@ -1,0 +1,70 @@
+"""What a rehearsal tries on Slinky's images."""
+
+from collections.abc import Iterator
+
+from slurm_components.backends.common import pods, sharing
+from slurm_components.backends.common.configless import conventions, daemons
+from slurm_components.backends.common.trials import Trial, trial
+from slurm_components.findings import KeyPath
+from slurm_components.model.accounting import Accounting
+from slurm_components.model.login import LoginSetArgs
+from slurm_components.model.site import Site
+from slurm_components.rules.snapshot import Snapshot
+from slurm_components.slurmconf import files, slurm, syntax
+
+# Nothing listens on this port, so slurmdbd reads its file and then waits for the database.
+_WITHOUT_DATABASE = {
+    "AuthType": "auth/slurm",
+    "DbdHost": "localhost",
+    "LogFile": "/dev/null",
+    "SlurmUser": "slurm",
+    "StorageHost": "127.0.0.1",
+    "StoragePort": "1",
+    "StorageType": "accounting_storage/mysql",
+}
+
+
+def _hooks(site: Site, *kinds: str) -> dict[KeyPath, str]:
+    given = ((kind, getattr(site.cluster.hooks, kind)) for kind in kinds)
+    return {("cluster", "hooks", kind, name): text for kind, scripts in given for name, text in scripts.items()}
+
+
+def _own_files(site: Site) -> dict[str, str]:
+    if site.existing:  # the cluster's files are read from the cluster
+        return {sharing.PARTITION_LINES: sharing.partition_text(site)}
+    return {} if site.cluster.controller.external else files.config_files(site) | {"slurm.conf": slurm.slurm_conf(site)}
+
+
+def _slurmdbd_conf(args: Accounting) -> str:
+    own = {
+        key: value for key, value in args.slurmdbd_conf.items() if not key.lower().startswith(("storage", "logfile"))
+    }
+    return syntax.text(syntax.each_on_a_line(syntax.overlay(_WITHOUT_DATABASE, own)))
+
+
+def trials(site: Site, snapshot: Snapshot, *controllers_scratch: str) -> Iterator[Trial]:
+    cluster, own = site.cluster, _own_files(site)
+    if not (args := cluster.controller).external:
+        hooks = _hooks(site, "controller_prolog", "controller_epilog")
+        image, scratch = (
+            pods.image(site, "slurmctld", args.image)["image"],
+            (conventions.state_directory(site), *controllers_scratch),
+        )
+        path: KeyPath = ("cluster", "controller")
+        yield trial(site, snapshot, path, args, image, "slurmctld", files=own, hooks=hooks, scratch=scratch)
+    if (accounting := cluster.accounting) and not accounting.external and not site.existing:
+        image, conf = pods.image(site, "slurmdbd", accounting.image)["image"], _slurmdbd_conf(accounting)
+        path = ("cluster", "accounting")
+        yield trial(site, snapshot, path, accounting, image, "slurmdbd", files={"slurmdbd.conf": conf}, hooks={})
+    for path, pod in site.job_pods():
+        if isinstance(pod, LoginSetArgs):
+            image, hooks = daemons.login_image(site, pod)["image"], _hooks(site, "start")
+        elif pod.retire:
+            continue
+        else:
+            image, hooks = daemons.worker_image(site, pod)["image"], _hooks(site, "prolog", "epilog", "start")
+        hooks |= {(*path, "start_hooks", name): str(text) for name, text in pod.start_hooks.items()}
+        yield trial(site, snapshot, path, pod, image, "sbatch", files=own, hooks=hooks)
+    if cluster.hooks.once is not None:
+        image, hooks = pods.image(site, "login")["image"], {("cluster", "hooks", "once"): str(cluster.hooks.once)}
+        yield trial(site, snapshot, ("cluster", "hooks", "once"), args, image, "sbatch", files={}, hooks=hooks)

@@ -1,0 +1,68 @@
+"""Ends a wait at a daemon's `fatal`, and says what state the cluster is in."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from slurm_components.backends.common.conditions import Condition, Progress, RefusedError
+from slurm_components.backends.common.slurm_client import FatalError
+from slurm_components.findings import dotted, printable
+from slurm_components.kube import diagnosis
+from slurm_components.kube.errors import DeniedError
+from slurm_components.model.site import Site
+from slurm_components.rules import tracing
+
+_RECOVERY_SECONDS = 8
+"""A daemon that died of a passing cause, such as a name that does not resolve yet, is back within this time."""
+
+_DOWN = {
+    "slurmctld": "slurmctld is down, and would not survive a restart. Running jobs go on, but none can start.",
+    "slurmdbd": "slurmdbd is down, and would not survive a restart. slurmctld goes on, and keeps its records for it.",
+}
+_KEEPS_OLD_FILES = "slurmctld goes on with its earlier files, but would not survive a restart: do not delete its pod."
+
+
+def refusal(site: Site, subject: str, log: str, state: str) -> RefusedError:
+    said = tracing.complaint(log)
+    place = tracing.origin(site, "", said)
+    return RefusedError(
+        f"{subject} refuses what was just written{f' ({dotted(place)})' if place else ''}: {printable(said)}\n"
+        f"{state}\nNothing that comes after it was written. To go back, undo the change and run up again."
+    )
+
+
+def reading_files(progress: Progress, unloaded: Callable[[], str | None]) -> str | None:
+    try:
+        return unloaded()
+    except FatalError as error:
+        state = _KEEPS_OLD_FILES if error.is_running else _DOWN["slurmctld"]
+        raise refusal(progress.site, "slurmctld", error.log, state) from None
+
+
+def starting(progress: Progress, condition: Condition, is_written: Callable[[], bool] = lambda: True) -> Condition:
+    """For the wait for slurmctld's or slurmdbd's pod. `is_written` tells if a new pod would get the new files."""
+    kube, names, daemon = progress.kube, progress.site.names, condition.subject
+    if daemon not in _DOWN:
+        return condition
+    name = names.controller_pod if daemon == "slurmctld" else f"{names.slurmdbd}-0"
+    earlier = {pod.uid for pod in progress.snapshot.pods}
+    failing_since: dict[str, float] = {}
+
+    def pending() -> str | None:
+        missing = condition.pending()
+        pod = kube.get("Pod", name) if missing else None
+        if not pod or diagnosis.is_ready(pod) or "deletionTimestamp" in pod["metadata"] or not is_written():
+            return missing
+        if log := diagnosis.fatal_log(kube, name, daemon):
+            uid = pod["metadata"]["uid"]
+            is_lasting = time.monotonic() - failing_since.setdefault(uid, time.monotonic()) > _RECOVERY_SECONDS
+            if is_lasting and uid not in earlier:
+                raise refusal(progress.site, daemon, log, _DOWN[daemon])
+            # It died of earlier files. supervisord has given up, and the kubelet would take ten minutes to notice.
+            if is_lasting:
+                with suppress(DeniedError):
+                    kube.delete("Pod", name)
+        return missing
+
+    return replace(condition, pending=pending)

@@ -1,0 +1,45 @@
+"""The rehearsal, as a step of a Pulumi run."""
+
+import asyncio
+from dataclasses import replace
+
+import pulumi
+
+from slurm_components import rules
+from slurm_components.backends.common.trials import Trial
+from slurm_components.components.base import report
+from slurm_components.components.target import NotKnownYetError, resolved
+from slurm_components.deploy import rehearsal
+from slurm_components.deploy.inspection import Inspection
+from slurm_components.model.inputs import holds_output
+
+
+async def trials_of(live: Inspection) -> dict[str, Trial] | None:
+    """None if an Output among their pods is not to be had, as when it waits for the cluster itself."""
+    trials = rehearsal.planned(live)
+    if holds_output(pods := [trial.pod for trial in trials]):
+        resolving = asyncio.ensure_future(resolved(pods))
+        await asyncio.wait([resolving], timeout=live.site.cluster.wait_timeout)
+        if not resolving.done() or isinstance(resolving.exception(), NotKnownYetError):
+            pulumi.log.warn("Skipped the rehearsal: an Output among the pods' images or mounts is not known yet.")
+            return None
+        trials = [replace(trial, pod=pod) for trial, pod in zip(trials, resolving.result(), strict=True)]
+    return rehearsal.distinct(trials)
+
+
+async def rehearse(live: Inspection, trials: list[Trial], cluster: pulumi.Resource, locate: rules.Locate) -> None:
+    """During `up`, a failure ends the run. A preview goes on, so that its report is whole, and fails at its end."""
+    is_up = not pulumi.runtime.is_dry_run()
+    await cluster.urn.future()  # what it depends on may be a pull secret
+    pulumi.log.info("rehearsing the new images and files", cluster, ephemeral=True)
+    result = await asyncio.to_thread(rehearsal.rehearse, live, trials, is_up)
+    for sentence in result.skipped:
+        pulumi.log.warn(sentence)
+    try:
+        report(rules.located(result.findings, locate))
+    except pulumi.RunError as error:
+        if is_up:
+            raise
+        pulumi.log.error(str(error))
+    for subject in () if is_up else result.passed:
+        pulumi.log.info(f"Rehearsed {subject}")

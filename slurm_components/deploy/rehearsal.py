@@ -1,0 +1,198 @@
+"""Lets the real daemons judge new images and files, in throwaway pods, before any object is written."""
+
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from slurm_components.backends import backend_of
+from slurm_components.backends.common import sharing
+from slurm_components.backends.common.slurm_client import Slurm
+from slurm_components.backends.common.trials import Trial, image_trials
+from slurm_components.deploy import trial_runs
+from slurm_components.deploy.inspection import Inspection
+from slurm_components.deploy.member_writes import MemberWrites
+from slurm_components.deploy.trial_runs import Outcome
+from slurm_components.findings import Finding, KeyPath, dotted, masked, printable
+from slurm_components.kube.errors import UnavailableError
+from slurm_components.kube.manifests import checksum
+from slurm_components.model.site import Site
+from slurm_components.rules import tracing
+from slurm_components.slurmconf import isolation
+
+NOTE = "rehearsed"
+"""Under this subject, the stack notes the trials of the last `up` that ran to its end."""
+
+_AT_ONCE = 8
+_MISSING = re.compile(r"(?i)no such file|not found|(cannot|can't|couldn't) (find|open|create)|nil value|not executable")
+_FORBIDDEN = re.compile(r"(?i)permission denied|read-only file system")
+
+
+@dataclass
+class Result:
+    findings: list[Finding] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """Each is a sentence that begins with "Skipped"."""
+    passed: list[str] = field(default_factory=list)
+
+
+def planned(live: Inspection) -> list[Trial]:
+    """Their pods may hold Outputs."""
+    site = live.site
+    return [*backend_of(site).trials(site, live.snapshot), *image_trials(site, live.objects)]
+
+
+def distinct(trials: Sequence[Trial]) -> dict[str, Trial]:
+    """By the fingerprint of what each one tries. Members that differ in nothing else share a trial."""
+    started = {trial.image for trial in trials if trial.daemon}
+    digests = {
+        key: checksum(files) for key, files in {id(each.files): each.files for each in trials if each.files}.items()
+    }
+    found: dict[str, Trial] = {}
+    for trial in trials:
+        if trial.daemon or trial.image not in started:
+            tried = [trial.image, trial.daemon, digests.get(id(trial.files)), list(trial.hooks.values())]
+            found.setdefault(str(checksum([*tried, trial.pod.get("volumes"), trial.may_supply])), trial)
+    return found
+
+
+def _others_files(live: Inspection) -> dict[str, str]:
+    """Those beside slurm.conf that this stack does not write, as they will be."""
+    site, cluster = live.site, live.site.cluster
+
+    def data(name: object) -> dict[str, str]:
+        if not isinstance(name, str) or not (config_map := live.kube.get("ConfigMap", name)):
+            raise UnavailableError("a ConfigMap with some of Slurm's files does not exist yet")
+        return dict(config_map.get("data") or {})
+
+    names = [
+        *cluster.external_config_files,
+        *([cluster.external_partitions.config_map] if cluster.external_partitions else []),
+    ]
+    files = {
+        name: text for each in (*names, *[site.names.config] * bool(site.existing)) for name, text in data(each).items()
+    }
+    if cluster.jwks:
+        files["jwks.json"] = data(cluster.jwks.config_map).get(cluster.jwks.key, "")
+    if site.existing:
+        files["slurm.conf"] = backend_of(site).read(site, live.found.objects).conf
+    if live.cluster:
+        files |= MemberWrites(live, live.cluster).planned_files()
+    return files
+
+
+def _nodes(live: Inspection) -> dict[str, Sequence[str]]:
+    """Those that have registered, each with its features."""
+    workers = (pod for pods in live.snapshot.pods_of("slurmd").values() for pod in pods if pod.is_ready)
+    if live.found.get("Pod", live.site.names.controller_pod):
+        with suppress(UnavailableError):
+            found = Slurm(live.kube, live.site.names.controller_pod).nodes()
+            return {node.name: node.features for node in found if "DYNAMIC_NORM" in node.state}
+    return {pod.node_name: [] for pod in workers if pod.node_name}
+
+
+def files_for(live: Inspection, trials: Sequence[Trial]) -> dict[str, str]:
+    """slurm.conf and the files beside it, for the trials that read them."""
+    site = live.site
+    own = next((trial.files for trial in trials if reads_slurm_conf(trial)), None)
+    if own is None:
+        return {}
+    lines = backend_of(site).operators_lines(site, live.snapshot)
+    return isolation.isolated({**_others_files(live), **own}, lines, bool(site.cluster.accounting), _nodes(live))
+
+
+def reads_slurm_conf(trial: Trial) -> bool:
+    return "slurm.conf" in trial.files or sharing.PARTITION_LINES in trial.files
+
+
+def _doubt(site: Site, trial: Trial, outcome: Outcome, path: KeyPath) -> str:
+    """Why the real pod may do better, if it may."""
+    said = outcome.said
+    if outcome.verdict == "no image":
+        is_written_later = any(each["kind"] not in ("ConfigMap", "Service") for each in site.cluster.extra_objects)
+        has_secret = trial.pod.get("imagePullSecrets") and re.search("(?i)auth|denied|forbidden", said)
+        return "extra_objects may still supply its pull secret" if is_written_later and has_secret else ""
+    if site.existing and trial.daemon == "slurmctld" and path[0] != "partitions":
+        return "the cause may lie in the cluster's own stack"
+    if withheld := next((each for each in trial.withheld if each in said), None):
+        return f"the rehearsal has no Secret at {withheld}"
+    uses = trial.pod["containers"][0].get("volumeMounts", [])
+    if _FORBIDDEN.search(said) and (trial.daemon == "sbatch" or any(use.get("readOnly") for use in uses)):
+        return "the rehearsal does not run as root, and cannot write to mounts"
+    return (
+        f"the real pod's {trial.may_supply} may supply what is missing"
+        if trial.may_supply and _MISSING.search(said)
+        else ""
+    )
+
+
+def finding_of(site: Site, trial: Trial, outcome: Outcome, slurm_conf: str) -> Finding | None:
+    """None if there is nothing to say of a trial that ran."""
+    if not outcome.said:
+        return None
+    said, hooks = tracing.complaint(outcome.said), list(trial.hooks)
+    if outcome.verdict == "no image":
+        is_own = dict(site.pods()).get(trial.path) and dict(site.pods())[trial.path].image is not None
+        path = (
+            (*trial.path, "image")
+            if is_own
+            else ("cluster", "images")
+            if site.cluster.images.model_fields_set
+            else ("cluster", "slurm_version")
+        )
+        problem, remedy = f"{trial.image} cannot be pulled: {said}", "Correct its name, or give images.pull_secrets."
+    elif hook := re.match(r"hook-(\d+): ", outcome.said):
+        path, remedy = hooks[int(hook[1])], "Correct the script."
+        problem = f"this cannot run in {trial.image}: {said.replace(hook[0], '')}"
+    else:
+        path = (tracing.origin(site, slurm_conf, said) if trial.daemon else None) or trial.path
+        subject = {"sbatch": f"sbatch in {trial.image}", "": trial.image}.get(trial.daemon, trial.daemon)
+        problem, remedy = f"{subject} fails: {said}", "Correct what it names."
+    if outcome.verdict == "passed":
+        problem = f"{trial.daemon} starts, but: {' '.join(masked(outcome.said).split())[:600]}"
+        return Finding("rehearsal", "warning", path, problem, "Check that this is what the site intends.")
+    if reason := _doubt(site, trial, outcome, path):
+        return Finding("rehearsal", "warning", path, problem, f"{remedy} This is only a warning, since {reason}.")
+    return Finding("rehearsal", "error", path, problem, f"{remedy} To go on regardless, set 'rehearse: false'.")
+
+
+def _outcomes(live: Inspection, trials: Sequence[Trial], files: dict[str, str], label: str) -> Iterator[Outcome]:
+    site = live.site
+
+    def run(trial: Trial) -> Outcome:
+        if reads_slurm_conf(trial) and not files:
+            return Outcome("unknown", "some of Slurm's files cannot be read yet")
+        own = files if reads_slurm_conf(trial) else trial.files
+        return trial_runs.run(live.kube, site.names.prefix, label, trial, own, max(site.cluster.wait_timeout, 60))
+
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        yield from pool.map(run, trials)
+
+
+def rehearse(live: Inspection, trials: Sequence[Trial], is_up: bool) -> Result:
+    site, result, files = live.site, Result(), {}
+    if site.cluster.wait == "none" or live.snapshot.machines == []:
+        cause = "'wait' is none" if site.cluster.wait == "none" else "Kubernetes has no node"
+        return Result(skipped=[f"Skipped the rehearsal of new images and files: {cause}."])
+    label = str(checksum([live.snapshot.run.stack, live.holder, site.name])) if is_up else "preview"
+    with suppress(UnavailableError):
+        # Only one `up` of a stack runs at a time, so these are of one that was killed.
+        for job in live.kube.find("Job", {trial_runs.LABEL: label}) if is_up else ():
+            live.kube.delete("Job", job["metadata"]["name"])
+    with suppress(UnavailableError):
+        files = files_for(live, trials)
+    skipped: dict[str, list[str]] = {}
+    for trial, outcome in zip(trials, _outcomes(live, trials, files, label), strict=True):
+        subject = f"{dotted(trial.path)} ({trial.image})"
+        if outcome.verdict == "unknown":
+            skipped.setdefault(re.sub(r"-rehearsal-[\w-]+", "-rehearsal", outcome.said), []).append(subject)
+        elif finding := finding_of(site, trial, outcome, files.get("slurm.conf", "")):
+            # slurmctld and the workers often refuse the same line.
+            if (finding.path, finding.severity) not in ((each.path, each.severity) for each in result.findings):
+                result.findings.append(finding)
+        else:
+            result.passed.append(subject)
+    for cause, subjects in skipped.items():
+        result.skipped.append(printable(f"Skipped the rehearsal of {', '.join(subjects[:5])}: {cause[:400]}"))
+    return result

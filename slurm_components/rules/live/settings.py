@@ -1,0 +1,50 @@
+"""The rule for settings that jobs do not survive a change of."""
+
+from collections.abc import Iterator
+
+from slurm_components.findings import quoted
+from slurm_components.model.site import Site
+from slurm_components.rules.live.removals import some_of
+from slurm_components.rules.rule import Problem, Problems, live_error
+from slurm_components.rules.snapshot import Snapshot
+from slurm_components.rules.static.given import place_of
+from slurm_components.slurmconf import parsing
+
+_FORGOTTEN = "slurmctld may forget every job"
+_CUT_OFF = "running jobs can no longer reach their daemons"
+
+# Each with its value where no line of the stack gives one, if that is the same on every back end.
+_KEYS = {
+    "AuthType": ("auth/slurm", _CUT_OFF),
+    "CredType": ("cred/slurm", _CUT_OFF),
+    "SelectType": ("select/cons_tres", _FORGOTTEN),
+    "SlurmctldPort": ("6817", _CUT_OFF),
+    "SlurmdPort": ("6818", _CUT_OFF),
+    "SlurmdSpoolDir": ("/var/spool/slurmd", _CUT_OFF),
+    "StateSaveLocation": ("its usual place", _FORGOTTEN),
+    "SwitchType": ("switch/none", _FORGOTTEN),
+    "TLSType": ("tls/none", _CUT_OFF),
+}
+
+
+def disruptive_changes(snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
+    """Each key, with its old and its new value."""
+    if snapshot.live.controller and snapshot.live.conf != snapshot.planned.conf:
+        sides = [parsing.parse(view.conf, ()).settings for view in (snapshot.live, snapshot.planned)]
+        for key, (default, _) in _KEYS.items():
+            old, new = (side[key][0] if key in side else default for side in sides)
+            if old != new and not (old.endswith("none") and new.endswith("none")):
+                yield key, old, new
+
+
+@live_error
+def change_loses_jobs(site: Site, snapshot: Snapshot) -> Problems:
+    """A setting such as `SelectType` or `SwitchType` changes while there are jobs, which would not survive it."""
+    why = snapshot.skipped.get("jobs")
+    for key, old, new in disruptive_changes(snapshot):
+        effect = _KEYS[key][1]
+        if (jobs := [job.id for job in snapshot.jobs if job.nodes or effect == _FORGOTTEN]) or why:
+            present = f"Slurm cannot say if there are any ({why})" if why else f"there are jobs: {some_of(jobs)}"
+            problem = f"when {key} goes from {quoted(old)} to {quoted(new)}, {effect}, and {present}"
+            remedy = "Retire the partitions and let the queue empty first, or suppress this rule to give the jobs up."
+            yield Problem(place_of(site, key), problem, remedy)

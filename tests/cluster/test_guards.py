@@ -1,0 +1,153 @@
+"""Changes that would lose a job. The tests run in order, and each has a job that then completes."""
+
+import copy
+import signal
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import yaml
+
+from sandbox.cache import MissingError
+from tests.cluster.slurm import SHARED, SlurmProject
+from tests.support import ROOT, eventually, signal_all, stack
+
+LIGHT = {"profile": "unprivileged"}
+BASE = stack({"admission": "none"}, node_sets={"cpu": SHARED, "spare": LIGHT | {"memory": "1Gi"}})
+
+
+@pytest.fixture(scope="module")
+def running(shared_project):
+    shared_project.content = copy.deepcopy(BASE)
+    shared_project.change()
+    return shared_project
+
+
+@pytest.fixture
+def site(running):
+    running.content = copy.deepcopy(BASE)
+    return running
+
+
+def preview(site, **fields):
+    site.write(site.content | {"cluster": site.content["cluster"] | fields})
+    return site.pulumi("preview", fails=True)
+
+
+def test_a_change_that_replaces_the_cluster_or_forgets_its_jobs_is_refused(site):
+    release = site.hold()
+    assert "'hpc' would be replaced by one with other names" in preview(site, names={"prefix": "x"})
+    assert f"'hpc' in namespace '{site.namespace}' would be deleted" in preview(site, namespace=f"{site.namespace}-2")
+    lines = ["SelectType=select/linear", "StateSaveLocation=/tmp"]
+    output = preview(site, slurm_conf={"SwitchType": "switch/nvidia_imex"}, slurm_conf_lines=lines)
+    assert [key for key in ("SelectType", "StateSaveLocation", "SwitchType") if f"when {key} goes" not in output] == []
+
+    program = (site.folder / "__main__.py").read_text()
+    site.program("import pulumi_kubernetes\nslurm.load('stacks/test')")
+    assert "[missing-object]" in site.change(fails=True, images={"pull_secrets": "absent"})
+    (site.folder / "__main__.py").write_text(program)
+    release()
+
+
+def test_a_busy_set_stays_while_slurmctld_has_no_pod_and_refresh_does_not_wait(site):
+    release = site.hold("spare")
+    with site.slurmctld_down():
+        site.write(site.content)
+        site.pulumi("refresh", "--yes", "--skip-preview", "--run-program")
+        assert "Slurm cannot say if it has jobs" in site.pulumi("destroy", "--yes", "--run-program", fails=True)
+        del site.content["node_sets"]["spare"]
+        assert "NodeSet 'spare' would be removed, and Slurm cannot say if it has jobs" in site.change(fails=True)
+    release()
+
+
+def test_a_busy_set_stays_if_pods_cannot_be_listed(site):
+    release = site.hold("spare")
+    del site.content["node_sets"]["spare"]
+    rules = yaml.safe_load((ROOT / "docs" / "tenant-role.yaml").read_text())["rules"]
+    others = {"apiGroups": ["slinky.slurm.net"], "resources": ["*"], "verbs": ["get", "list"]}
+    site.restrict([others, *(rule for rule in rules if rule["resources"] != ["pods"])])
+    try:
+        assert "NodeSet 'spare' would be removed while it has jobs" in preview(site)
+    finally:
+        site.pulumi("config", "set", "kubernetes:kubeconfig", str(site.cluster.kubeconfig))
+    release()
+
+
+def test_a_busy_set_under_an_external_controller_stays(site):
+    edge = SlurmProject(site.folder / "edge", site.cluster, site.choice, name="edge", **site.defaults)
+    keys = {f"{kind}_key": {"secret": f"hpc-auth-{kind}", "key": f"{kind}.key"} for kind in ("slurm", "jwt")}
+    cluster = {"name": "edge", "cluster_name": "hpc", "create_namespace": False, **keys}
+    cluster["controller"] = {"external": {"host": "hpc-controller"}}
+    edge.content = stack(cluster, node_sets={"far": SHARED}, partitions={})
+    edge.change()
+    release = site.hold("far")
+    edge.content["node_sets"] = {}
+    assert "NodeSet 'far' would be removed while it has jobs" in edge.change(fails=True)
+    release()
+    edge.pulumi("destroy", "--yes", "--skip-preview", "--run-program")
+    eventually(lambda: "far-0" not in site.sinfo("%N"))
+
+
+def test_a_worker_that_is_replaced_inside_a_reservation_gets_its_new_settings(site):
+    site.admin("scontrol", "create", "reservation=work", "nodes=spare-0", "start=now", "duration=20", "users=-games")
+    release = site.hold("spare", "--reservation=work")
+    site.content["node_sets"]["spare"] |= {"memory": "800Mi", "features": ["new"]}
+    site.change(wait="controller")
+    release()
+    eventually(
+        lambda: "new" in site.node_field("spare-0", "AvailableFeatures") and "spare-0 reserved" in site.sinfo("%N %T")
+    )
+    assert site.usable_memory("spare-0") == 800
+    assert " Nodes=spare-0 " in site.admin("scontrol", "show", "reservation", "work")
+    assert "reserved" not in site.admin("sinfo", "--future", "--all", "--format=%N")
+    site.hold("new", "--reservation=work")()
+    eventually(lambda: site.admin("scontrol", "delete", "reservation=work") == "")
+
+
+def test_a_set_is_closed_before_it_goes_and_a_job_that_arrives_meanwhile_keeps_it(site):
+    queued = site.sbatch("true", "--constraint=spare", "--hold")
+    del site.content["node_sets"]["spare"]
+    assert f"no other can run these queued jobs: {queued}" in preview(site)
+    site.admin("scontrol", "release", queued)
+    site.await_state(queued, "COMPLETED")
+
+    with site.start("up", "--yes", "--skip-preview") as process:
+        eventually(lambda: site.rehearsing("slurmctld"), pause=0.1)  # the checks have passed
+        signal_all(process, signal.SIGSTOP)
+        try:
+            release = site.hold("spare")
+        finally:
+            signal_all(process, signal.SIGCONT)
+        assert "A job has arrived since up began" in process.communicate()[0]
+    release()
+    assert "spare-0 idle" in site.sinfo("%N %T")
+    site.change()
+    eventually(lambda: site.sinfo("%N") == ["cpu-0"])
+
+
+@pytest.mark.only_on("slinky")
+def test_a_scheduled_update_gives_a_worker_its_new_settings(site):
+    start = (datetime.now(UTC) + timedelta(seconds=50)).strftime("%Y-%m-%dT%H:%M:%SZ")
+    timed = SHARED | {"update_strategy": {"type": "scheduled", "start_time": start, "duration": "10m"}}
+    site.content["node_sets"] = {"cpu": SHARED, "timed": timed}
+    site.change()
+    timed["features"] = ["later"]
+    site.change(wait="controller")
+    eventually(lambda: "later" in site.node_field("timed-0", "AvailableFeatures"), 180)
+    eventually(lambda: "timed-0 maint" in site.sinfo("%N %T"))
+
+
+def test_accounting_and_a_first_account_come_in_one_up_and_destroy_asks_slurm(site):
+    release = site.hold()
+    site.content |= {"node_sets": {"cpu": SHARED}, "qos": {"small": {}}, "accounts": {"lab": {"users": "nobody"}}}
+    site.content["partitions"]["batch"]["qos"] = "small"
+    site.change(accounting=True, guard_destroy=True)
+    assert "--run-program" in site.pulumi("destroy", "--yes", "--skip-preview", fails=True)
+    output = site.pulumi("destroy", "--yes", "--skip-preview", "--run-program", fails=True)
+    assert "cluster 'hpc' would be destroyed, and it has jobs" in output
+    release()
+    assert site.srun("printenv", "SLURM_JOB_ACCOUNT") == "lab"
+
+    eventually(lambda: site.admin("squeue", "--noheader") == "")
+    site.pulumi("destroy", "--yes", "--skip-preview", "--run-program")
+    with pytest.raises(MissingError, match="NotFound"):
+        site.get("configmap/hpc-config-files")
