@@ -9,7 +9,7 @@ from slurm_components.rules.static.given import given_settings
 from slurm_components.slurmconf import parsing
 
 _HARMLESS = re.compile(
-    "MailProg is invalid|gathered, but not stored|world writable|SEVERE SECURITY|####|specified more than once|Could not open .*state"
+    "MailProg is invalid|but not stored|world writable|SEVERE SECURITY|####|more than once|not open .*state"
 )
 _LINES = 5
 

@@ -172,3 +172,22 @@ def test_the_production_example_deploys_and_shows_no_secret(project):
     assert "slurmdbd.conf cannot carry" in output
     assert "canary" not in output
     assert base64.b64decode(project.get("secret/hpc-database")["data"]["password"]) == b"canary-two"
+
+
+def test_without_waiting_the_rehearsal_is_skipped_once_and_a_password_stays_out_of_the_output(project):
+    project.write(stack({"slurm_conf_lines": ["JobCompPass=canary"]}))
+    output = project.up("--diff")
+    assert "Skipped the rehearsal of new images and files: 'wait' is none" in output
+    assert "canary" not in output + project.pulumi("stack", "export")
+    assert "JobCompPass=canary" in project.slurm_conf()
+    assert "rehearsal" not in project.up()
+
+
+def test_destroy_and_refresh_that_run_the_program_do_not_wait_for_slurm(project):
+    project.write(stack())
+    project.up()
+    project.write(stack({"wait": "job", "wait_timeout": 5}))
+    assert "Gave up waiting" in project.up(fails=True)
+    for command in ("refresh", "destroy"):
+        project.pulumi(command, "--yes", "--skip-preview", "--run-program")
+    assert project.get("controllers") == {}

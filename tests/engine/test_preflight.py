@@ -264,11 +264,19 @@ def test_it_stops_preview_and_up_unless_the_program_may_supply_what_is_missing(t
     for output in (project.pulumi("preview", fails=True), project.up(fails=True)):
         assert "there is no Secret 'later'" in output
     assert project.versions() == {}
-    project.program("""
+    program = """
 import pulumi_kubernetes as k8s
+k8s.core.v1.ConfigMap('unrelated', metadata={'name': 'later', 'namespace': 'default'})
 cluster = slurm.load('stacks/test')
 k8s.core.v1.Secret('later', metadata={'name': 'later', 'namespace': cluster.namespace})
-""")
+"""
+    project.program(program.replace("Secret('later', metadata={'name': 'later'", "Secret('a', metadata={'name': 'a'"))
+    assert "error: node_sets.cpu.mounts.a.secret: there is no Secret" in project.pulumi("preview", fails=True)
+    # One that was declared before the library was imported.
+    early = "import pulumi_kubernetes as k8s\nk8s.core.v1.Secret('early', metadata={'namespace': 'default'})\n"
+    (project.folder / "__main__.py").write_text(f"{early}import slurm_components\nslurm_components.load('stacks/test')")
+    assert "since the program's other resources may still supply it" in project.pulumi("preview")
+    project.program(program.replace("'name': 'later', 'namespace': 'default'", "'namespace': 'default'"))
     assert "since the program's other resources may still supply it" in project.up()
 
 
