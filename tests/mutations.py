@@ -136,7 +136,9 @@ def rehearsed(site):
             given = isolation.isolated(
                 given, lines, bool(site.cluster.accounting), {"cpu-0": ["cpu"], "cpu-1": ["cpu"]}
             )
-        found.append(rehearsal.finding_of(site, trial, slurmctld.rehearse(trial, given), given.get("slurm.conf", "")))
+        found.append(
+            rehearsal.finding_of(site, snapshot, trial, slurmctld.rehearse(trial, given), given.get("slurm.conf", ""))
+        )
     return list(filter(None, found))
 
 

@@ -17,7 +17,9 @@ def run(options: Namespace) -> int:
         return 1
     with connection.reachable():
         live = connection.inspect(options)
-    result = rehearsal.rehearse(live, list(rehearsal.distinct(rehearsal.planned(live)).values()), is_up=False)
+    result = rehearsal.rehearse(
+        live, list(rehearsal.distinct(live.site, rehearsal.planned(live)).values()), is_up=False
+    )
     lines = [*(f"passed: {subject}" for subject in result.passed), *(f"warning: {text}" for text in result.skipped)]
     print(*map(printable, lines), *rules.located(result.findings, stack.declarations.place), sep="\n")
     return 1 if errors(result.findings) else 0

@@ -25,6 +25,7 @@ from slurm_components.deploy.closing import Closing
 from slurm_components.deploy.inspection import Inspection, inspect_joined, inspect_own
 from slurm_components.deploy.member_writes import MemberWrites
 from slurm_components.deploy.ownership import Ownership
+from slurm_components.deploy.reloads import Reloads
 from slurm_components.findings import KeyPath
 from slurm_components.kube.client import Kube, Target
 from slurm_components.kube.errors import UnavailableError
@@ -59,7 +60,7 @@ class Deployment:
         self.context: str | None = None
         self.operation = operation.current()
         self.closing: Closing | None = None
-        self.has_new_files = False
+        self.reloads: Reloads | None = None
 
     @property
     def _is_writing(self) -> bool:
@@ -192,14 +193,14 @@ class Deployment:
         progress = Progress(
             live.kube, self.site, live.snapshot, stage, [item for item in self.objects if item.stage <= stage]
         )
-        for condition in waits.conditions(progress, self.member_writes, self.closing, self.has_new_files):
+        for condition in waits.conditions(progress, self.member_writes, self.closing, self.reloads):
             await wait_for(condition, self.site.cluster.wait_timeout, self.cluster)
 
     async def _rehearse(self, live: Inspection) -> set[str]:
         """Returns the fingerprints of all that the stack deploys."""
         trials, deployed = await rehearsing.trials_of(live) or {}, live.note(rehearsal.NOTE)
         new = [trial for key, trial in trials.items() if key not in deployed]
-        self.has_new_files = any(map(rehearsal.reads_slurm_conf, new))
+        self.reloads = Reloads() if any(map(rehearsal.reads_slurm_conf, new)) else None
         if new and (self.site.cluster.rehearse or not self._is_writing):
             await rehearsing.rehearse(live, new, self.cluster, self.locate)
         return set(trials)

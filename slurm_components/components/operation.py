@@ -5,6 +5,7 @@ The engine does not tell a program, so this reads the engine's command line.
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import PurePath
 from typing import Literal
 
@@ -19,11 +20,12 @@ _WORDS: dict[Operation, tuple[str, ...]] = {
     "destroy": ("destroy", "down", "dn"),
     "refresh": ("refresh",),
 }
+_TAKE_A_VALUE = ("-C", "--cwd", "-m", "--message", "-s", "--stack", "--profiling", "--tracing")
 
 
 def operation_in(arguments: Sequence[str]) -> Operation:
-    """If a flag's value looks like a command too, the answer is the one that leaves every guard on."""
-    return next((name for name, words in _WORDS.items() if not set(words).isdisjoint(arguments)), "up")
+    words = (word for before, word in pairwise(["", *arguments]) if before not in _TAKE_A_VALUE)
+    return next((name for word in words for name, spellings in _WORDS.items() if word in spellings), "up")
 
 
 def _engines(processes: Sequence[psutil.Process]) -> list[list[str]]:

@@ -52,7 +52,9 @@ def watch() -> None:
                 supplies |= _supply(each, getattr(each, "pulumi_resource_type", "pulumi"))
 
     def note(args: pulumi.ResourceTransformationArgs) -> None:
-        if not getattr(args.opts.parent, "pulumi_resource_type", "").startswith("slurm:"):
+        is_ours = getattr(args.opts.parent, "pulumi_resource_type", "").startswith("slurm:")
+        # The library's own children are of the SDK's bare classes.
+        if not (is_ours and type(args.resource) in (pulumi.CustomResource, pulumi.ComponentResource)):
             supplies.update(_supply(args.resource, args.type_, args.props))
 
     pulumi.runtime.register_stack_transformation(note)

@@ -24,7 +24,7 @@ async def trials_of(live: Inspection) -> dict[str, Trial] | None:
             pulumi.log.warn("Skipped the rehearsal: an Output among the pods' images or mounts is not known yet.")
             return None
         trials = [replace(trial, pod=pod) for trial, pod in zip(trials, resolving.result(), strict=True)]
-    return rehearsal.distinct(trials)
+    return rehearsal.distinct(live.site, trials)
 
 
 async def rehearse(live: Inspection, trials: list[Trial], cluster: pulumi.Resource, locate: rules.Locate) -> None:

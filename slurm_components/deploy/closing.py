@@ -1,6 +1,6 @@
 """Closes what is being removed to new jobs, so that none arrives between asking Slurm and deleting."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -62,9 +62,16 @@ class Closing:
         if status and "Invalid partition" not in output:
             raise UnavailableError(f"scontrol failed: {output.strip()[-300:]}")
 
+    def _restore(self, conf: str, partitions: Collection[str]) -> None:
+        for name, line in members.partition_lines(conf).items():
+            if name in partitions:
+                self._set_state(name, next((value for key, value in line.pairs if key.lower() == "state"), "UP"))
+
     def _close(self, is_conf_written: bool) -> None:
         live, self.has_closed = self.live, True
-        live.write_note(_NOTE, [_NODES, *self._partitions])
+        if is_conf_written:  # under ReconfigFlags, those that stay would keep their state
+            self._restore(live.snapshot.planned.conf, self._partitions)
+        live.write_note(_NOTE, [_NODES, *([] if is_conf_written else self._partitions)])
         for name in () if is_conf_written else self._partitions:
             self._set_state(name, "DRAIN")
         nodes = self._slurm.nodes()
@@ -80,9 +87,7 @@ class Closing:
 
     def _reopen(self, noted: set[str]) -> None:
         self._update_nodes([node for node in self._slurm.nodes() if node.reason == self._reason], "state=undrain")
-        for name, line in members.partition_lines(self.live.snapshot.live.conf).items():
-            if name in noted:
-                self._set_state(name, next((value for key, value in line.pairs if key.lower() == "state"), "UP"))
+        self._restore(self.live.snapshot.live.conf, noted)
         self.live.write_note(_NOTE, [])
 
     def reopen(self) -> None:
@@ -98,7 +103,7 @@ class Closing:
         if stage not in (Stage.NAMESPACE, Stage.RECORDS, Stage.FINAL) or "jobs" in snapshot.skipped:
             return
         has_nodes = bool(self._leaving(list(snapshot.nodes)))
-        if not survey.is_bare(self.live.site, snapshot) and (has_nodes or (self._partitions and stage != Stage.FINAL)):
+        if not survey.is_bare(self.live.site, snapshot) and (has_nodes or self._partitions):
             yield Condition(
                 "Slurm to close what is being removed", partial(self._close, stage == Stage.FINAL), wait="none"
             )

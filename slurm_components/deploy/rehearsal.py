@@ -16,16 +16,18 @@ from slurm_components.deploy.member_writes import MemberWrites
 from slurm_components.deploy.trial_runs import Outcome
 from slurm_components.findings import Finding, KeyPath, dotted, masked, printable
 from slurm_components.kube.errors import UnavailableError
-from slurm_components.kube.manifests import checksum
+from slurm_components.kube.manifests import Json, checksum
+from slurm_components.model.inputs import holds_output, known
 from slurm_components.model.site import Site
 from slurm_components.rules import tracing
+from slurm_components.rules.snapshot import Snapshot
 from slurm_components.slurmconf import isolation
 
 NOTE = "rehearsed"
 """Under this subject, the stack notes the trials of the last `up` that ran to its end."""
 
 _AT_ONCE = 8
-_MISSING = re.compile(r"(?i)no such file|not found|(cannot|can't|couldn't) (find|open|create)|nil value|not executable")
+_MISSING = re.compile(r"(?i)no such file|not found|(cannot|can't|couldn't) (find|open)|nil value|not executable")
 _FORBIDDEN = re.compile(r"(?i)permission denied|read-only file system")
 
 
@@ -43,16 +45,32 @@ def planned(live: Inspection) -> list[Trial]:
     return [*backend_of(site).trials(site, live.snapshot), *image_trials(site, live.objects)]
 
 
-def distinct(trials: Sequence[Trial]) -> dict[str, Trial]:
+def _others_maps(site: Site) -> dict[str, Json | None]:
+    """The ConfigMaps of others' files, each with its data if the stack writes it among `extra_objects`."""
+    cluster, portal = site.cluster, site.cluster.external_partitions
+    own = {
+        each["metadata"]["name"]: known(each.get("data"))
+        for each in cluster.extra_objects
+        if each["kind"] == "ConfigMap"
+    }
+    names = [*cluster.external_config_files, *([portal.config_map] if portal else [])]
+    return {name: None if holds_output(own.get(name)) else own.get(name) for name in names}
+
+
+def distinct(site: Site, trials: Sequence[Trial]) -> dict[str, Trial]:
     """By the fingerprint of what each one tries. Members that differ in nothing else share a trial."""
     started = {trial.image for trial in trials if trial.daemon}
     digests = {
         key: checksum(files) for key, files in {id(each.files): each.files for each in trials if each.files}.items()
     }
     found: dict[str, Trial] = {}
+    others = checksum(
+        [_others_maps(site), site.cluster.external_config_files, bool(site.cluster.jwks), bool(site.cluster.metrics)]
+    )
     for trial in trials:
         if trial.daemon or trial.image not in started:
             tried = [trial.image, trial.daemon, digests.get(id(trial.files)), list(trial.hooks.values())]
+            tried += [others] * reads_slurm_conf(trial)
             found.setdefault(str(checksum([*tried, trial.pod.get("volumes"), trial.may_supply])), trial)
     return found
 
@@ -66,13 +84,8 @@ def _others_files(live: Inspection) -> dict[str, str]:
             raise UnavailableError("a ConfigMap with some of Slurm's files does not exist yet")
         return dict(config_map.get("data") or {})
 
-    names = [
-        *cluster.external_config_files,
-        *([cluster.external_partitions.config_map] if cluster.external_partitions else []),
-    ]
-    files = {
-        name: text for each in (*names, *[site.names.config] * bool(site.existing)) for name, text in data(each).items()
-    }
+    sources = _others_maps(site) | ({site.names.config: None} if site.existing else {})
+    files = {key: text for name, own in sources.items() for key, text in (own or data(name)).items()}
     if cluster.jwks:
         files["jwks.json"] = data(cluster.jwks.config_map).get(cluster.jwks.key, "")
     if site.existing:
@@ -106,15 +119,20 @@ def reads_slurm_conf(trial: Trial) -> bool:
     return "slurm.conf" in trial.files or sharing.PARTITION_LINES in trial.files
 
 
-def _doubt(site: Site, trial: Trial, outcome: Outcome, path: KeyPath) -> str:
+def _doubt(site: Site, snapshot: Snapshot, trial: Trial, outcome: Outcome, path: KeyPath) -> str:
     """Why the real pod may do better, if it may."""
     said = outcome.said
     if outcome.verdict == "no image":
+        if any(pod.is_ready and pod.image == trial.image for pod in snapshot.pods):
+            return "pods that have it are running"
         is_written_later = any(each["kind"] not in ("ConfigMap", "Service") for each in site.cluster.extra_objects)
         has_secret = trial.pod.get("imagePullSecrets") and re.search("(?i)auth|denied|forbidden", said)
         return "extra_objects may still supply its pull secret" if is_written_later and has_secret else ""
     if site.existing and trial.daemon == "slurmctld" and path[0] != "partitions":
         return "the cause may lie in the cluster's own stack"
+    maps = [name for name in _others_maps(site) if snapshot.run.may_supply("ConfigMap", name)]
+    if maps and reads_slurm_conf(trial) and _MISSING.search(said):
+        return f"the program may still write what is missing to ConfigMap {maps[0]}"
     if withheld := next((each for each in trial.withheld if each in said), None):
         return f"the rehearsal has no Secret at {withheld}"
     uses = trial.pod["containers"][0].get("volumeMounts", [])
@@ -127,7 +145,7 @@ def _doubt(site: Site, trial: Trial, outcome: Outcome, path: KeyPath) -> str:
     )
 
 
-def finding_of(site: Site, trial: Trial, outcome: Outcome, slurm_conf: str) -> Finding | None:
+def finding_of(site: Site, snapshot: Snapshot, trial: Trial, outcome: Outcome, slurm_conf: str) -> Finding | None:
     """None if there is nothing to say of a trial that ran."""
     if not outcome.said:
         return None
@@ -152,7 +170,7 @@ def finding_of(site: Site, trial: Trial, outcome: Outcome, slurm_conf: str) -> F
     if outcome.verdict == "passed":
         problem = f"{trial.daemon} starts, but: {' '.join(masked(outcome.said).split())[:600]}"
         return Finding("rehearsal", "warning", path, problem, "Check that this is what the site intends.")
-    if reason := _doubt(site, trial, outcome, path):
+    if reason := _doubt(site, snapshot, trial, outcome, path):
         return Finding("rehearsal", "warning", path, problem, f"{remedy} This is only a warning, since {reason}.")
     return Finding("rehearsal", "error", path, problem, f"{remedy} To go on regardless, set 'rehearse: false'.")
 
@@ -187,7 +205,7 @@ def rehearse(live: Inspection, trials: Sequence[Trial], is_up: bool) -> Result:
         subject = f"{dotted(trial.path)} ({trial.image})"
         if outcome.verdict == "unknown":
             skipped.setdefault(re.sub(r"-rehearsal-[\w-]+", "-rehearsal", outcome.said), []).append(subject)
-        elif finding := finding_of(site, trial, outcome, files.get("slurm.conf", "")):
+        elif finding := finding_of(site, live.snapshot, trial, outcome, files.get("slurm.conf", "")):
             # slurmctld and the workers often refuse the same line.
             if (finding.path, finding.severity) not in ((each.path, each.severity) for each in result.findings):
                 result.findings.append(finding)

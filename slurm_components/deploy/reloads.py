@@ -1,13 +1,20 @@
 """Checks that the running workers have read the new files too."""
 
+import math
 import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 
 from slurm_components.backends import backend_of
 from slurm_components.backends.common import fatal_errors
 from slurm_components.backends.common.conditions import Condition, Progress
+from slurm_components.backends.common.objects import Stage
 from slurm_components.deploy import survey
 from slurm_components.deploy.snapshot import snapshot_of
 from slurm_components.kube import diagnosis
+from slurm_components.kube.errors import UnavailableError
 from slurm_components.rules.live import removals
 
 _REMINDER_SECONDS = 15
@@ -29,14 +36,23 @@ def _staying_workers(progress: Progress) -> dict[str, str]:
     }
 
 
-def condition(progress: Progress) -> Condition:
-    slurm, start, is_reminded = progress.slurm, time.monotonic(), False
+@dataclass
+class Reloads:
+    """Of one `up` that changes Slurm's files."""
 
-    def pending() -> str | None:
-        nonlocal is_reminded
+    before: dict[str, int] = field(default_factory=dict)
+    """When each worker had last read its files, by its own clock."""
+    remind_at: float = math.inf
+
+    def _note(self, progress: Progress) -> None:
+        with suppress(UnavailableError):
+            self.before = {node.name: node.started for node in progress.slurm.nodes()}
+
+    def _pending(self, progress: Progress) -> str | None:
+        slurm = progress.slurm
         loaded, now = map(int, slurm.run("sh", "-c", _LOADED_AT).split()[:2])
-        # A worker's clock may be a little behind slurmctld's.
-        behind = [node for node in slurm.nodes() if 0 < node.started < loaded - 1]
+        unchanged = (node for node in slurm.nodes() if node.started == self.before.get(node.name))
+        behind = [node for node in unchanged if 0 < node.started < loaded - 1]
         pods = _staying_workers(progress) if behind else {}
         behind = [node for node in behind if node.name in pods]
         for node in behind[:3]:
@@ -44,9 +60,14 @@ def condition(progress: Progress) -> Condition:
                 raise fatal_errors.refusal(progress.site, f"Worker {node.name}", log, _STATE)
         if not (waiting := [node.name for node in behind if node.works]):
             return None
-        if not is_reminded and time.monotonic() - start > _REMINDER_SECONDS:  # one that was starting misses it
-            is_reminded = True
+        if time.monotonic() > self.remind_at:  # a worker that was starting has missed it
+            self.remind_at = math.inf
             slurm.run("scontrol", "reconfigure")
         return f"{', '.join(waiting[:5])} still run with the earlier files"
 
-    return Condition("the workers to read the new files", pending, optional=True)
+    def conditions(self, progress: Progress) -> Iterator[Condition]:
+        if progress.stage == Stage.NAMESPACE and progress.snapshot.pods_of("slurmd"):
+            yield Condition("Slurm to list its workers", partial(self._note, progress))
+        if progress.stage == Stage.MEMBERS and self.before:
+            self.remind_at = time.monotonic() + _REMINDER_SECONDS
+            yield Condition("the workers to read the new files", partial(self._pending, progress), optional=True)

@@ -1,5 +1,6 @@
 """The base of every model, and the wording of its validation errors."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Self
 
@@ -47,6 +48,11 @@ def several(title: str, problems: Iterable[tuple[KeyPath, PydanticCustomError]])
     return ValidationError.from_exception_data(title, details, hide_input=True)
 
 
+def _without_secret(value: object) -> object:
+    """What stands before an `@` in a malformed value is more likely a token than a name."""
+    return masked(re.sub(r"(?s)^.*@(?!sha\d+:)", "...@", value)) if isinstance(value, str) else value
+
+
 def explain(error: ErrorDetails, fields: Iterable[str] = (), is_sensitive: bool = False) -> PydanticCustomError:
     """Reword one of pydantic's errors as a problem and a remedy."""
     kind, context, path = error["type"], error.get("ctx", {}), error["loc"]
@@ -59,7 +65,7 @@ def explain(error: ErrorDetails, fields: Iterable[str] = (), is_sensitive: bool 
     value = error["input"]
     shown = "this value"
     if isinstance(value, str | int | float | None) and _SENSITIVE.isdisjoint(path) and not is_sensitive:
-        shown = "an empty value" if value is None else quoted(masked(value) if isinstance(value, str) else value)
+        shown = "an empty value" if value is None else quoted(_without_secret(value))
     remedy = f"Write {_EXPECTED[kind].format(**context)}." if kind in _EXPECTED else f"{error['msg']}."
     return invalid(f"{shown} is not valid here", remedy)
 

@@ -6,7 +6,9 @@ from typing import Any
 
 from slurm_components.slurmconf.keys import PASSWORDS
 
-_PASSWORD = re.compile(rf"""(?i)(\b(?:{"|".join(PASSWORDS)})\s*=\s*)(?:"[^"\n]*"|\S+)|(://[^/\s:@]*:)[^/\s$]+(?=@)""")
+_OF_A_KEY = rf"""(\b(?:{"|".join(PASSWORDS)}|\w+\.password)\s*=\s*)(?:"[^"\n]*"|\S+)"""
+_IN_AN_ADDRESS = r"(://[^/\s:@]*:)(?!\$\{?\w+\}?@)\S+(?=@)"  # a shell's variable is none
+_PASSWORD = re.compile(f"{_OF_A_KEY}|{_IN_AN_ADDRESS}", re.IGNORECASE)
 
 
 def holds_password(text: str) -> bool:

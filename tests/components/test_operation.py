@@ -12,8 +12,9 @@ from slurm_components.components.operation import operation_in
         ("up --refresh --run-program", "up"),
         ("--stack destroy up", "up"),
         ("preview --stack refresh", "up"),
+        ("destroy --run-program --stack preview", "destroy"),
         ("something-new", "up"),
     ],
 )
-def test_the_operation_is_read_so_that_doubt_leaves_the_guards_on(line, operation):
+def test_the_operation_is_the_first_word_that_is_no_value_of_a_flag(line, operation):
     assert operation_in(line.split()) == operation

@@ -268,8 +268,8 @@ def test_it_stops_preview_and_up_unless_the_program_may_supply_what_is_missing(t
 import pulumi_kubernetes as k8s
 k8s.core.v1.ConfigMap('unrelated', metadata={'name': 'later', 'namespace': 'default'})
 cluster = slurm.load('stacks/test')
-k8s.core.v1.Secret('later', metadata={'name': 'later', 'namespace': cluster.namespace})
-"""
+k8s.core.v1.Secret('later', metadata={'name': 'later', 'namespace': cluster.namespace}, opts=under)
+""".replace("under", "pulumi.ResourceOptions(parent=cluster)")
     project.program(program.replace("Secret('later', metadata={'name': 'later'", "Secret('a', metadata={'name': 'a'"))
     assert "error: node_sets.cpu.mounts.a.secret: there is no Secret" in project.pulumi("preview", fails=True)
     # One that was declared before the library was imported.

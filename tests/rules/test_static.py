@@ -40,6 +40,7 @@ def test_every_rule_has_a_case_and_a_description():
         stack({"accounting": {"slurmdbd_conf": {"PurgeJobAfter": "12month", "PurgeStepAfter": 1}}}),
         with_files({"TaskProlog": "a"}, a="#!/bin/sh", topology_conf="SwitchName=a0\nSwitchName=top Switches=a[0]\n"),
         cpu(container={"volumeMounts": [A_MOUNT]}, pod={"volumes": [{"name": "a", "emptyDir": {}}]}),
+        conf(CliFilterPlugins="lua", CliFilterParameters="cli_filter_lua_path=/opt/site/filter.lua"),
         cpu(PLAIN, container={"volumeMounts": [SCRIPTS]}),
         cpu(slurm_version="25.11", replicas=1024),
         cpu({"slurm_conf": {"MaxNodeCount": 2000}}, replicas=2000),

@@ -31,11 +31,12 @@ def hooks(**scripts):
     return stack({"hooks": scripts})
 
 
-def lua(body):
+def lua(body, **fields):
     script = mutations.LUA.replace("    return slurm.SUCCESS", body, 1)
-    return stack({"slurm_conf": {"JobSubmitPlugins": "lua"}, "config_files": {"job_submit.lua": script}})
+    return stack({"slurm_conf": {"JobSubmitPlugins": "lua"}, "config_files": {"job_submit.lua": script}, **fields})
 
 
+FIRST = {"pod": {"initContainers": [{"name": "first", "image": "first"}]}}
 PLUGIN = {"config_files": {"plugstack.conf": "required /opt/absent.so\n"}}
 LIMITS = {"qos": "normal", "allow_qos": "normal", "tres_billing_weights": {"cpu": 1, "gres/gpu": 8}}
 
@@ -55,6 +56,7 @@ LIMITS = {"qos": "normal", "allow_qos": "normal", "tres_billing_weights": {"cpu"
             }
         ),
         batch(nodes="cpu-[0-1]"),
+        hooks(prolog="#!/usr/bin/env -S LC_ALL=C bash -e\ntrue\n"),
         conf(JobCompType="jobcomp/mysql", JobCompHost="db.invalid", SlurmctldDebug="quiet"),
         conf(JobCompType="jobcomp/filetxt", JobCompLoc="/var/spool/slurmctld/hpc/jobs"),
         hooks(prolog="#!/usr/bin/env bash\nshopt -s extglob\nls !(a)\n", epilog="#!/bin/sh -e\nexit 0\n((( payload"),
@@ -74,6 +76,9 @@ def test_what_works_passes_without_a_word(tmp_path, content):
         (cpu(PLUGIN, start_hooks="#!/bin/sh\ntrue\n"), "warning", "cluster.config_files.plugstack.conf", "absent.so"),
         (hooks(epilog="#!/bin/bash\nif true; then\n"), "error", "cluster.hooks.epilog.main", "syntax error"),
         (hooks(controller_prolog="#!/bin/sh\na=(1)\n"), "error", "cluster.hooks.controller_prolog.main", "2: Syntax"),
+        (hooks(prolog="#!/usr/bin/env bash -e\ntrue\n"), "error", "cluster.hooks.prolog.main", "first line fails"),
+        (hooks(prolog="#!/bin/bash -e -u\ntrue\n"), "error", "cluster.hooks.prolog.main", "first line fails"),
+        (lua("    if true then", controller=FIRST), "error", "cluster.config_files.job_submit.lua", "'end' expected"),
         (hooks(once="#!/usr/bin/env ruby\n1\n"), "error", "cluster.hooks.once", "ruby: not found"),
         (cpu(start_hooks={"a": "#!/bin/sh\nfi\n"}), "error", "node_sets.cpu.start_hooks.a", "unexpected"),
         (conf(Licenses="a:b"), "error", "cluster.slurm_conf.Licenses", "fatal: Invalid configured licenses"),

@@ -60,7 +60,7 @@ def starting(progress: Progress, condition: Condition, is_written: Callable[[], 
             if is_lasting and uid not in earlier:
                 raise refusal(progress.site, daemon, log, _DOWN[daemon])
             # It died of earlier files. supervisord has given up, and the kubelet would take ten minutes to notice.
-            if is_lasting:
+            if is_lasting and progress.site.cluster.controller.state.persistent:  # else the queue is in the pod
                 with suppress(DeniedError):
                     kube.delete("Pod", name)
         return missing

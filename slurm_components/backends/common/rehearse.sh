@@ -10,16 +10,20 @@ fail() {
 }
 
 check_hook() {
-    # The kernel splits the first line in the same way.
-    set -f -- "$1" $(sed -n '1s/^#!//p' "$1")
-    hook=$1 interpreter=$2
-    [ "${interpreter##*/}" = env ] && { [ "$3" = -S ] && interpreter=$4 || interpreter=$3; }
+    hook=$1
+    set -f
+    for interpreter in $(sed -n '1s/^#!//p' "$hook"); do
+        case $interpreter in */env | -* | *=*) ;; *) break ;; esac
+    done
     command -v "$interpreter" >/dev/null || { echo "$hook: $interpreter: not found" && return 1; }
     case ${interpreter##*/} in
     bash) set -- "$interpreter" -O extglob -n ;;
     sh | dash | ksh | zsh) set -- "$interpreter" -n ;;
     *) return 0 ;;
     esac
+    # The kernel passes all that follows the first word as one argument, so the first line is run by itself.
+    head -n 1 "$hook" >/etc/slurm/first-line && chmod +x /etc/slurm/first-line
+    /etc/slurm/first-line </dev/null >$log 2>&1 || { echo "$hook: its first line fails: $(head -n 1 $log)" && return 1; }
     # A shell never reads what follows an exit.
     "$@" "$hook" 2>$log || sed '/^exit\b/q' "$hook" | "$@" 2>/dev/null || { cat $log && return 1; }
 }

@@ -1,6 +1,7 @@
 """Rules for removing what has jobs."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 
 from slurm_components.findings import Finding, KeyPath
@@ -33,10 +34,15 @@ def removed_partitions(site: Site, snapshot: Snapshot) -> list[str]:
 
 
 def nodes_of(snapshot: Snapshot, node_set: NodeSetView) -> set[str]:
-    """By its pods. Slurm's own list adds those whose pods are gone, or could not be listed."""
-    owners = {pod.node_name: pod.owner for pod in snapshot.pods if pod.daemon == "slurmd"}
-    registered = (node.name for node in snapshot.nodes if node_set.name in node.features and node.name not in owners)
-    return {*registered, *(name for name, owner in owners.items() if owner == node_set.object_name)}
+    """By its pods. Slurm's own list adds those whose pods are new, or could not be listed."""
+    found = {pod.node_name for pod in snapshot.pods if (pod.daemon, pod.owner) == ("slurmd", node_set.object_name)}
+    # Another set may have this one's name as a feature.
+    others = {each.name for each in (*snapshot.members, *snapshot.planned.node_sets)} - {node_set.name}
+    for node in (node for node in snapshot.nodes if node_set.name in node.features):
+        is_numbered = re.fullmatch(rf"{re.escape(node_set.name)}-\d+", node.name)
+        if is_numbered or ("Pod" in snapshot.skipped and others.isdisjoint(node.features)):
+            found.add(node.name)
+    return found
 
 
 def _planned_node(site: Site, name: str, args: NodeSetArgs) -> Node:

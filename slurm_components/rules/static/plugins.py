@@ -57,7 +57,10 @@ def plugin_lacks_file(site: Site) -> Problems:
     """A plugin without the file that it reads, such as `JobSubmitPlugins=lua` without `job_submit.lua`."""
     reason = "the controller's own mounts may have it" if site.cluster.controller.container.get("volumeMounts") else ""
     reason = reason or ("" if site.conventions.is_configless else "the shared file system may have it")
+    has_own_path = "cli_filter_lua_path=" in (syntax.lookup(site.cluster.slurm_conf, "CliFilterParameters") or "")
     for chosen in _chosen(site):
+        if has_own_path and chosen.full_name == "cli_filter/lua":
+            continue
         if (needed := plugins.FILES.get(chosen.full_name)) and files.names(site).isdisjoint(needed):
             remedy = "Add it to cluster.config_files, or name its ConfigMap in external_config_files."
             yield Problem(chosen.path, f"{chosen.full_name} needs {' or '.join(needed)}", remedy, reason)

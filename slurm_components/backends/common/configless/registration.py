@@ -33,15 +33,22 @@ _APART = {"AuthInfo": "disable_sack", "SlurmctldHost": "localhost", "SlurmctldPo
 
 
 def conditions(progress: Progress) -> Iterator[Condition]:
-    site = progress.site
-    is_running = any(pod.is_ready for pod in progress.snapshot.pods_of("slurmctld").get(site.names.controller, []))
-    if progress.stage != Stage.SLURMDBD or not (site.qos or site.accounts) or not is_running:
+    site, snapshot = progress.site, progress.snapshot
+    pods = snapshot.pods_of("slurmctld").get(site.names.controller, [])
+    may_have_state = snapshot.live.versions.get("slurmctld") and (
+        not all(pod.never_started for pod in pods) if pods else "Pod" in snapshot.skipped or site.cluster.wait != "none"
+    )
+    if progress.stage != Stage.SLURMDBD or not (site.qos or site.accounts) or not may_have_state:
+        return
+    if site.cluster.controller.external:
         return
 
     def pending() -> None:
+        if progress.kube.get("Job", site.names.of("records")):  # it comes after this, so the cluster is entered
+            return
         conf = syntax.text(syntax.each_on_a_line(client_settings(site) | _APART))
         cluster = site.names.cluster_name.lower()
         progress.slurm.run("sh", "-c", _REGISTER, "register", conf, conventions.state_directory(site), cluster)
 
     # Whatever `wait` says, since the records that follow would otherwise stop slurmctld.
-    yield Condition("the cluster to be entered in slurmdbd", pending, wait="none", optional=True)
+    yield Condition("the cluster to be entered in slurmdbd", pending, wait="none")
