@@ -63,7 +63,7 @@ def start_all(port: int, *api_flags: str) -> "list[subprocess.Popen[bytes]]":
         --etcd-servers={client} --secure-port={port} --tls-cert-file=tls.crt --tls-private-key-file=tls.key
         --service-account-key-file=tls.key --service-account-signing-key-file=tls.key
         --service-account-issuer=https://sandbox --token-auth-file=tokens.csv --authorization-mode=RBAC
-        --service-cluster-ip-range={SERVICES} --allow-privileged
+        --service-cluster-ip-range={SERVICES} --allow-privileged --client-ca-file=tls.crt
     """
     if f"v{KUBERNETES}" in run("kube-apiserver", "--version"):
         api += "--feature-gates=MutatingAdmissionPolicy=true --runtime-config=admissionregistration.k8s.io/v1beta1=true"

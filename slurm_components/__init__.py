@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from slurm_components.model.login import Sssd as Sssd
     from slurm_components.model.mounts import Mount as Mount
     from slurm_components.model.mounts import Nfs as Nfs
+    from slurm_components.model.nodeset import CpuLayout as CpuLayout
     from slurm_components.model.nodeset import Gpus as Gpus
     from slurm_components.model.nodeset import NodeSetArgs as NodeSetArgs
     from slurm_components.model.nodeset import UpdateStrategy as UpdateStrategy
@@ -70,7 +71,7 @@ _HOMES = {
     "model.images": "Images",
     "model.login": "LoginSetArgs Sssd",
     "model.mounts": "Mount Nfs",
-    "model.nodeset": "Gpus NodeSetArgs UpdateStrategy",
+    "model.nodeset": "CpuLayout Gpus NodeSetArgs UpdateStrategy",
     "model.installation": "CertManager Kruise SlinkyOperatorArgs SoperatorArgs",
     "model.partition": "PartitionArgs",
     "model.pod": "Endpoint Service Toleration",

@@ -1,5 +1,6 @@
 """Starts real slurmctld on some configuration files, directly or as a rehearsal's pod does."""
 
+import shlex
 import subprocess
 import tempfile
 from pathlib import Path
@@ -29,15 +30,37 @@ cp -a $root/etc/passwd $root/etc/group $root/etc/alternatives . && echo 127.0.0.
 mount -t proc proc $root/proc && mount --bind . $root/etc
 for scratch in run var/spool; do mount -t tmpfs tmpfs $root/$scratch; done
 mkdir -p slurm slurm-profile $root/var/spool/slurmctld/hpc && chown -R 401:401 slurm slurm-profile $root/var/spool
-exec chroot --userspec=401:401 $root /usr/bin/env PATH=/usr/sbin:/usr/bin sh -c "$2"
+eval "$3"
+exec chroot --userspec=${user:-401:401} $root /usr/bin/env PATH=/usr/sbin:/usr/bin sh -c "$2"
 """
 
 START = """
 head -c 1024 /dev/urandom >/etc/slurm/slurm.key && chmod 600 /etc/slurm/slurm.key && mkdir /run/state /run/slurmctld
+chown 401 /etc/slurm/slurm.key /run/state /run/slurmctld
 slurmctld -D -v >/run/log 2>&1 &
 check() { kill -0 $! 2>/dev/null && ! grep -qE "fatal:|retrying in 1sec" /run/log || { cat /run/log; exit 3; }; }
 until grep -q "Running as primary" /run/log && timeout 2 scontrol ping | grep -q UP; do check; sleep 0.02; done
 timeout 2 scontrol --all --oneliner show partitions; timeout 2 scontrol show config; check
+"""
+
+# Stands in for two NVIDIA GPUs, as their driver shows them, and for two of AMD's.
+GPUS = r"""
+user=0:0
+for shown in dev proc/driver; do mount -t tmpfs tmpfs $root/$shown; done
+mount -t sysfs sysfs $root/sys && mount -t tmpfs tmpfs $root/sys/bus && mkdir $root/dev/dri
+for device in null urandom; do touch $root/dev/$device && mount --bind /dev/$device $root/dev/$device; done
+for device in nvidia0 nvidia1 dri/renderD128 dri/renderD136; do ln -s /dev/null $root/dev/$device; done
+for number in 0 1; do
+  slot=0000:0$number:00.0 && mkdir -p $root/proc/driver/nvidia/gpus/$slot $root/sys/bus/pci/drivers/nvidia/$slot
+  printf 'Model: NVIDIA H100\nGPU UUID: GPU-%s\nDevice Minor: %s\n' $number $number \
+    >$root/proc/driver/nvidia/gpus/$slot/information
+  cat /sys/devices/system/cpu/online >$root/sys/bus/pci/drivers/nvidia/$slot/local_cpulist
+done
+"""
+
+REGISTER = """
+mkdir /var/spool/slurmd; slurmd -D -Z "$@" >/run/worker-log 2>&1 &
+until scontrol --oneliner show nodes | grep NodeName; do kill -0 $! || { cat /run/worker-log; exit 3; }; sleep 0.1; done
 """
 
 REHEARSE = """
@@ -46,7 +69,7 @@ status=$?; cat /run/said; exit $((status * 3))
 """
 
 
-def _run(script, folders):
+def _run(script, folders, hardware=""):
     root = required(images.root_file_system)
     required(lambda: debian(iproute2="ip"))
     with tempfile.TemporaryDirectory() as name:
@@ -57,7 +80,11 @@ def _run(script, folders):
                 Path(name, directory, file).chmod(0o755)
         isolated = ("unshare", "--net", "--mount", "--pid", "--uts", "--fork", "--kill-child")
         done = subprocess.run(
-            [*isolated, "sh", "-ec", ENTER, "-", root, script], cwd=name, capture_output=True, text=True, timeout=90
+            [*isolated, "sh", "-ec", ENTER, "-", root, script, hardware],
+            cwd=name,
+            capture_output=True,
+            text=True,
+            timeout=90,
         )
     assert done.returncode in (0, 3), done.stdout + done.stderr
     return done.returncode == 0, done.stdout
@@ -68,6 +95,15 @@ def start(slurm_conf, other_files=None, then=""):
     files = {"slurm.conf": HEAD + slurm_conf, **(other_files or {})}
     script = START + (f"{then} 2>&1 || exit 3" if then else "")
     return _run(script, {"slurm": files, "slurm-profile": profiles.local_files("privileged")})
+
+
+def register(slurm_conf, other_files, *arguments):
+    """What slurmctld shows of a worker that starts with these arguments on a machine that has GPUs."""
+    files = {"slurm.conf": HEAD + slurm_conf, **other_files}
+    script = f"({START}) >/dev/null || exit 3; set -- {shlex.join(arguments)}; {REGISTER}"
+    has_registered, shown = _run(script, {"slurm": files}, GPUS)
+    assert has_registered, shown
+    return shown
 
 
 def rehearse(trial, files):

@@ -256,12 +256,14 @@ class Project:
         self.kubectl("create", "clusterrolebinding", name, f"--clusterrole={name}", f"--serviceaccount={name}:limited")
         self._act_as_limited()
 
-    def become_tenant(self, file="tenant-role.yaml"):
-        """From now on Pulumi has only a Role that the docs give."""
-        role = yaml.safe_load((ROOT / "docs" / file).read_text())
-        self.create(role)
-        subject = f"--serviceaccount={self.namespace}:limited"
-        self.kubectl("create", "rolebinding", "limited", f"--role={role['metadata']['name']}", subject)
+    def become_tenant(self, *names):
+        """From now on Pulumi has only the Roles and ClusterRoles of these names that the docs give."""
+        roles = (role for file in ROOT.glob("docs/*-role*.yaml") for role in yaml.safe_load_all(file.read_text()))
+        by_name = {role["metadata"]["name"]: role for role in roles}
+        for name in names or ["slurm-deployer"]:
+            self.kubectl("apply", "-f-", stdin=json.dumps(by_name[name]))
+            kind, subject = by_name[name]["kind"].lower(), f"--serviceaccount={self.namespace}:limited"
+            self.kubectl("create", f"{kind}binding", f"{self.namespace}-{name}", f"--{kind}={name}", subject)
         self._act_as_limited()
 
     def _act_as_limited(self):

@@ -5,6 +5,7 @@ on:
 
 permissions:
   contents: read
+  id-token: write # for the cloud login
 
 concurrency: deploy
 
@@ -24,6 +25,9 @@ jobs:
       - uses: ./.github/set-up
         with:
           kubeconfig: ${{ secrets.KUBECONFIG_DATA }}
+      - uses: ./.github/cloud-login
+        with:
+          variables: ${{ toJSON(vars) }}
       - run: pulumi up --yes --diff --stack "$STACK"
         env:
           STACK: ${{ matrix.stack }}

@@ -3,6 +3,7 @@ on: pull_request
 
 permissions:
   contents: read
+  id-token: write # for the cloud login
   pull-requests: write
 
 jobs:
@@ -27,6 +28,9 @@ jobs:
       - uses: ./.github/set-up
         with:
           kubeconfig: ${{ secrets.KUBECONFIG_DATA }}
+      - uses: ./.github/cloud-login
+        with:
+          variables: ${{ toJSON(vars) }}
       - name: Report
         env:
           FAIL_ABOVE: ${{ vars.FAIL_ABOVE }}

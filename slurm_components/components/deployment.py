@@ -16,8 +16,10 @@ from slurm_components.backends.common import sharing, usage
 from slurm_components.backends.common.conditions import Progress
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.common.trials import ASKING_VARIABLE
-from slurm_components.components import earlier_state, guard, operation, outside, rehearsing, resources, sdk_shortcuts
+from slurm_components.components import guard, operation, outside, rehearsing, resources, sdk_shortcuts
 from slurm_components.components.base import Component, report
+from slurm_components.components.earlier_state import UnreadableStateError
+from slurm_components.components.strays import Strays
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
 from slurm_components.components.waiting import wait_for
 from slurm_components.deploy import outputs, rehearsal, survey, waits
@@ -27,7 +29,7 @@ from slurm_components.deploy.member_writes import MemberWrites
 from slurm_components.deploy.ownership import Ownership
 from slurm_components.deploy.reloads import Reloads
 from slurm_components.findings import KeyPath
-from slurm_components.kube.client import Kube, Target
+from slurm_components.kube.client import CLUSTER_SCOPED, Kube, Target
 from slurm_components.kube.errors import UnavailableError
 from slurm_components.model.site import Site
 from slurm_components.rules.live import removals
@@ -35,6 +37,20 @@ from slurm_components.rules.snapshot import Run
 
 _CLUSTER = ("cluster",)
 _OUTPUT_WAIT = 60
+# Pulumi refuses to import what it would then replace, as it does these for any change.
+_MADE_ANEW = ("Job", "Secret")
+
+
+def _tell_of_denials(live: Inspection) -> None:
+    """`report` tells the two messages apart: what lies outside the namespace does not change an edit's effect."""
+    denied = live.found.skipped
+    outside = sorted(each for each in denied if each in CLUSTER_SCOPED or each.startswith("CRD "))
+    # A team is not expected to have these rights.
+    if left_out := sorted(denied) if live.site.existing else outside:
+        log = pulumi.log.info if live.site.existing else pulumi.log.warn
+        log(f"Left out checks of {', '.join(left_out)}: access is denied.")
+    if skipped := sorted(denied.keys() - left_out):
+        pulumi.log.warn(f"Skipped checks of {', '.join(skipped)}: access is denied ({denied[skipped[0]]}).")
 
 
 class Deployment:
@@ -61,6 +77,7 @@ class Deployment:
         self.operation = operation.current()
         self.closing: Closing | None = None
         self.reloads: Reloads | None = None
+        self.strays = Strays(self.cluster)
 
     @property
     def _is_writing(self) -> bool:
@@ -101,13 +118,25 @@ class Deployment:
             pulumi.log.warn(f"Skipped all checks against the live cluster: {error}")
             return
         live = self.live
+        self.strays.use(live.kube)
         if self.operation == "up" and not self.site.existing and not live.snapshot.ledger.stack:
-            run = replace(run, earlier_namespaces=await earlier_state.namespaces())
+            run = replace(run, earlier_namespaces=await self._earlier_namespaces())
             self.live = live = replace(live, snapshot=replace(live.snapshot, run=run))
         if self.operation == "destroy" and not self.site.existing:  # a team's workers stay until their jobs end
             snapshot = await asyncio.to_thread(survey.with_jobs, live.kube, live.site, live.snapshot)
             report(rules.located(removals.destroyed(live.site, snapshot), self.locate))
         self._go_on_with(live)
+
+    async def _earlier_namespaces(self) -> dict[str, str]:
+        if "cluster-removed" in self.site.cluster.suppress:
+            return {}
+        try:
+            return (await self.strays.state).namespaces
+        except UnreadableStateError as error:
+            raise pulumi.RunError(
+                f"Nothing was changed. {error}, so a cluster in another namespace might be deleted. "
+                "If this one is new, add 'cluster-removed' to cluster.suppress for one up."
+            ) from None
 
     def _go_on_with(self, live: Inspection) -> None:
         """Go on with what the live cluster adds to the stack, unless a rule objects."""
@@ -118,11 +147,7 @@ class Deployment:
         if self.operation != "up":
             return
         self.closing = Closing(live)
-        if skipped := ", ".join(sorted(live.found.skipped)):
-            if live.site.existing:  # a team is not expected to have these rights
-                pulumi.log.info(f"Left out checks of {skipped}: access is denied.")
-            else:
-                pulumi.log.warn(f"Skipped checks of {skipped}: access is denied.")
+        _tell_of_denials(live)
         report(rules.located([each for each in live.findings() if each not in known], self.locate))
 
     def _existing(self, item: Object) -> str | None:
@@ -137,12 +162,24 @@ class Deployment:
         is_live = in_place and not item.is_extra and found.get(item.kind, item.name)
         return f"{found.namespace}/{item.name}" if is_live else None
 
-    def _register(self, item: Object, after: list[pulumi.Resource]) -> pulumi.Resource:
+    async def _stray(self, item: Object) -> str | None:
+        """The id of a live object that the state lacks. To be quick, a later preview asks only of the likely ones."""
+        if not self.live or self.operation != "up" or self._existing(item):
+            return None
+        is_first = not self.site.existing and not self.live.snapshot.ledger.stack
+        if self._is_writing or is_first or item.is_extra or item.kind == "PriorityClass":
+            return await self.strays.id_of(item.manifest, is_shared=item.kind == "Namespace")
+        return None
+
+    def _register(self, item: Object, after: list[pulumi.Resource], stray: str | None) -> pulumi.Resource:
         owner = self.components[item.owner]
         name = "/".join(filter(None, (owner.pulumi_resource_name, item.role)))
         options = owner._child_options(after, main=item.is_main)
         options.hooks = guard.hooks(self.ownership, name, item) if self.ownership else None
-        resource = resources.register(name, item, self.secrets.get(item.role), options, self._existing(item))
+        if stray and self.live and item.kind in _MADE_ANEW and not item.is_extra and not item.import_if_present:
+            options.hooks, stray = guard.making_room(self.live.kube, name, item.kind, stray), None
+        existing = self._existing(item) or stray
+        resource = resources.register(name, item, self.secrets.get(item.role), options, existing)
         if not item.role:
             owner._resolve(object=resource, object_name=item.name)
         return resource
@@ -219,10 +256,13 @@ class Deployment:
         """A stage depends on the one before it, and during `up` also waits until that one runs."""
         namespace, rehearsed = self.site.cluster.namespace, set[str]()
         is_asked_to_rehearse = self.operation == "up" and bool(os.environ.get(ASKING_VARIABLE))
+        if self.live and self._is_writing:
+            await self.cluster.urn.future()  # what it depends on may create the namespace
         for stage in Stage:
             objects = [item for item in self.objects if item.stage == stage]
+            strays = await asyncio.gather(*map(self._stray, objects))
             with sdk_shortcuts.registering():
-                written = [self._register(item, after) for item in objects]
+                written = [self._register(item, after, stray) for item, stray in zip(objects, strays, strict=True)]
             after = written or after
             if stage == Stage.NAMESPACE:
                 # The name, as a value that makes whatever uses it wait for the namespace.

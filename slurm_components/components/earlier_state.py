@@ -1,27 +1,45 @@
 """Reads the stack's own state, as it was before this run."""
 
 import re
+from dataclasses import dataclass
 
 import pulumi
 
-from slurm_components.kube.manifests import dig
+from slurm_components.kube.manifests import Json, dig
 
 _CONTROLLER = re.compile(r"slurm:index:Cluster\$kubernetes:[^$]*::([^/]+)/controller$")
 
 
-async def namespaces() -> dict[str, str]:
+class UnreadableStateError(Exception):
+    """The engine does not give the state out."""
+
+
+@dataclass(frozen=True)
+class EarlierState:
+    namespaces: dict[str, str]
     """Of each cluster, by its name."""
+    objects: set[tuple[str, str]]
+    """The kind and the provider's id of each Kubernetes object and Helm release."""
+
+
+def _identity(resource: Json) -> tuple[str, str]:
+    outputs = resource.get("outputs") or {}
+    named = outputs.get("metadata") or outputs  # a release has no metadata
+    parts = (str(part) for key in ("namespace", "name") if (part := named.get(key)))
+    return resource["type"].rpartition(":")[2], "/".join(parts)
+
+
+async def read() -> EarlierState:
     organization, stack = pulumi.get_organization(), pulumi.get_stack()
     # A self-managed back end has only this organization, and its older layout takes no long names.
     name = stack if organization == "organization" else f"{organization}/{pulumi.get_project()}/{stack}"
     try:
         state = await pulumi.runtime.invoke_async("pulumi:pulumi:readStackResourceOutputs", {"stackName": name})
     except Exception as error:
-        pulumi.log.warn(f"Skipped the check for a change of namespace: {type(error).__name__}")
-        return {}
-    found = ((_CONTROLLER.search(urn), each) for urn, each in (dig(state, "outputs") or {}).items())
-    return {
-        match[1]: namespace
-        for match, each in found
-        if match and (namespace := dig(each, "outputs", "metadata", "namespace"))
-    }
+        raise UnreadableStateError(f"Pulumi does not give out the stack's state ({type(error).__name__})") from None
+    resources = {urn: each for urn, each in (dig(state, "outputs") or {}).items() if "kubernetes:" in each["type"]}
+    controllers = ((match[1], each) for urn, each in resources.items() if (match := _CONTROLLER.search(urn)))
+    return EarlierState(
+        {name: home for name, each in controllers if (home := dig(each, "outputs", "metadata", "namespace"))},
+        set(map(_identity, resources.values())),
+    )

@@ -13,6 +13,7 @@ import pulumi
 
 from slurm_components.backends.common.objects import Object
 from slurm_components.deploy.ownership import Ownership
+from slurm_components.kube.client import Kube
 
 
 def hooks(ownership: Ownership, name: str, item: Object) -> pulumi.ResourceHookBinding | None:
@@ -40,3 +41,12 @@ def hooks(ownership: Ownership, name: str, item: Object) -> pulumi.ResourceHookB
     if ownership.is_shared(item):
         return pulumi.ResourceHookBinding(before_update=hook("before", partial(ownership.before_update, item)))
     return None
+
+
+def making_room(kube: Kube, name: str, kind: str, stray: str) -> pulumi.ResourceHookBinding:
+    """Deletes the object with the id `stray` just before its successor is created."""
+
+    async def run(_: pulumi.ResourceHookArgs) -> None:
+        await asyncio.to_thread(kube.delete, kind, stray.rpartition("/")[2])
+
+    return pulumi.ResourceHookBinding(before_create=[pulumi.ResourceHook(f"{name}/{kind}/make-room", run)])

@@ -6,11 +6,12 @@ from typing import Any
 import pulumi
 
 from slurm_components.components.resources import provider_version
+from slurm_components.components.strays import Strays
 from slurm_components.kube.manifests import merge
 from slurm_components.model.inputs import derive
 from slurm_components.model.installation import Installation, SlinkyOperatorArgs, SoperatorArgs
 
-# By token and not by class: the preflight takes an imported provider SDK for a sign of the user's own resources.
+# By token and not by class: the provider's SDK is slow to import.
 _CHART, _RELEASE = "kubernetes:helm.sh/v4:Chart", "kubernetes:helm.sh/v3:Release"
 _NAMESPACE = "kubernetes:core/v1:Namespace"
 _KRUISE_GATES = """
@@ -34,14 +35,27 @@ class Operator(pulumi.ComponentResource):
         self.version, self._args = args.version, args
         self._after = opts.depends_on if opts else None
         self._steps: list[pulumi.Resource] = []
+        self._strays = Strays(self)
         if given := args.cert_manager:
             values = merge({"crds": {"enabled": True, "keep": True}}, given.values)
             self._release(
                 "cert-manager", chart=given.chart, version=given.version, namespace=given.namespace, values=values
             )
 
+    async def _taking_over(self, args: pulumi.ResourceTransformArgs) -> pulumi.ResourceTransformResult | None:
+        props = dict(args.props)
+        if args.type_ == _RELEASE:
+            stray = await self._strays.id_of_release(props["namespace"], props["name"])
+        else:
+            stray = await self._strays.id_of(props) if args.custom and "metadata" in props else None
+        if not stray:
+            return None
+        return pulumi.ResourceTransformResult(args.props, args.opts.merge(pulumi.ResourceOptions(import_=stray)))
+
     def _next(self, **options: Any) -> pulumi.ResourceOptions:
-        inherited = pulumi.ResourceOptions(parent=self, depends_on=self._after, version=provider_version())
+        inherited = pulumi.ResourceOptions(
+            parent=self, depends_on=self._after, version=provider_version(), transforms=[self._taking_over]
+        )
         return inherited.merge(pulumi.ResourceOptions(depends_on=list(self._steps), **options))
 
     def _release(self, name: str, retain: bool | None = None, **fields: Any) -> None:

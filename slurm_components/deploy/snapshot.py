@@ -50,7 +50,7 @@ def _by_kind(objects: list[Object]) -> ByKind:
 
 
 def _api(site: Site, objects: list[Object], found: Survey) -> Api:
-    missing, unknown = set(), dict[str, set[KeyPath]]()
+    missing, unknown, schemas = set(), dict[str, set[KeyPath]](), {}
     for item in objects:
         name = crds.crd_name(item.manifest)
         if not item.is_of(backend_of(site).custom_kinds) or name not in found.crds:
@@ -58,9 +58,10 @@ def _api(site: Site, objects: list[Object], found: Survey) -> Api:
         if not (schema := crds.schema_for(found.crds[name], item.manifest)):
             missing.add(name)
         elif spec := dig(schema, "properties", "spec"):
+            schemas[item.kind] = spec
             unknown.setdefault(item.kind, set()).update(crds.unknown_fields(item.manifest["spec"], spec, ("spec",)))
     absent = [name for name, crd in found.crds.items() if not crd]
-    return Api(found.version, found.served, absent, missing, unknown)
+    return Api(found.version, found.served, absent, missing, unknown, schemas)
 
 
 def _storage(live: ByKind, planned: ByKind) -> Storage:

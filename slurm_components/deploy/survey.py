@@ -61,7 +61,7 @@ def survey(kube: Kube, site: Site, objects: list[Object], only: Collection[str] 
 
     def autoscaler() -> None:
         try:
-            found.has_autoscaler = any(kube.request(path) for path in _AUTOSCALERS)
+            found.has_autoscaler = any(kube.read(path) for path in _AUTOSCALERS)
         except DeniedError:
             found.has_autoscaler = True  # there may be one
 

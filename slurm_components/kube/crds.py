@@ -28,3 +28,12 @@ def unknown_fields(value: Any, schema: Json, path: KeyPath) -> Iterator[KeyPath]
                 yield from unknown_fields(item, schema["properties"][key], (*path, key))
             elif not schema.get("x-kubernetes-preserve-unknown-fields"):
                 yield *path, key
+
+
+def with_defaults(value: Any, schema: Json) -> Any:
+    """As the API server would store it."""
+    if not isinstance(value, dict):
+        return value
+    properties = schema.get("properties", {})
+    given = {key: inner["default"] for key, inner in properties.items() if "default" in inner} | value
+    return {key: with_defaults(item, properties.get(key, {})) for key, item in given.items()}

@@ -15,9 +15,11 @@ def is_pulumis(item: Json) -> bool:
     return any(entry["manager"].startswith(_PULUMI) for entry in _entries(item))
 
 
-def pulumis_spec(item: Json) -> Json:
-    """The part of the spec that Pulumi wrote, as nested keys that begin with `f:`."""
-    entries = (entry for entry in _entries(item) if entry["manager"].startswith(_PULUMI))
+def pulumis_spec(item: Json, operation: str) -> Json:
+    """The part of the spec that Pulumi wrote by `Apply` or by `Update`, as nested keys that begin with `f:`."""
+    entries = (
+        each for each in _entries(item) if each["manager"].startswith(_PULUMI) and each.get("operation") == operation
+    )
     return {key: value for entry in entries for key, value in entry["fieldsV1"].get("f:spec", {}).items()}
 
 

@@ -157,8 +157,8 @@ class ClusterArgs(Model):
     """The priority of every pod that names none of its own."""
     extra_objects: list[Manifest] = []
     """Further Kubernetes objects, written as they are. One without a namespace gets the cluster's."""
-    admission: Literal["policy", "policy-beta", "kyverno", "none"] = "policy"
-    """On Slinky, how workers lose privilege: by one of three policies, or with `none` by running as plain pods."""
+    admission: Literal["policy", "policy-beta", "kyverno-cel", "kyverno", "none"] = "policy"
+    """On Slinky, how workers lose privilege: by one of four policies, or with `none` by running as plain pods."""
     mig_strategy: Literal["mixed", "single"] = "mixed"
     """The MIG strategy of NVIDIA's device plugin."""
     soperator: SoperatorSettings = SoperatorSettings.model_construct()

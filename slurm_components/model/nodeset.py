@@ -47,13 +47,26 @@ class Gpus(Model):
     resource: LabelKey | None = None
     """The Kubernetes resource, if the device plugin renames it."""
     files: CommaList[Annotated[AbsolutePath, _PLAIN]] = []
-    """One device file for each GPU, where Slurm cannot find them itself."""
+    """One device file for each GPU, where Slurm cannot find them itself, as with AMD on upstream's image."""
+    machines: Annotated[str, matching(r"\w[\w.,\[\]-]*", "Slurm's list of names, such as gpu-[001-064]")] | None = None
+    """With `files` and `daemon_set` or `host_network`: the nodes' names, unless this is the only NodeSet."""
 
     short_form = "count"
 
     @property
     def gres_type(self) -> str | None:
         return self.type or self.mig
+
+
+class CpuLayout(Model):
+    """The CPUs of each machine, where Slurm's own detection does not serve."""
+
+    sockets: Annotated[int, Field(ge=1, le=1024)]
+    """How many. With `l3cache_as_socket`, the number of L3 caches."""
+    cores_per_socket: Annotated[int, Field(ge=1, le=1024)]
+    """The cores of each."""
+    threads_per_core: Annotated[int, Field(ge=1, le=16)] = 1
+    """2 with hyperthreading."""
 
 
 STRATEGIES = {"rolling": "RollingUpdate", "on-delete": "OnDelete", "scheduled": "ScheduledUpdate"}
@@ -119,6 +132,10 @@ class NodeSetArgs(Pod):
     """What jobs can ask for with `--constraint`. The set's name is always one."""
     weight: Count | None = None
     """Slurm fills nodes of lower weight first."""
+    cpu_layout: CpuLayout | None = None
+    """Left out: what slurmd detects."""
+    parameters: CommaList[Word] = []
+    """The node's `Parameters`, such as `l3cache_as_socket` where GPUs are bound to parts of a socket."""
     extra: dict[SettingKey, Annotated[Setting, _PLAIN]] = {}
     """Further settings of Slurm's node line, such as `TmpDisk`."""
     slurm_version: SlurmVersion | None = None
@@ -160,6 +177,19 @@ class NodeSetArgs(Pod):
     def wanted(self) -> "Input[int]":
         """How many workers, unless it is a DaemonSet."""
         return 0 if self.retire else 1 if self.replicas is None else self.replicas
+
+    @property
+    def typed_keys(self) -> dict[str, str]:
+        """Those of the node's line that `cpu_layout` and `parameters` give."""
+        keys = {"Parameters": ",".join(self.parameters)} if self.parameters else {}
+        if given := self.cpu_layout:
+            counts = {
+                "SocketsPerBoard": given.sockets,
+                "CoresPerSocket": given.cores_per_socket,
+                "ThreadsPerCore": given.threads_per_core,
+            }
+            keys |= {key: str(count) for key, count in counts.items()}
+        return keys
 
     @property
     def strategy(self) -> UpdateStrategy:

@@ -48,6 +48,8 @@ def version_in(image: str) -> str | None:
     """The Slurm version that an image's tag names, as in `26.05-ubuntu26.04` or `cuda-slurm25.11.3`."""
     tag = image.partition("@")[0].rpartition("/")[2].partition(":")[2]
     match = re.search(r"(?:^|(?:slurm(?:ctld|d|dbd|restd)?|sackd)[-_]?)v?(\d\d\.(?:05|11)(?:\.\d+)?)(?!\d)", tag)
+    # After other words it could be another program's version, unless it has Slurm's three numbers or a system follows.
+    match = match or re.search(r"slurm[a-z]*(?:-[a-z]\w*)+-(\d\d\.(?:05|11)(?:\.\d+|(?=-ubuntu|-rocky)))", tag)
     return match[1] if match else None
 
 

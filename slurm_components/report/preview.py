@@ -106,6 +106,8 @@ def _add_diagnostic(preview: Preview, severity: str, message: str) -> None:
     ]
     if skipped := _SKIPPED.match(message):
         preview.skipped.append(skipped[1])
+    elif message.startswith("warning: Left out "):
+        found = [Message(severity, "", message.removeprefix("warning: ").strip())]
     elif message.startswith("Rehearsed "):
         preview.rehearsed.append(message.removeprefix("Rehearsed ").strip())
     elif severity == "error" and not found and (lines := message.strip().splitlines()):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from slurm_components.findings import KeyPath
+from slurm_components.kube.manifests import Json
 from slurm_components.kube.scheduling import Machine
 from slurm_components.kube.storage import Claim, StorageClass, Volume
 from slurm_components.model.names import ObjectKey
@@ -86,6 +87,8 @@ class Api:
     missing_operator_crds: Collection[str] = ()
     unknown_fields: Mapping[str, Collection[KeyPath]] = field(default_factory=dict)
     """What the stack would send and the installed CRDs lack, by kind."""
+    schemas: Mapping[str, Json] = field(default_factory=dict)
+    """Of the spec of each of the operator's kinds."""
 
 
 @dataclass(frozen=True)

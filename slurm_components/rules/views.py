@@ -51,7 +51,9 @@ class NodeSetView:
     pod_fields: Json = field(default_factory=dict)
     """What its pods are made from, for comparing only."""
     pulumis_pod_fields: Json = field(default_factory=dict)
-    """Which of those Pulumi wrote."""
+    """Which of those Pulumi applied."""
+    created_pod_fields: Json = field(default_factory=dict)
+    """Which it had as Pulumi created it, defaults included."""
 
     @property
     def object_name(self) -> str:

@@ -1,11 +1,14 @@
 """How a worker describes itself and its GPUs to Slurm."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from slurm_components.model.inputs import known
 from slurm_components.model.nodeset import Gpus, NodeSetArgs
 from slurm_components.model.site import Declared, Site
 from slurm_components.slurmconf import profiles, slurm, syntax
+from slurm_components.slurmconf.gres_lines import own_lines
 
 
 class Vendor(NamedTuple):
@@ -30,7 +33,30 @@ def node_settings(args: NodeSetArgs, first: Mapping[str, object]) -> str:
         items.append(("Gres", ":".join(filter(None, ("gpu", args.gpus.gres_type, str(args.gpus.count))))))
     if args.weight is not None:
         items.append(("Weight", args.weight))
-    return " ".join(syntax.pair(*item) for item in (*items, *sorted(args.extra.items())))
+    return " ".join(syntax.pair(*item) for item in (*items, *sorted({**args.typed_keys, **args.extra}.items())))
+
+
+def has_no_gpus(site: Declared, name: str, args: NodeSetArgs) -> bool:
+    """Neither by `gpus`, nor by other means that the stack shows."""
+    limits = {**args.resources, **(known((known(args.container.get("resources")) or {}).get("limits")) or {})}
+    own = (line for line in own_lines(site) if line.is_gpu or "autodetect" in line.values)
+    by_hand = "gpu" in (syntax.lookup(args.extra, "Gres") or "") or any(line.is_for(name, args) for line in own)
+    return not (
+        args.gpus or by_hand or "resourceClaims" in args.pod or any(re.search("gpu|/mig-", key) for key in limits)
+    )
+
+
+def dynamic_node_settings(site: Site, name: str, args: NodeSetArgs, features: str) -> str:
+    """Slurm 26.05 gives a node that states no GPUs those of its machine. gres.conf stops that for a numbered one."""
+    if not args.has_numbered_nodes and has_no_gpus(site, name, args):
+        extra = syntax.overlay({"Gres": "gpu:0"}, args.extra, merged=["Gres"])
+        args = args.model_copy(update={"extra": extra})
+    return node_settings(args, {"Features": features})
+
+
+def slurmd_options(args: NodeSetArgs) -> list[str]:
+    """A dynamic node detects its CPUs before it reads its own line."""
+    return [f"--parameters={','.join(args.parameters)}"] if args.parameters else []
 
 
 def gpu_resource(site: Site, gpus: Gpus) -> str:
@@ -82,26 +108,51 @@ def _link(gpus: Gpus) -> str:
 def shared_vendor(site: Declared) -> str:
     """Whose detection holds for nodes without a line of their own: those named after their machines."""
     unnumbered = (args.gpus for args in site.node_sets.values() if not args.has_numbered_nodes)
-    return next((gpus.vendor for gpus in unnumbered if gpus), "nvidia")
+    return next((gpus.vendor for gpus in unnumbered if gpus and not gpus.files and not gpus.machines), "nvidia")
+
+
+def needs_own_lines(site: Site, args: NodeSetArgs) -> bool:
+    return args.gpus is not None and bool(
+        args.gpus.files or needs_links(args) or args.gpus.vendor != shared_vendor(site)
+    )
+
+
+def is_alone(site: Site) -> bool:
+    """Whether a line without `NodeName` reaches only one NodeSet. Any other worker would die of its missing files."""
+    return len(site.node_sets) == 1 and not (site.existing or site.serves_members or site.cluster.external_node_sets)
+
+
+def _named(site: Site, name: str, args: NodeSetArgs) -> dict[str, str] | None:
+    """The beginning of a line for this set alone. None if its nodes cannot be named."""
+    if args.has_numbered_nodes:
+        # Every number that a node could have, so that scaling changes no file.
+        last = max(slurm.max_node_count(site), 1) - 1
+        return {"NodeName": f"{name}-[{0:0{args.ordinal_padding}}-{last:0{args.ordinal_padding}}]"}
+    if args.gpus and args.gpus.machines:
+        return {"NodeName": args.gpus.machines}
+    return {} if args.gpus and is_alone(site) else None
 
 
 def gres_lines(site: Site, node_sets: Mapping[str, NodeSetArgs]) -> list[str]:
-    shared, last = shared_vendor(site), max(slurm.max_node_count(site), 1) - 1
-    lines: list[str] = []
+    shared, lines = shared_vendor(site), list[str]()
     for name, args in node_sets.items():
-        if not (gpus := args.gpus) or not args.has_numbered_nodes:
+        if (nodes := _named(site, name, args)) is None:
             continue
-        # Every number that a node could have, so that scaling changes no file.
-        nodes = {"NodeName": f"{name}-[{0:0{args.ordinal_padding}}-{last:0{args.ordinal_padding}}]"}
-        if files := gpus.files or (needs_links(args) and [f"{_link(gpus)}{n}" for n in range(gpus.count)]):
+        if not (gpus := args.gpus):
+            lines += [syntax.line({**nodes, "AutoDetect": "off"})] * has_no_gpus(site, name, args)
+        elif files := gpus.files or (needs_links(args) and [f"{_link(gpus)}{n}" for n in range(gpus.count)]):
             kind = {"Type": gpus.gres_type} if gpus.gres_type else {}
-            explicit = {**nodes, "AutoDetect": "off", "Name": "gpu", **kind}
-            lines += [syntax.line({**explicit, "File": file, "Flags": VENDORS[gpus.vendor].flag}) for file in files]
+            head = {**nodes, "AutoDetect": "off", "Name": "gpu"} if nodes else {"Name": "gpu"}
+            lines += [syntax.line({**head, **kind, "File": file, "Flags": VENDORS[gpus.vendor].flag}) for file in files]
         elif gpus.vendor != shared:
             lines.append(syntax.line({**nodes, "AutoDetect": VENDORS[gpus.vendor].detection}))
     return lines
 
 
 def gres_conf(site: Site) -> str:
-    detection = syntax.pair("AutoDetect", VENDORS[shared_vendor(site)].detection)
-    return syntax.text([detection, *gres_lines(site, site.node_sets), *profiles.include_members(site, "gres.conf")])
+    lines = gres_lines(site, site.node_sets)
+    # Only a line with NodeName can turn detection off for itself.
+    is_listed = any(line.startswith("Name=") for line in lines)
+    detection = syntax.pair("AutoDetect", "off" if is_listed else VENDORS[shared_vendor(site)].detection)
+    has_own = any(list(line.values) == ["autodetect"] for line in own_lines(site))
+    return syntax.text([*[detection] * (not has_own), *lines, *profiles.include_members(site, "gres.conf")])

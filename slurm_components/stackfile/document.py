@@ -26,6 +26,8 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 class Mapping(dict[str, Any]):
     lines: dict[Any, int]
+    with_anchors: set[str]
+    """The keys under which an anchor is defined."""
 
 
 class Sequence(list[Any]):
@@ -52,6 +54,7 @@ class _Reader:
         self.duplicates: list[tuple[KeyPath, int, int]] = []
         # Counted as if aliases were written out, since that is what validation will walk.
         self.values = self.characters = self.deepest = 0
+        self.anchor_count = 0
 
     def value(self, event: Any, path: KeyPath) -> Any:
         if isinstance(event, yaml.AliasEvent):
@@ -78,6 +81,7 @@ class _Reader:
         if event.anchor:
             size = (self.values - values, self.characters - characters, self.deepest - len(path))
             self.anchors[event.anchor] = (value, *size)
+            self.anchor_count += 1
         self.deepest = max(outer, self.deepest)
         return value
 
@@ -101,14 +105,16 @@ class _Reader:
 
     def mapping(self, path: KeyPath) -> Mapping:
         entries = Mapping()
-        entries.lines = {}
+        entries.lines, entries.with_anchors = {}, set()
         merged: list[Any] = []
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 remedy = "If this is a template's {{ placeholder }}, fill it in."
                 raise UnreadableError("a key must be plain text", remedy, _line(event))
-            key = event.value
+            key, anchor_count = event.value, self.anchor_count
             value = self.value(next(self.events), (*path, key))
+            if self.anchor_count > anchor_count:
+                entries.with_anchors.add(key)
             if key == "<<" and not event.style:
                 merged += value if isinstance(value, list) else [value]
                 if not all(isinstance(source, Mapping) for source in merged):

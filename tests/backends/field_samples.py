@@ -9,6 +9,7 @@ DBD = {"accounting": {}}
 LIGHT = {"profile": "unprivileged"}
 TERMS = {"nodeSelectorTerms": [{"matchExpressions": [{"key": "a", "operator": "Exists"}]}]}
 CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+LAYOUT = {"sockets": 1, "cores_per_socket": 1}
 SCHEDULED = {"type": "scheduled", "start_time": "2030-01-31T02:00:00Z"}
 
 
@@ -247,6 +248,8 @@ SAMPLES = [
             "resources": {"rdma/ib": 1},
             "features": "a",
             "weight": 1,
+            "cpu_layout": LAYOUT,
+            "parameters": "l3cache_as_socket",
             "extra": {"TmpDisk": 1},
             "slurm_version": "25.11",
             "update_strategy": {"max_unavailable": 2},
@@ -276,6 +279,16 @@ SAMPLES = [
     ),
     *samples(
         "Gpus", "node_sets.cpu.gpus", {"count": 2, "type": "a", "vendor": "amd", "resource": "a/b", "files": "/dev/a"}
+    ),
+    *samples(
+        "Gpus",
+        "node_sets.cpu.gpus",
+        {"machines": "gpu-[1-4]"},
+        {"files": "/dev/a"},
+        node_sets={"cpu": {"daemon_set": True}},
+    ),
+    *samples(
+        "CpuLayout", "node_sets.cpu.cpu_layout", {"sockets": 2, "cores_per_socket": 2, "threads_per_core": 2}, LAYOUT
     ),
     *samples("Gpus", "node_sets.cpu.gpus", {"mig": "1g.10gb"}, node_sets={"cpu": dict(LIGHT)}),
     *samples(

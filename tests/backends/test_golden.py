@@ -1,4 +1,7 @@
-"""What release 0.1 rendered for these stacks. Users' clusters hold these objects, so a difference may restart pods."""
+"""What release 0.1 rendered for these stacks, with the corrections that docs/upgrades.md names.
+
+Users' clusters hold these objects, so a difference may restart pods.
+"""
 
 import pytest
 import yaml

@@ -10,7 +10,7 @@ from slurm_components.backends.slinky.migration import chart_keys
 from slurm_components.backends.slinky.migration.values import merge_values, scalar
 from slurm_components.cli import main
 from slurm_components.model.partition import PartitionArgs
-from slurm_components.slurmconf import parsing, slurm, syntax
+from slurm_components.slurmconf import files, parsing, slurm, syntax
 from tests import strategies
 from tests.support import read
 
@@ -212,3 +212,87 @@ def test_no_value_of_a_wrong_type_crashes(tmp_path_factory, path, value):
     folder = tmp_path_factory.mktemp("values")
     (folder / "values").write_text(yaml.safe_dump(merge_values(base, value)))
     assert main(["import-helm", str(folder / "values"), "--chart-version=1.2", f"--out={folder}"]) in (0, 1)
+
+
+INNER = {"nodesets": {"gpu": {"replicas": 3, "replica": 1}}, "controller": {"extraConf": "MinJobAge=5"}}
+OTHER_CHART = {"controller": {"replicaCount": 2, "service": {"type": "NodePort"}}}
+
+
+def application(**helm):
+    return {"kind": "Application", "metadata": {"name": "slurm"}, "spec": {"source": {"chart": "slurm", "helm": helm}}}
+
+
+@pytest.mark.parametrize(
+    "documents",
+    [
+        [{"global": {}, "nameOverride": "umbrella", "slurm": INNER, "ingress-nginx": OTHER_CHART}],
+        [application(values=yaml.safe_dump(INNER))],
+        [application(valuesObject=INNER)],
+        [{"kind": "Application", "spec": {"sources": [{"helm": {"valuesObject": v}} for v in (OTHER_CHART, INNER)]}}],
+        [{"kind": "HelmRepository", "spec": {"type": "oci"}}, {"kind": "HelmRelease", "spec": {"values": INNER}}],
+        [{"kind": "HelmChart", "spec": {"valuesContent": yaml.safe_dump(INNER)}}],
+    ],
+)
+def test_nested_values_are_unwrapped(imported, documents):
+    stack, printed = imported(yaml.safe_dump_all(documents))
+    assert (stack["cluster"]["name"], stack["node_sets"]) == ("slurm", {"gpu": {"replicas": 3}})
+    assert "only these values of the file are read" in printed
+
+
+def test_a_key_in_values_that_are_text_has_its_line_in_the_file(imported):
+    _, printed = imported("spec:\n  values: |\n    nodesets:\n      gpu:\n        replica: 1\n")
+    assert "values0.yaml:5: warning" in printed
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ({"compute": {"nodesets": [{"name": "debug"}]}, "controller": {"replicas": 1}}, "a 0.x release"),
+        ({"slurm": {"extraSlurmConf": {"MinJobAge": 5}, "configFiles": {}}}, "a 0.x release"),
+        ({"slurm": {"compute": {"nodesets": [{"name": "debug"}]}}}, "a 0.x release"),
+        (application(valuesObject={"compute": {"nodesets": []}}), "a 0.x release"),
+        ({"clusterName": "one", "slurmNodes": {"worker": {"size": 2}}}, "Soperator's values"),
+        ({"nodesets": [{"name": "worker", "replicas": 2}]}, "Soperator's values"),
+        ({"operator": {"replicas": 1}, "webhook": {"enabled": True}}, "almost nothing"),
+        ({"nameOverride": "web", **{f"key{number}": 1 for number in range(9)}}, "almost nothing"),
+        (application(valueFiles=["values.yaml"]), "almost nothing"),
+        ({"dev": {"slurm": INNER}, "prod": {"slurm": INNER}}, "at dev.slurm and prod.slurm"),
+    ],
+)
+def test_other_files_are_refused_by_name(imported, content, words):
+    stack, printed = imported(yaml.safe_dump(content), status=1)
+    assert (stack, words in printed) == (None, True), printed
+
+
+@pytest.mark.parametrize(("values", "is_said"), [("shared: &a {b: c}", True), ("shared: {b: c}", False)])
+def test_an_anchor_is_mentioned_only_where_there_is_one(imported, values, is_said):
+    assert ("YAML anchor" in imported(f"{values}\n{GPU}")[1]) == is_said
+
+
+@pytest.mark.parametrize(
+    ("tag", "version"),
+    [
+        ("slurmctld-pmix-25.11.6-ubuntu24.04", "25.11.6"),
+        ("slurmctld-pmix-25.11-ubuntu24.04", "25.11"),
+        ("slurmctld-pytorch-25.05", "26.05"),
+    ],
+)
+def test_the_version_is_read_from_a_custom_tag(imported, tag, version):
+    stack, _ = imported(f"controller: {{slurmctld: {{image: {{repository: own.test/hpc, tag: {tag}}}}}}}")
+    assert stack["cluster"]["slurm_version"] == version
+
+
+def test_explicit_gres_lines_do_not_switch_detection_on(imported, tmp_path):
+    line = "NodeName=gpu-[0-1] Name=gpu Type=h100 File=/dev/nvidia[0-7]"
+    stack, _ = imported(GPU, LIMITS, f"configFiles: {{gres.conf: '{line}'}}")
+    assert files.config_files(site_of(read(tmp_path, stack).declared))["gres.conf"].split() == [
+        "AutoDetect=off",
+        *line.split(),
+    ]
+
+
+def test_the_a3mega_preset_gives_its_gpus_and_names_the_rest(imported):
+    stack, printed = imported("nodesets: {a3: {}}\nvendor: {google: {a3mega: [{targetNodeSet: a3, nodePool: mega}]}}")
+    assert stack["node_sets"]["a3"]["gpus"] == {"type": "nvidia_h100_80gb_hbm3", "count": 8}
+    assert stack["node_sets"]["a3"]["node_selector"] == {"cloud.google.com/gke-nodepool": "mega"}
+    assert "tcpxo-daemon" in printed

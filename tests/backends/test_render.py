@@ -96,7 +96,8 @@ def test_zero_unset_and_daemon_set_are_told_apart(tmp_path, fields, replicas):
 def test_an_override_gets_kubernetes_types_and_adds_to_our_lists(tmp_path):
     spec = rendered(tmp_path, EVERYTHING)["NodeSet", "hpc-worker-gpu"]["spec"]
     assert spec["template"]["spec"]["shareProcessNamespace"] is True
-    assert spec["slurmd"]["env"] == [{"name": "NCCL_DEBUG", "value": "1"}]
+    assert [variable["name"] for variable in spec["slurmd"]["env"]] == ["NODE_NAME", "NCCL_DEBUG"]
+    assert spec["slurmd"]["env"][1]["value"] == "1"
     paths = [mount["mountPath"] for mount in spec["slurmd"]["volumeMounts"]]
     assert (paths[0], paths[-1]) == ("/etc/slurm-profile", "/scratch")
     assert spec["extraConf"] == "Features=nvlink Gres=gpu:h100:8 Weight=0 Gres=nic:1 TmpDisk=1000"

@@ -61,7 +61,7 @@ def test_the_schema_accepts_the_examples_and_refuses_a_typo(capsys):
 def test_check_and_render_import_neither_pulumi_nor_a_client():
     program = (
         "import sys; from slurm_components.cli import main; main(['render', 'stacks/prod']); "
-        "sys.exit(' '.join({'pulumi', 'lightkube'} & set(sys.modules)) or 0)"
+        "sys.exit(' '.join({'pulumi', 'lightkube', 'kubernetes'} & set(sys.modules)) or 0)"
     )
     done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

@@ -25,7 +25,7 @@ def owner(shared_project, mig_slices):
 @pytest.fixture(scope="module")
 def vision(owner):
     team = owner.team("vision")
-    team.become_tenant("team-role.yaml")
+    team.become_tenant("slurm-team")
     return team
 
 

@@ -180,7 +180,8 @@ def test_an_upgrade_stops_at_a_slurmdbd_that_does_not_start(site):
         return {name: item["metadata"]["generation"] for name, item in (site.worker_objects() | controller()).items()}
 
     before = generations()
-    assert "Gave up waiting for slurmdbd" in site.change(fails=True, images={"system": "absent"}, wait_timeout=10)
+    output = site.change(fails=True, images={"system": "absent"}, wait_timeout=10, rehearse=False)
+    assert "Gave up waiting for slurmdbd" in output
     assert generations() == before
     site.change(images={}, wait_timeout=300)
     assert records(site, "qos", "manual", "format=priority") == ["7"]

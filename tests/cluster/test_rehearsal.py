@@ -137,7 +137,8 @@ def test_a_fatal_file_that_is_written_ends_up_at_once_and_there_is_a_way_back(si
 
 
 def test_a_file_that_only_workers_read_fails_up_too(site):
-    output = site.change(fails=True, config_files={"job_submit.lua": LUA, "gres.conf": "Bogus=1\n"}, wait="controller")
+    files = {"job_submit.lua": LUA, "gres.conf": "Bogus=1\n"}
+    output = site.change(fails=True, config_files=files, suppress=["invalid-gres-conf"], wait="controller")
     assert "Worker cpu-0 refuses what was just written (cluster.config_files.gres.conf)" in output
     site.change(config_files=GOOD["cluster"]["config_files"])
 

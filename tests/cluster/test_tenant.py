@@ -32,6 +32,7 @@ def test_a_tenant_deploys_rolls_and_destroys_a_cluster(project):
     project.write(project.content)
     made = json.loads(project.command("report", "--stack=test", "--json"))
     assert [(item["name"], item["effect"]) for item in made["items"]] == [("cpu", "replace")]
+    assert made["effect"] == "replace"
     project.change(wait="workers")
     assert project.srun("--constraint=new", "printenv", "SLURMD_NODENAME") == "cpu-00"
     assert "1 idle" in project.command("status", "--stack=test")

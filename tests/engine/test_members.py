@@ -33,7 +33,7 @@ def included(owner):
 
 def test_the_example_project_joins_and_leaves(owner):
     team = owner.example_team()
-    team.become_tenant("team-role.yaml")
+    team.become_tenant("slurm-team")
     team.up()
     assert "PartitionName=vision Nodes=ns_cpu,ns_vision" in included(owner)
     assert team.changes() == []

@@ -50,6 +50,11 @@ def test_the_parts_are_installed_in_order_and_the_crds_outlive_them(tmp_path, em
     assert len(read("crds")["items"]) == len(crds.open_schemas("1.2.1"))
     assert project.versions("uid") == before
 
+    project.write(stack(install_operator=operator))
+    assert {op for op, kind, _ in project.changes() if kind == "CustomResourceDefinition"} >= {"import"}
+    project.up()
+    assert project.versions("uid") == before
+
 
 def test_upstreams_charts_install(tmp_path, empty_api):
     operator = {
@@ -98,3 +103,10 @@ def test_soperator_comes_after_kruise_and_leaves_it_and_the_crds(tmp_path, empty
     assert "operator" not in empty_api.kubectl("get", "configmaps", "--all-namespaces")
     assert read("kube-system", "configmap/kruise") == order[0]
     assert project.get("slurmcluster/hpc") == order[3]
+
+    project.pulumi("destroy", "--yes", "--skip-preview")
+    project.write(stack(SOPERATOR | {"namespace": "both"}, install_operator=operator | {"namespace": "both"}))
+    project.up()
+    assert read("kube-system", "configmap/kruise")["metadata"]["uid"] == order[0]["metadata"]["uid"]
+    assert read("both", "slurmcluster/hpc")
+    assert project.changes() == []

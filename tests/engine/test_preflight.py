@@ -219,7 +219,8 @@ def test_a_rule_fires_alone(tmp_path, api, content, words):
 def test_the_requests_are_reads_and_do_not_grow_with_the_stack(tmp_path, api):
     def requests(count):
         kube, made = Kube(Target(str(api.kubeconfig)), "slurm", KINDS), []
-        kube._http.event_hooks["request"].append(lambda request: made.append((request.method, request.url.path)))
+        send = kube._connection.request
+        kube._connection.request = lambda *sent, **options: made.append(sent[:2]) or send(*sent, **options)
         mounts = [{"a": {"path": "/a", "secret": f"secret-{number}"}} for number in range(count)]
         preflight(tmp_path, api, stack(node_sets={f"set{n}": {"mounts": each} for n, each in enumerate(mounts)}), kube)
         return sorted(made)
@@ -305,7 +306,7 @@ def test_what_cannot_be_read_is_named_once(tmp_path, api):
         ]
     )
     project.write(workers(cpus=99))
-    [line] = [line for line in project.pulumi("preview").splitlines() if line.startswith("    warning: Skipped")]
+    [line] = [line for line in project.pulumi("preview").splitlines() if line.startswith("    warning: Left out")]
     assert "Node, PersistentVolume, PriorityClass, StorageClass: access is denied" in line
 
 

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from tests import chart_shaped
-from tests.support import eventually, stack
+from tests.support import PLAIN, SOPERATOR, eventually, stack
 
 CHANGED = stack({"slurm_conf": {"MaxJobCount": 500}})
 LINE = "PartitionName=portal Nodes=cpu MaxTime=120"
@@ -233,3 +233,31 @@ def test_an_up_that_is_killed_halfway_converges(project, when):
     assert len(project.get("nodesets")) == len(sets)
     assert {name: item["data"] for name, item in project.get("secrets").items()}.items() >= keys.items()
     assert project.changes() == []
+
+
+@pytest.mark.parametrize(
+    "cluster", [PLAIN, {"admission": "policy-beta"}, SOPERATOR], ids=["plain", "slinky", "soperator"]
+)
+def test_every_object_is_taken_over_if_the_state_has_lost_it(project, cluster):
+    """An `up` that is killed may have created any of them without saying so."""
+    if cluster is SOPERATOR:
+        project.cluster.install_crds("4.1.7")
+    extra = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "own"}}
+    fields = {"accounting": True, "extra_objects": [extra], "priority_class": {"name": project.namespace, "value": 5}}
+    sets = {"cpu": {} if cluster is SOPERATOR else {"profile": "unprivileged"}}
+    project.write(stack(cluster | fields, node_sets=sets, accounts={"physics": {}}))
+    project.up()
+
+    def uids():
+        kinds = "configmaps,secrets,services,serviceaccounts,roles,statefulsets,persistentvolumeclaims"
+        items = json.loads(project.kubectl("get", kinds, "--output=json"))["items"]
+        return {(item["kind"], item["metadata"]["name"]): item["metadata"]["uid"] for item in items}
+
+    before = uids()
+    project.pulumi("stack", "rm", "--force", "--yes", "--preserve-config")
+    project.pulumi("stack", "init", "test")
+    assert ("import", "PriorityClass", "hpc/priority-class") in project.changes()
+    project.up()
+    assert uids() == before
+    assert project.changes() == []
+    assert "interrupts-jobs" not in project.pulumi("preview")

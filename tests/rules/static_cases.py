@@ -42,6 +42,12 @@ def with_files(settings=None, **files):
     return stack({"slurm_conf": settings or {}, "config_files": given})
 
 
+def with_gres(line, **fields):
+    return cpu({"config_files": {"gres.conf": f"{line}\n"}}, **fields)
+
+
+GRES = "cluster.config_files.gres.conf"
+AMD = {"vendor": "amd", "count": 1, "files": ["/dev/dri/renderD128"]}
 TOPOLOGY, TREE = "cluster.config_files.topology.conf", "- topology: t\n  cluster_default: true\n  tree:\n    switches:"
 
 CASES = [
@@ -198,7 +204,27 @@ CASES = [
     ("too-few-cpus", "node_sets.cpu.cpus", cpu(cpus="500m")),
     ("mig-needs-unprivileged", "node_sets.cpu.gpus.mig", cpu(gpus={"mig": "1g.18gb"})),
     ("gpu-mismatch", "node_sets.cpu.gpus", cpu(gpus={"count": 2, "files": ["/dev/nvidia0"]})),
-    ("gpu-mismatch", "node_sets.cpu.gpus", cpu(OLD, gpus=1, daemon_set=True, **LIGHT)),
+    ("gpu-mismatch", "node_sets.cpu.gpus", stack(node_sets={"cpu": {"gpus": AMD, "daemon_set": True}, "other": {}})),
+    ("gpu-mismatch", "node_sets.cpu.gpus", cpu(gpus=AMD | {"machines": "gpu-1"})),
+    ("undetectable-gpus", "node_sets.cpu.gpus", cpu(gpus={"vendor": "amd", "count": 1})),
+    ("invalid-gres-conf", GRES, with_gres("AutoDetect=nvml", gpus=1)),
+    ("invalid-gres-conf", GRES, with_gres("AutoDetect=cuda")),
+    ("invalid-gres-conf", GRES, with_gres("Name=gpu File=/dev/nvidia0 Typ=a100", gpus=1)),
+    ("gres-conf-mismatch", GRES, with_gres("Name=gpu Count=1", gpus=1)),
+    ("gres-conf-mismatch", GRES, with_gres("Name=gpu File=/dev/nvidia[0-3]", gpus=8)),
+    ("gres-conf-mismatch", GRES, with_gres("Name=gpu File=/dev/nvidia0")),
+    ("gres-conf-mismatch", GRES, with_gres("Name=gpu Type=a100 File=/dev/nvidia0", gpus={"type": "h100", "count": 1})),
+    ("gres-conf-mismatch", GRES, with_gres("NodeName=gpu-[0-3] Name=gpu File=/dev/nvidia0", gpus=1)),
+    ("gres-conf-mismatch", GRES, with_gres("Name=nic Count=1")),
+    ("shared-machine", "node_sets.cpu", cpu(replicas=2, **LIGHT)),
+    ("shared-machine", "node_sets.cpu.gpus", cpu(replicas=2, gpus=1, cpus=1, oversubscribe_node=True)),
+    ("worker-pitfall", "node_sets.cpu.ordinal_padding", cpu(host_network=True, ordinal_padding=2)),
+    ("worker-pitfall", "node_sets.cpu.extra", cpu(memory="8Gi", extra={"RealMemory": 8000})),
+    ("worker-pitfall", "node_sets.cpu.ssh", cpu(host_network=True, ssh=True)),
+    ("worker-pitfall", "node_sets.cpu.ssh", cpu(ssh=True, **LIGHT)),
+    ("hidden-mount", "cluster.mounts.a.path", stack({"pyxis": True, "mounts": {"a": {"path": "/tmp", "claim": "a"}}})),
+    ("gpus-without-worker", "node_sets.cpu.replicas", cpu(SOPERATOR, gpus=1, replicas=0)),
+    ("too-few-cpus", "node_sets.cpu.cpus", cpu(SOPERATOR, gpus=8)),
     ("gpu-mismatch", "node_sets.cpu.resources.nvidia.com/gpu", cpu(resources={"nvidia.com/gpu": 1})),
     ("gpu-mismatch", "node_sets.cpu.extra", cpu(extra={"Gres": "gpu:2"})),
     (

@@ -120,6 +120,12 @@ def on_plain(**fields):
 
 
 CASES = [
+    Case(
+        "part-of-the-gpus",
+        "the first 2 of its machine's 8 GPUs",
+        cpu(gpus=2),
+        others=[thing("Node", "big", status={"allocatable": {"cpu": "8", "memory": "32Gi", "nvidia.com/gpu": "8"}})],
+    ),
     Case("downgrade", "from 26.05 back to 25.11", stack({"slurm_version": "25.11"}), stack()),
     Case("downgrade", "from 26.05 back to 25.11", on_plain(slurm_version="25.11"), on_plain()),
     Case("upgrade-too-far", "Upgrade to 25.11 first", old=stack({"slurm_version": "24.05"})),

@@ -1,5 +1,6 @@
 """What `up` waits for, and the conditions that all back ends share."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -11,10 +12,10 @@ from slurm_components.backends.common.slurm_client import Slurm
 from slurm_components.kube import diagnosis
 from slurm_components.kube.workloads import Rollout
 from slurm_components.model.cluster import Wait
-from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.site import Site
 from slurm_components.rules.queue import Node, gpu_count
 from slurm_components.rules.snapshot import Snapshot
+from slurm_components.slurmconf.nodes import has_no_gpus
 
 if TYPE_CHECKING:
     from slurm_components.kube.client import Kube
@@ -92,21 +93,35 @@ def database(progress: Progress) -> Iterator[Condition]:
             yield rolled_out(progress.kube, item, "MariaDB")
 
 
-def node_trouble(args: NodeSetArgs, nodes: list[Node], wanted: int) -> str | None:
+def refused(node: Node) -> str:
+    is_over_affinity = "socket boundaries" in node.reason
+    remedy = "Give its NodeSet 'parameters: l3cache_as_socket' (or numa_node_as_socket), or list gpus.files. "
+    return f"Slurm refuses {node.name}. {remedy * is_over_affinity}{node.reason}"
+
+
+def node_trouble(site: Site, name: str, nodes: list[Node], wanted: int) -> str | None:
     working = [node for node in nodes if node.works]
     if len(working) < wanted:
         broken = next((node for node in nodes if not node.works), None)
+        if broken and "INVALID" in broken.state:
+            return refused(broken)
         detail = f"; {broken.name} is {broken.state} {broken.reason}" if broken else ""
         return f"Slurm has {len(working)} of {wanted} nodes{detail}"
+    args = site.node_sets[name]
     count = args.gpus.count if args.gpus else 0
-    for node in working:
-        if count and gpu_count(node.gres) != count:
-            return f"node {node.name} registered {node.gres or 'no GPU'}, not {count}"
+    # Another set may have this one's name as a feature.
+    own = (node for node in working if not args.has_numbered_nodes or re.fullmatch(rf"{name}-\d+", node.name))
+    for node in own if count or has_no_gpus(site, name, args) else ():
+        if gpu_count(node.gres) != count and (args.has_numbered_nodes or node.features[0] == name):
+            return (
+                f"node {node.name} registered {node.gres or 'no GPU'}, not {count}. Deleting its pod registers it anew"
+            )
     return None
 
 
-def smoke_job(progress: Progress) -> Condition:
-    slurm, job = progress.slurm, ""
+def smoke_job(progress: Progress, shell: usage.Shell | None = None) -> Condition:
+    """It is submitted in `shell`, or else in slurmctld's container."""
+    slurm, job = Slurm(progress.kube, *shell) if shell else progress.slurm, ""
 
     def pending() -> str | None:
         nonlocal job

@@ -11,7 +11,7 @@ from slurm_components.model.hooks import Hooks
 from slurm_components.model.images import Images
 from slurm_components.model.login import LoginSetArgs, Sssd
 from slurm_components.model.mounts import Mount, Nfs
-from slurm_components.model.nodeset import Gpus, NodeSetArgs, UpdateStrategy
+from slurm_components.model.nodeset import CpuLayout, Gpus, NodeSetArgs, UpdateStrategy
 from slurm_components.model.partition import PartitionArgs
 from slurm_components.model.pod import Service, Toleration
 from slurm_components.model.secrets import Secret
@@ -56,8 +56,9 @@ EVERYWHERE = fields(
         MariaDb: f"{_PLACEMENT} size storage_class memory image",
         NodeSetArgs: f"""
             {_POD} annotations replicas autoscaled gpus resources features weight extra update_strategy
-            oversubscribe_node mounts volume_claims start_hooks ssh adopt suppress
+            oversubscribe_node mounts volume_claims start_hooks ssh adopt suppress cpu_layout parameters
         """,
+        CpuLayout: "sockets cores_per_socket threads_per_core",
         Gpus: "count type resource files",
         UpdateStrategy: "max_unavailable",
         LoginSetArgs: f"{_POD} replicas root_ssh_keys service mounts start_hooks adopt suppress",

@@ -84,9 +84,10 @@ class Slurm:
     kube: "Kube"
     pod: str
     container: str = "slurmctld"
+    wrapper: tuple[str, ...] = ()
 
     def run(self, *command: str) -> str:
-        status, output = self.kube.run(self.pod, self.container, *command)
+        status, output = self.kube.run(self.pod, self.container, *self.wrapper, *command)
         if status:
             raise UnavailableError(f"{command[0]} failed: {output.strip()[-300:]}")
         return output

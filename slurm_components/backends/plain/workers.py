@@ -59,10 +59,17 @@ def _environment(args: NodeSetArgs, name_format: str) -> Iterator[Json]:
 
 def _add_slurmd(site: Site, name: str, args: NodeSetArgs, parts: pods.Parts) -> None:
     name_format = f"{name}-%0{args.ordinal_padding or 1}d" if args.has_numbered_nodes else ""
-    settings = nodes.node_settings(args, {"Features": ",".join([name, *sorted(set(args.features) - {name})])})
+    settings = nodes.dynamic_node_settings(site, name, args, ",".join([name, *sorted(set(args.features) - {name})]))
     container = {
         # The image hands its arguments to a shell.
-        "args": ["-Z", "--conf-server", jobs.conf_server(site), "--conf", f"'{settings} {JOINING}'"],
+        "args": [
+            "-Z",
+            *nodes.slurmd_options(args),
+            "--conf-server",
+            jobs.conf_server(site),
+            "--conf",
+            f"'{settings} {JOINING}'",
+        ],
         "env": list(_environment(args, name_format)),
         "ports": [{"name": "slurmd", "containerPort": _PORT}],
     }

@@ -19,8 +19,13 @@ SHARES_MACHINE = f"{PREFIX}/shares-machine"
 REFUSED_UNLESS_MUTATED = {"seccompProfile": {"type": "refused-because-the-admission-policy-did-not-run"}}
 
 GROUP = "admissionregistration.k8s.io"
-VERSIONS = {"policy": f"{GROUP}/v1", "policy-beta": f"{GROUP}/v1beta1", "kyverno": "kyverno.io/v1"}
-KINDS = {"MutatingAdmissionPolicy", "ClusterPolicy"}
+VERSIONS = {
+    "policy": f"{GROUP}/v1",
+    "policy-beta": f"{GROUP}/v1beta1",
+    "kyverno-cel": "policies.kyverno.io/v1",
+    "kyverno": "kyverno.io/v1",
+}
+KINDS = {"MutatingAdmissionPolicy", "MutatingPolicy", "ClusterPolicy"}
 
 _MESSAGE = "an unprivileged Slurm worker must not be privileged or add capabilities"
 _TERMS = ("spec", "affinity", "podAntiAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
@@ -57,7 +62,8 @@ def needs_policy(site: Site) -> bool:
     return bool(site.unprivileged) and site.cluster.admission != "none"
 
 
-def _native(site: Site, name: object) -> Iterator[Object]:
+def _policies(site: Site) -> tuple[Json, Json]:
+    """The mutating one and the validating one. Kyverno's CEL policies extend Kubernetes' own."""
     match = {
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": site.cluster.namespace}},
         "objectSelector": {"matchLabels": {LABEL: site.names.controller}},
@@ -66,20 +72,28 @@ def _native(site: Site, name: object) -> Iterator[Object]:
     policy = {"failurePolicy": "Fail", "matchConstraints": match}
     patches = [_UNPRIVILEGE, _SHARE] if site.cluster.series == "1.1" else [_UNPRIVILEGE]
     mutations = [{"patchType": "JSONPatch", "jsonPatch": {"expression": patch}} for patch in patches]
+    return (
+        {**policy, "reinvocationPolicy": "Never", "mutations": mutations},
+        {**policy, "validations": [{"expression": _IS_UNPRIVILEGED, "message": _MESSAGE}]},
+    )
+
+
+def _kyverno_cel(site: Site, name: object) -> Iterator[Object]:
+    mutation, validation = _policies(site)
+    specs = {"MutatingPolicy": mutation, "ValidatingPolicy": validation | {"validationActions": ["Deny"]}}
+    for kind, spec in specs.items():
+        only_on_admission = {"evaluation": {"background": {"enabled": False}}}
+        body = manifest(site, VERSIONS["kyverno-cel"], kind, name, namespaced=False, spec=spec | only_on_admission)
+        yield Object("kyverno-policy", body, Stage.CONFIGURATION)
+
+
+def _native(site: Site, name: object) -> Iterator[Object]:
+    mutation, validation = _policies(site)
     specs: dict[str, tuple[str, Json]] = {
-        "mutation": (
-            "MutatingAdmissionPolicy",
-            {**policy, "reinvocationPolicy": "Never", "mutations": mutations},
-        ),
+        "mutation": ("MutatingAdmissionPolicy", mutation),
         "mutation-binding": ("MutatingAdmissionPolicyBinding", {"policyName": name}),
-        "validation": (
-            "ValidatingAdmissionPolicy",
-            {**policy, "validations": [{"expression": _IS_UNPRIVILEGED, "message": _MESSAGE}]},
-        ),
-        "validation-binding": (
-            "ValidatingAdmissionPolicyBinding",
-            {"policyName": name, "validationActions": ["Deny"]},
-        ),
+        "validation": ("ValidatingAdmissionPolicy", validation),
+        "validation-binding": ("ValidatingAdmissionPolicyBinding", {"policyName": name, "validationActions": ["Deny"]}),
     }
     for role, (kind, spec) in specs.items():
         versions = (
@@ -125,4 +139,4 @@ def objects(site: Site) -> Iterator[Object]:
     if needs_policy(site):
         # Neither part can hold a dot, so no two clusters share this name.
         name = derive(lambda namespace: f"{site.names.of('unprivileged')}.{namespace}", site.cluster.namespace)
-        yield from (_kyverno if site.cluster.admission == "kyverno" else _native)(site, name)
+        yield from {"kyverno": _kyverno, "kyverno-cel": _kyverno_cel}.get(site.cluster.admission, _native)(site, name)

@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from slurm_components.backends.base import Backend, Reads
-from slurm_components.backends.common.configless import conventions, hooks, keys, pod_rules, trials, usage
+from slurm_components.backends.common.configless import (
+    conventions,
+    hardware_rules,
+    hooks,
+    keys,
+    pod_rules,
+    trials,
+    usage,
+)
 from slurm_components.backends.common.configless import rules as shared_rules
 from slurm_components.backends.common.objects import Object
 from slurm_components.backends.plain import rules as plain_rules
@@ -72,7 +80,7 @@ SLINKY = Backend(
         plain_node_sets=admission.plain_node_sets,
     ),
     supported=rules.SUPPORTED,
-    rules=(*rules_in(rules, shared_rules, pod_rules), plain_rules.immutable_field, unknown_volume),
+    rules=(*rules_in(rules, shared_rules, pod_rules, hardware_rules), plain_rules.immutable_field, unknown_volume),
     custom_kinds=sections.KINDS,
     objects=_objects,
     reads=_reads,

@@ -11,6 +11,7 @@ from slurm_components.model.site import Site
 from slurm_components.model.versions import VERSION_ANNOTATION, version_in
 from slurm_components.rules.views import ClusterView, ControllerView, NodeSetView, PodView
 
+NODE_NAME_LABEL = "nodeset.slinky.slurm.net/pod-hostname"
 _DAEMONS = ("slurmctld", "slurmd", "slurmdbd", "slurmrestd", "login")
 
 
@@ -109,6 +110,6 @@ def read_pod(pod: Json) -> PodView | None:
     labels = pod["metadata"].get("labels", {})
     if (daemon := labels.get("app.kubernetes.io/name")) not in _DAEMONS or plain.is_plain(pod):
         return None
-    node_name = labels.get("nodeset.slinky.slurm.net/pod-hostname") or pod["metadata"]["name"]
+    node_name = labels.get(NODE_NAME_LABEL) or pod["metadata"]["name"]
     owner = labels.get("app.kubernetes.io/instance", "")
     return pod_views.view(pod, "slinky", daemon, owner, node_name, is_unprivileged=admission.LABEL in labels)

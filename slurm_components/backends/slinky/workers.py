@@ -9,6 +9,7 @@ from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.plain import workers as plain_workers
 from slurm_components.backends.plain import workloads as plain_workloads
 from slurm_components.backends.slinky import admission, sections
+from slurm_components.backends.slinky.reading import NODE_NAME_LABEL
 from slurm_components.kube.manifests import Json, compact, merge
 from slurm_components.model.nodeset import STRATEGIES, NodeSetArgs, UpdateStrategy
 from slurm_components.model.site import Site
@@ -67,7 +68,13 @@ def _parts(site: Site, name: str, args: NodeSetArgs) -> pods.Parts:
     elif not has_own_pre_stop:
         script = _LEAVE_RESERVATION if args.strategy.type == "scheduled" else _LEAVE
         script = script.format(name=name, object_name=site.names.node_set(name, args))
+        script = script.replace("$(hostname)", "$NODE_NAME") if args.host_network else script
         parts.add({"lifecycle": {"preStop": {"exec": {"command": ["sh", "-c", script]}}}})
+    if args.host_network:
+        # slurmd would take the machine's host name. The operator deletes a pod whose node has another name than this.
+        name_given = {"fieldRef": {"fieldPath": f"metadata.labels['{NODE_NAME_LABEL}']"}}
+        parts.add({"env": [{"name": "NODE_NAME", "valueFrom": name_given}], "args": ["-N", "$(NODE_NAME)"]})
+    parts.add(compact({"args": nodes.slurmd_options(args)}))
     # Ten minutes, since start hooks run within this time.
     probe = {"httpGet": {"path": "/livez", "port": "slurmd"}, "periodSeconds": 2, "failureThreshold": 300}
     parts.add({"startupProbe": probe}, {"hostname": f"{name}-"})
@@ -92,7 +99,7 @@ def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
         "slurmd": container,
         "logfile": pods.helper(site, args) | ({"command": ["sh", "-c", _RELAY_LOG]} if site.existing else {}),
         "template": template,
-        "extraConf": nodes.node_settings(args, {"Features": ",".join(sorted(set(args.features)))}),
+        "extraConf": nodes.dynamic_node_settings(site, name, args, ",".join(sorted(set(args.features)))),
         "partition": {"enabled": False},
         "updateStrategy": args.update_strategy and _strategy(args.update_strategy),
         "ssh": compact(ssh) if args.ssh else None,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from slurm_components.backends.base import Backend, Reads
 from slurm_components.backends.common.objects import Object
-from slurm_components.backends.common.usage import Shell, partition_options
+from slurm_components.backends.common.usage import partition_options
 from slurm_components.backends.soperator import (
     cluster,
     conditions,
@@ -20,8 +20,6 @@ from slurm_components.backends.soperator import (
 )
 from slurm_components.model.site import Site
 from slurm_components.rules.rule import rules_in
-
-_IN_THE_JAIL = Shell("login-0", "sshd", ("chroot", jail.ROOT))
 
 
 def _objects(site: Site) -> Iterator[Object]:
@@ -40,7 +38,7 @@ SOPERATOR = Backend(
     read_pod=reading.read_pod,
     conditions=conditions.conditions,
     effects=effects.EFFECTS,
-    shell=lambda _: _IN_THE_JAIL,
-    first_job=lambda site: (_IN_THE_JAIL, ["srun", *partition_options(site), "hostname"]),
+    shell=lambda _: jail.SHELL,
+    first_job=lambda site: (jail.SHELL, ["srun", *partition_options(site), "hostname"]),
     is_alone_in_namespace=True,
 )

@@ -1,5 +1,6 @@
 """The SlurmCluster, which holds every daemon but the workers."""
 
+import re
 import zlib
 from collections.abc import Iterator
 
@@ -18,6 +19,11 @@ from slurm_components.slurmconf import partitions, slurm, syntax
 
 _JAIL = {"jail": {"volumeSourceName": "jail"}}
 _WRITER_ID = 1001
+_WITH_INCLUDES = """\
+mkdir -p /run/slurm-configs && ln -sf /mnt/slurm-configs/* {links} /run/slurm-configs/
+sed s,/mnt/slurm-configs,/run/slurm-configs, /opt/bin/slurm/slurmrestd_entrypoint.sh >/run/entrypoint.sh
+exec bash /run/entrypoint.sh
+"""
 
 
 def _partition(name: str, args: PartitionArgs) -> Json:
@@ -103,6 +109,15 @@ def _login(site: Site, args: LoginSetArgs, view: jail.View) -> Json:
     }
 
 
+def _slurmrestd(site: Site) -> Json:
+    """Its /etc/slurm has only the operator's files, so those that slurm.conf includes are linked from the jail."""
+    container = containers.daemon(site, site.cluster.rest_api, "slurmrestd", 6820)
+    if included := re.findall(r"(?im)^\s*include\s+(?:/etc/slurm/)?([\w.-]+)\s*$", slurm.slurm_conf(site)):
+        links = " ".join(f"{jail.ROOT}/etc/slurm/{name}" for name in included)
+        container["command"] = ["bash", "-ec", _WITH_INCLUDES.format(links=links)]
+    return container
+
+
 def _filter(site: Site, name: str, args: Pod) -> Json:
     placement = pods.placement(site, args)
     return compact({"name": name, **{key: placement.get(key) for key in ("nodeSelector", "tolerations", "affinity")}})
@@ -125,7 +140,6 @@ def objects(site: Site) -> Iterator[Object]:
     helper = compact(
         {"k8sNodeFilterName": "controller", "priorityClass": pods.priority_class(site, cluster.controller)}
     )
-    rest = containers.daemon(site, cluster.rest_api, "slurmrestd", 6820)
     spec = {
         "maintenance": own.maintenance,
         "cgroupVersion": own.cgroup_version,
@@ -133,7 +147,8 @@ def objects(site: Site) -> Iterator[Object]:
         "volumeSources": [{"name": key, **source} for key, source in (sources | view.sources).items()],
         "populateJail": {**pods.image(site, "populate_jail"), **helper, "overwrite": False},
         # With its default topology, GPU workers wait for labels that only Nebius' machines have.
-        "slurmConfig": {"topologyPlugin": "", "topologyParam": ""},
+        # And a job would get four CPUs for each GPU, whether or not the node has them.
+        "slurmConfig": {"topologyPlugin": "", "topologyParam": "", "defCpuPerGPU": 0},
         # The default importer is a script of upstream's chart. Without one, pyxis imports by itself.
         "plugStackConfig": {"pyxis": {"importerPath": ""}},
         "customSlurmConfig": slurm.slurm_conf(site),
@@ -156,7 +171,7 @@ def objects(site: Site) -> Iterator[Object]:
                 **_node(site, "rest", cluster.rest_api),
                 "enabled": True,
                 "size": cluster.rest_api.replicas,
-                "rest": rest,
+                "rest": _slurmrestd(site),
             },
             "login": _login(site, login, view),
             "exporter": {"enabled": False, "k8sNodeFilterName": "controller"},

@@ -9,7 +9,7 @@ from slurm_components.backends.common import fatal_errors
 from slurm_components.backends.common.conditions import Condition, Progress
 from slurm_components.backends.common.objects import Stage
 from slurm_components.backends.common.slurm_client import Slurm
-from slurm_components.backends.soperator import reading
+from slurm_components.backends.soperator import jail, reading
 from slurm_components.kube import diagnosis
 from slurm_components.kube.manifests import Json, dig
 from slurm_components.kube.quantities import amount
@@ -116,12 +116,14 @@ def _workers(kube: "Kube", site: Site) -> Condition:
         workloads, nodes = _workloads(kube), Slurm(kube, site.names.controller_pod).nodes()
         for item in kube.find("NodeSet"):
             stuck, wanted = item["metadata"]["name"], item["spec"]["replicas"]
-            if args := site.node_sets.get(stuck):
+            if stuck in site.node_sets:
                 spec, image = item["spec"], reading.worker_image(item)
                 first = spec.get("customInitContainers", [])
                 is_new = partial(_has, place=spec, container=spec["slurmd"], image=image, first=first)
                 behind = _behind(kube, workloads.get(stuck), is_new, wanted, labels())
-                if trouble := behind or common.node_trouble(args, [n for n in nodes if stuck in n.features], wanted):
+                if trouble := behind or common.node_trouble(
+                    site, stuck, [n for n in nodes if stuck in n.features], wanted
+                ):
                     return f"{stuck}: {trouble}"
         return None
 
@@ -146,4 +148,5 @@ def conditions(progress: Progress) -> Iterator[Condition]:
         yield _workers(kube, site)
         yield _daemon(kube, site, "login", wait="workers")
     if stage == Stage.FINAL:
-        yield common.smoke_job(progress)
+        # plugstack.conf requires a plugin that only the jail has.
+        yield common.smoke_job(progress, jail.SHELL)

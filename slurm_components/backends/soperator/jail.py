@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from slurm_components.backends.common import claims, mounts, pods, start_hooks
 from slurm_components.backends.common.objects import Object
+from slurm_components.backends.common.usage import Shell
 from slurm_components.findings import KeyPath
 from slurm_components.kube.manifests import Json
 from slurm_components.model.login import LoginSetArgs
@@ -13,6 +14,7 @@ from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.site import Site
 
 ROOT = "/mnt/jail"
+SHELL = Shell("login-0", "sshd", ("chroot", ROOT))
 
 # The entry points have no place for a hook, so an init container builds the view that jobs will have.
 _ENTER = f"""\

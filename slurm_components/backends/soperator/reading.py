@@ -59,6 +59,10 @@ def _controller(cluster: Json) -> ControllerView:
     )
 
 
+def _pulumis_pod_fields(item: Json, operation: str) -> Json:
+    return {key: inner for key, inner in field_managers.pulumis_spec(item, operation).items() if key[2:] in POD_FIELDS}
+
+
 def node_set(item: Json) -> NodeSetView:
     spec, name = item["spec"], item["metadata"]["name"]
     return NodeSetView(
@@ -71,7 +75,8 @@ def node_set(item: Json) -> NodeSetView:
         scaled_by=field_managers.scaler(item),
         has_gpus=bool(dig(spec, "gpu", "enabled")),
         pod_fields={key: value for key, value in spec.items() if key in POD_FIELDS},
-        pulumis_pod_fields={k: v for k, v in field_managers.pulumis_spec(item).items() if k[2:] in POD_FIELDS},
+        pulumis_pod_fields=_pulumis_pod_fields(item, "Apply"),
+        created_pod_fields=_pulumis_pod_fields(item, "Update"),
     )
 
 

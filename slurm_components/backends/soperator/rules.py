@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from slurm_components.kube import crds
 from slurm_components.kube.manifests import Json, dig, is_applied
+from slurm_components.model.inputs import known
 from slurm_components.model.site import Site
-from slurm_components.rules.rule import Problem, Problems, error, live_error, live_warning
+from slurm_components.model.values import cpu_count
+from slurm_components.rules.rule import Problem, Problems, error, live_error, live_warning, warning
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.rules.static.names import over_limits
 from slurm_components.rules.views import NodeSetView
@@ -62,6 +65,27 @@ def erases_jail(site: Site) -> Problems:
             yield Problem(path, problem, f"If you mean that, add {cause!r} to soperator.jail.accept_erasure.")
 
 
+@warning
+def gpus_without_worker(site: Site) -> Problems:
+    """On Soperator, logins and CPU workers wait for a file that only a started GPU worker writes."""
+    sets = {name: args for name, args in site.node_sets.items() if args.gpus}
+    if sets and all(known(args.wanted) == 0 for args in sets.values()):
+        problem = "until a GPU worker has started once, the login pods and the other workers wait for its libraries"
+        yield Problem(
+            ("node_sets", next(iter(sets)), "replicas"), problem, "Start one worker, or remove the set for now."
+        )
+
+
+@warning
+def too_few_cpus(site: Site) -> Problems:
+    """On Soperator, also fewer CPUs than GPUs, where a worker that states none gets one."""
+    for name, args in site.node_sets.items():
+        cpus = cpu_count(args.cpus or site.conventions.worker_size["cpu"])
+        if args.gpus and not args.cpu_layout and cpus < args.gpus.count:
+            problem = f"each worker has {args.gpus.count} GPUs and {cpus} CPU, so jobs cannot use them all"
+            yield Problem(("node_sets", name, "cpus"), problem, "Give it the CPUs of its machine.")
+
+
 @live_error
 def namespace_taken(site: Site, snapshot: Snapshot) -> Problems:
     """Soperator gives every cluster's pods the same names, so a namespace can hold only one."""
@@ -74,8 +98,12 @@ def _loses(planned: Any, owned: Json) -> bool:
     return isinstance(planned, dict) and any(key not in planned or _loses(planned[key], fields[key]) for key in fields)
 
 
-def _restarts_workers(live: NodeSetView, planned: NodeSetView) -> bool:
-    return not is_applied(planned.pod_fields, live.pod_fields) or _loses(planned.pod_fields, live.pulumis_pod_fields)
+def _restarts_workers(live: NodeSetView, planned: NodeSetView, schema: Json | None) -> bool:
+    """From release 4.29, the provider also owns the defaults of an object that it has created and never updated."""
+    loses = _loses(planned.pod_fields, live.pulumis_pod_fields)
+    if schema:
+        loses |= _loses(crds.with_defaults(planned.pod_fields, schema), live.created_pod_fields)
+    return loses or not is_applied(planned.pod_fields, live.pod_fields)
 
 
 @live_warning
@@ -90,7 +118,7 @@ def interrupts_jobs(site: Site, snapshot: Snapshot) -> Problems:
             continue
         name = planned.name
         wanted = count if site.node_sets[name].autoscaled or planned.replicas is None else planned.replicas
-        if _restarts_workers(live, planned) or had_gpus != has_gpus:
+        if _restarts_workers(live, planned, snapshot.api.schemas.get("NodeSet")) or had_gpus != has_gpus:
             yield Problem(
                 ("node_sets", name), f"this change restarts its {count} workers, and interrupts their jobs", remedy
             )

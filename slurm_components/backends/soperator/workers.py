@@ -48,7 +48,7 @@ def _gres(gpus: Gpus) -> list[str]:
 
 def _shape(args: NodeSetArgs) -> Json:
     """The keys that `extra` leaves out, chosen so that the node has `cpus`."""
-    given = {key: syntax.lookup(args.extra, key) or "" for key in _SHAPE}
+    given = {key: syntax.lookup({**args.typed_keys, **args.extra}, key) or "" for key in _SHAPE}
     if given["CPUs"] or given["Procs"]:
         return {}
     given["SocketsPerBoard"] = given["SocketsPerBoard"] or given.pop("Sockets")

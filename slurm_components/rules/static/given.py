@@ -29,6 +29,10 @@ def given_settings(site: Site) -> Iterator[Given]:
         ),
         *((("node_sets", name, "extra"), args.extra, "node_sets", keys.NODE) for name, args in site.node_sets.items()),
     ]
+    for name, node_set in site.node_sets.items():
+        for key, text in node_set.typed_keys.items():
+            at = ("node_sets", name, "parameters" if key == "Parameters" else "cpu_layout")
+            yield Given(at, key, text, "node_sets", keys.NODE)
     for path, settings, scope, table in mappings:
         for key, value in settings.items():
             yield Given((*path, key), key, str(value), scope, table)

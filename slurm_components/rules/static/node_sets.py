@@ -33,7 +33,6 @@ def _is_gpu(resource: str) -> bool:
 @error
 def gpu_mismatch(site: Site) -> Problems:
     """The pod's GPUs, the node's `Gres` and gres.conf would disagree, and the node be invalid or empty."""
-    shared = nodes.shared_vendor(site)
     types = slurm.settings(site)["GresTypes"].split(",")
     for name, args in site.node_sets.items():
         at: KeyPath = ("node_sets", name)
@@ -53,7 +52,7 @@ def gpu_mismatch(site: Site) -> Problems:
                 )
         if not (gpus := args.gpus):
             continue
-        explicit = gpus.files or nodes.needs_links(args) or gpus.vendor != shared
+        is_named = args.has_numbered_nodes or gpus.machines or nodes.is_alone(site)
         mismatches = [
             (
                 gpus.mig and gpus.count != 1,
@@ -67,9 +66,14 @@ def gpu_mismatch(site: Site) -> Problems:
                 "List one file for each GPU.",
             ),
             (
-                explicit and not args.has_numbered_nodes,
+                not is_named and nodes.needs_own_lines(site, args),
                 "these GPUs need their own lines in gres.conf, but the nodes are named after their machines",
-                "Remove daemon_set and host_network.",
+                "Give their names in gpus.machines, such as gpu-[001-064].",
+            ),
+            (
+                gpus.machines and args.has_numbered_nodes,
+                "these nodes are numbered, and not named after their machines",
+                "Remove machines.",
             ),
         ]
         yield from (Problem((*at, "gpus"), problem, remedy) for applies, problem, remedy in mismatches if applies)

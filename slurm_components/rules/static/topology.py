@@ -1,6 +1,5 @@
 """The rule for topology.conf and topology.yaml."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
@@ -29,18 +28,13 @@ class _Part(NamedTuple):
     children: str
 
 
-def _children(part: _Part) -> list[str]:
-    is_readable = not re.search(r"\d{5}|-\]|\[-|[\[,],|,\]|\].*\[.*\].*\[", part.children)
-    return syntax.hosts(part.children) if is_readable else []
-
-
 def _structure(kind: str, parts: list[_Part]) -> Faults:
     counts = Counter(part.name for part in parts)
     if not parts:
         yield f"it defines no {kind}", "Add one, or remove the file."
     for name in (name for name, count in counts.items() if count > 1):
         yield f"{kind} {quoted(name)} is defined twice", "Keep one of the two."
-    children = {part.name: _children(part) for part in parts}
+    children = {part.name: syntax.hosts(part.children) for part in parts}
     for name, below in children.items():
         if child := next((each for each in below if each not in counts), None):
             yield f"switch {quoted(name)} has the child {quoted(child)}, which is not defined", "Define or remove it."

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from slurm_components.backends.common import fatal_errors
-from slurm_components.backends.common.conditions import Condition, Progress, node_trouble
+from slurm_components.backends.common.conditions import Condition, Progress, node_trouble, refused
 from slurm_components.backends.common.configless.daemons import selector
 from slurm_components.backends.common.sharing import files_name
 from slurm_components.kube import diagnosis
@@ -55,10 +55,10 @@ def workers(progress: Progress, rollout_of: Callable[[Json], Rollout] = Rollout.
             # The other strategies leave old pods in place on purpose.
             rolls = args.strategy.type == "rolling"
             if not (rollout.is_complete if rolls else rollout.is_ready):
-                refused = (f"Slurm refuses {node.name}: {node.reason}" for node in members if "INVALID" in node.state)
+                invalid = (refused(node) for node in members if "INVALID" in node.state)
                 pods = kube.find("Pod", selector("slurmd", stuck))
-                return f"{each.name}: {next(refused, None) or diagnosis.summary(pods)}"
-            if rolls and not is_external and (trouble := node_trouble(args, members, rollout.wanted)):
+                return f"{each.name}: {next(invalid, None) or diagnosis.summary(pods)}"
+            if rolls and not is_external and (trouble := node_trouble(site, each.name, members, rollout.wanted)):
                 return f"{each.name}: {trouble}"
         return None
 

@@ -31,7 +31,7 @@ SHARED = EVERYWHERE | fields(
             {_POD} daemon_set profile slurm_version host_network sshd_config ordinal_padding min_ready_seconds retire
             object_name
         """,
-        Gpus: "mig vendor",
+        Gpus: "mig vendor machines",
         UpdateStrategy: "type",
         LoginSetArgs: f"{_POD} sshd_config update_strategy object_name",
     }

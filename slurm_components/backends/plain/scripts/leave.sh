@@ -14,7 +14,7 @@ if [[ ! -L /run/slurm/conf ]]; then
     fi
     exit 0
 fi
-NODE_NAME=$(cat /run/slurm-components/node-name 2>/dev/null || hostname)
+NODE_NAME=$(cat /run/slurm-components/node-name 2>/dev/null || echo "${NODE_NAME:-$HOSTNAME}")
 
 # DNS works, and slurmctld's Service is gone.
 is_cluster_destroyed() { getent hosts kubernetes.default >/dev/null && ! getent hosts "$SLURMCTLD_HOST" >/dev/null; }

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from slurm_components.backends.slinky.migration import chart_keys
+from slurm_components.backends.slinky.migration import chart_keys, presets
 from slurm_components.backends.slinky.migration.notes import Json, Notes, pruned
 from slurm_components.backends.slinky.migration.values import Values, merge_values
 from slurm_components.findings import KeyPath, quoted
@@ -60,7 +60,8 @@ class Chart:
             if wanted:
                 self.ignored(path, f"the chart needs {wanted} here", "It is left out. Correct it, and import again.")
             else:
-                self.ignored(path, f"chart {self.series} does not read this key", chart_keys.intent(path, self.series))
+                intent = chart_keys.intent(path, self.series, self.values.holds_anchor(path))
+                self.ignored(path, f"chart {self.series} does not read this key", intent)
         self.given: Json = given
         self.all: Json = merge_values(_defaults(self.series), given)
         name = str(self.all.get("nameOverride") or "slurm")
@@ -183,7 +184,7 @@ class Chart:
 
     def _members(self) -> Iterator[Json]:
         for name, section in self._enabled("nodesets", "nodesetDefaults"):
-            at = ("nodesets", name)
+            at, section = ("nodesets", name), presets.applied(self.all, name, section, self.notes)
             if dig(section, "podSpec", "hostname"):
                 self.ignored(
                     (*at, "podSpec", "hostname"), "the chart overwrites it", "Nodes are named after their NodeSet."
@@ -280,9 +281,6 @@ class Chart:
             fields["rest_api"] = {"min_available": dig(self.all, "restapi", "pdb", "minAvailable") or 1}
             if dig(self.all, "restapi", "pdb", "maxUnavailable"):
                 self.notes.differs(("restapi", "pdb", "maxUnavailable"), "the stack has only min_available")
-        if dig(self.all, "vendor", "google", "a3mega"):
-            remedy = "Copy its sidecar and volumes from 'helm template' into each NodeSet's pod and container."
-            self.notes.differs(("vendor", "google", "a3mega"), "this preset is not carried over", remedy)
         return dict(pruned(fields))
 
 

@@ -94,11 +94,18 @@ def shape(series: str) -> dict[str, Shape]:
 # The types of the keys that the shapes leave open. A list holds mappings or not.
 _MAPPINGS = _any("annotations configFiles configMap extraConfMap labels resources scheduledUpdate selector strategy")
 _MAPPINGS |= _any("prologScripts epilogScripts prologSlurmctldScripts epilogSlurmctldScripts")
-_LISTS = {"accessModes": False, "nodesets": False, "endpoints": True, "extraObjects": True, "imagePullSecrets": True}
+_LISTS = {
+    "accessModes": False,
+    "nodesets": False,
+    "endpoints": True,
+    "extraObjects": True,
+    "imagePullSecrets": True,
+    "a3mega": True,
+}
 _TEXTS = _any("config conf extraConf extraSshdConfig hostname rootSshAuthorizedKeys sssdConf")
-_ANYTHING = _any("a3mega asciiArt")
+_ANYTHING = _any("asciiArt")
 
-_GONE = {
+GONE = {
     "mariadb": "The chart no longer installs MariaDB. In the stack, 'accounting: true' runs one.",
     "slurm-exporter": "The chart no longer installs an exporter. In the stack, set 'metrics: true'.",
     "compute": "Charts from 1.0 on call this 'nodesets'.",
@@ -125,7 +132,7 @@ def _at(shape: Shape, path: KeyPath) -> dict[str, Shape]:
     return _keys(shape) or {}
 
 
-def intent(path: KeyPath, series: str) -> str:
+def intent(path: KeyPath, series: str, holds_anchor: bool) -> str:
     """What an ignored key was likely meant to be."""
     *parent, key = path
     top, scope = shape(series), tuple(parent)
@@ -133,15 +140,15 @@ def intent(path: KeyPath, series: str) -> str:
         if key in _at(top, scope[:depth]):
             return f"It is nested too deep: the chart reads {dotted((*scope[:depth], key))}."
     for child in _at(top, scope):
-        if key in _at(top, (*scope, child)) and child != "*" and key not in _GONE:
+        if key in _at(top, (*scope, child)) and child != "*" and key not in GONE:
             return f"It belongs one level down: the chart reads {dotted((*scope, child, key))}."
     if others := [other for other in ("1.0", "1.1", "1.2") if key in _at(shape(other), scope)]:
         return f"Only chart {' and '.join(others)} reads it. Is --chart-version right?"
-    if key in _GONE:
-        return _GONE[str(key)]
+    if key in GONE:
+        return GONE[str(key)]
     if match := nearest(str(key), _at(top, scope)):
         return f"Did you mean {match!r}?"
-    return "If it only holds a YAML anchor, nothing is lost." if not scope else "No release of the chart reads it."
+    return "If it only holds a YAML anchor, nothing is lost." if holds_anchor else "No release of the chart reads it."
 
 
 def _wanted(key: str, value: Any, shape: Shape) -> str:

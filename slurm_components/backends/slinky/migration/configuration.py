@@ -127,8 +127,11 @@ def files(spec: Json, config_maps: dict[str, Json], prefix: str, slurm: Json, no
     if copied.keys() & {"topology.conf", "topology.yaml"}:
         remedy = "If a controller writes it, give it a ConfigMap of its own, named in external_config_files."
         notes.differs(("cluster", "config_files"), "the topology file is now the stack's", remedy)
-    if [line.text.lower() for line in parsing.lines(copied.get("gres.conf", ""))] == ["autodetect=nvidia"]:
+    gres = [line.text.lower() for line in parsing.lines(copied.get("gres.conf", ""))]
+    if gres == ["autodetect=nvidia"]:
         del copied["gres.conf"]
+    elif gres and not any(line.startswith("autodetect") for line in gres):  # the library's default is to detect
+        copied["gres.conf"] = "AutoDetect=off\n" + copied["gres.conf"]
     hooks: Json = {"config_maps": {}}
     for field, (hook, start) in _HOOKS.items():
         for name in (reference["name"] for reference in spec.pop(field, [])):

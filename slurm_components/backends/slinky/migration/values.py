@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from slurm_components.backends.slinky.migration import recognition
 from slurm_components.backends.slinky.migration.notes import Json, Notes
 from slurm_components.findings import Finding, KeyPath
+from slurm_components.kube.manifests import dig
 from slurm_components.model.overrides import Unquoted
 from slurm_components.model.text import UnreadableError, read_text
 from slurm_components.stackfile import document
@@ -72,6 +74,10 @@ class Values:
                     return f"{file}:{line}"
         return ""
 
+    def holds_anchor(self, path: KeyPath) -> bool:
+        parents = (dig(top, *map(str, path[:-1])) for _, top in self.sources)
+        return any(path[-1] in getattr(parent, "with_anchors", ()) for parent in parents)
+
 
 def _has(value: Any, path: KeyPath) -> bool:
     return not path or (path[0] in getattr(value, "lines", ()) and _has(value[path[0]], path[1:]))
@@ -85,6 +91,7 @@ def read_values(files: list[Path], notes: Notes) -> Values:
             documents, duplicates = document.parse(read_text(file))
             if not all(isinstance(top, dict | None) for top in documents):
                 raise UnreadableError("the file is not a mapping", "Name a values file of the slurm chart.")
+            found = recognition.chart_values(list(filter(None, documents)))
         except UnreadableError as error:
             notes.findings.append(
                 Finding("unreadable-file", "error", (), error.problem, error.remedy, f"{file}:{error.line}")
@@ -94,7 +101,12 @@ def read_values(files: list[Path], notes: Notes) -> Values:
             notes.add(
                 "no-effect", path, f"line {again} sets this key again, and wins", "Merge the two.", f"{file}:{first}"
             )
-        for top in filter(None, documents):
+        for path, top in found:
+            if path:
+                remedy = (
+                    "Pass any valueFiles, valuesFrom or parameters as further files. Check --release and --namespace."
+                )
+                notes.add("differs", path, "only these values of the file are read", remedy, str(file))
             values.sources.append((file, top))
             values.merged = merge_values(values.merged, _typed(top))
     return values

@@ -1,0 +1,12 @@
+# On Slinky or Soperator, bind this together with tenant-role.yaml.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: slurm-operator-objects
+rules:
+  - apiGroups: [slinky.slurm.net]
+    resources: [accountings, controllers, loginsets, nodesets, restapis, tokens]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [slurm.nebius.ai]
+    resources: [jailedconfigs, nodesets, slurmclusters]
+    verbs: [get, list, watch, create, patch, delete]

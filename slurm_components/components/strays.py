@@ -1,0 +1,67 @@
+"""Finds objects that exist already, although the stack's state does not have them.
+
+A `destroy` retains some, a killed `up` leaves some, and Helm made others. From release 4.29 the provider refuses to
+create such an object, and its preview does not show that. So they are imported.
+"""
+
+import asyncio
+from contextlib import suppress
+from functools import cached_property
+
+import pulumi
+
+from slurm_components.components import earlier_state
+from slurm_components.components.earlier_state import EarlierState, UnreadableStateError
+from slurm_components.components.target import NotKnownYetError, resolved, target_of
+from slurm_components.kube.client import Kube
+from slurm_components.kube.errors import UnavailableError
+from slurm_components.kube.manifests import Json
+
+
+class Strays:
+    """In the cluster that a component's provider targets. It asks once for each kind."""
+
+    def __init__(self, component: pulumi.Resource) -> None:
+        self._component = component
+        self._listings: dict[tuple[str, str, str], asyncio.Future[dict[str, str]]] = {}
+
+    @cached_property
+    def state(self) -> asyncio.Future[EarlierState]:
+        return asyncio.ensure_future(earlier_state.read())
+
+    @cached_property
+    def _kube(self) -> asyncio.Future[Kube | None]:
+        async def connect() -> Kube | None:
+            target = await target_of(self._component)
+            return await asyncio.to_thread(Kube, target, "default") if target else None
+
+        return asyncio.ensure_future(connect())
+
+    def use(self, kube: Kube) -> None:
+        """A connection that is already made."""
+        self._kube = asyncio.ensure_future(asyncio.sleep(0, kube))
+
+    async def _is_known(self, kind: str, namespace: str, name: str) -> bool:
+        return not (await self.state).objects.isdisjoint({(kind, name), (kind, f"{namespace}/{name}")})
+
+    async def id_of(self, manifest: Json, is_shared: bool = False) -> str | None:
+        """None for an object that is no stray. One that `is_shared` may be in the state under another resource."""
+        # If it cannot be told, the provider will say what is wrong.
+        with suppress(NotKnownYetError, UnavailableError, UnreadableStateError):
+            metadata = manifest["metadata"]
+            where = [manifest["apiVersion"], manifest["kind"], metadata.get("namespace") or "default"]
+            version, kind, namespace, name = await resolved([*where, metadata.get("name")])
+            if not (kube := await self._kube) or (not is_shared and await self._is_known(kind, namespace, name)):
+                return None
+            if (key := (version, kind, namespace)) not in self._listings:
+                self._listings[key] = asyncio.ensure_future(asyncio.to_thread(kube.ids, *key))
+            return (await self._listings[key]).get(name)
+        return None
+
+    async def id_of_release(self, namespace: str, name: str) -> str | None:
+        with suppress(NotKnownYetError, UnavailableError, UnreadableStateError):
+            namespace, name = await resolved([namespace, name])
+            if (kube := await self._kube) and not await self._is_known("Release", namespace, name):
+                has_records = await asyncio.to_thread(kube.has_release, namespace, name)
+                return f"{namespace}/{name}" if has_records else None
+        return None

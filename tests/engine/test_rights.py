@@ -1,0 +1,42 @@
+"""Each mode with exactly the Roles and ClusterRoles that the docs give for it."""
+
+import json
+
+import pytest
+
+from tests.support import PLAIN, SOPERATOR, Project, stack
+
+OF_OPERATOR = ["slurm-deployer", "slurm-operator-objects"]
+BEYOND = ["slurm-preflight", "slurm-cluster-objects", "slurm-admission"]
+INSIDE = {"create_namespace": False, "accounting": True}
+LIGHT = {"cpu": {}, "light": {"profile": "unprivileged"}}
+
+
+@pytest.mark.parametrize(
+    ("roles", "content"),
+    [
+        (["slurm-deployer"], stack(PLAIN | INSIDE, node_sets=LIGHT)),
+        (OF_OPERATOR, stack(INSIDE | {"admission": "none", "rest_api": {"token": {"user": "slurm"}}}, node_sets=LIGHT)),
+        (OF_OPERATOR, stack(SOPERATOR | INSIDE)),
+        (
+            OF_OPERATOR + BEYOND,
+            stack({"admission": "policy-beta", "priority_class": {"name": "rights", "value": 9}}, node_sets=LIGHT),
+        ),
+    ],
+    ids=["plain", "slinky", "soperator", "beyond"],
+)
+def test_it_deploys_reports_and_destroys(tmp_path, api, roles, content):
+    if content["cluster"].get("operator") == "soperator":
+        api.install_crds("4.1.7")
+    project = Project(tmp_path, api, wait="none")
+    project.kubectl("create", "namespace", project.namespace)
+    project.become_tenant(*roles)
+    project.write(content)
+    output = project.up()
+    assert "Skipped checks" not in output
+    assert ("Left out checks" in output) == ("slurm-preflight" not in roles)
+
+    project.write(content | {"slurm_conf": {"MinJobAge": 900}})
+    made = json.loads(project.command("report", "--stack=test", "--json", "--fail-above=restart"))
+    assert (made["effect"], made["unknown"]) == ("reconfigure", [])
+    project.pulumi("destroy", "--yes", "--skip-preview")
