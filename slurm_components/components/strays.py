@@ -7,6 +7,7 @@ create such an object, and its preview does not show that. So they are imported.
 import asyncio
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import pulumi
 
@@ -58,7 +59,7 @@ class Strays:
             return (await self._listings[key]).get(name)
         return None
 
-    async def id_of_release(self, namespace: str, name: str) -> str | None:
+    async def id_of_release(self, namespace: Any, name: Any) -> str | None:
         with suppress(NotKnownYetError, UnavailableError, UnreadableStateError):
             namespace, name = await resolved([namespace, name])
             if (kube := await self._kube) and not await self._is_known("Release", namespace, name):

@@ -16,6 +16,7 @@ from slurm_components.deploy.snapshot import snapshot_of
 from slurm_components.kube import diagnosis
 from slurm_components.kube.errors import UnavailableError
 from slurm_components.rules.live import removals
+from slurm_components.rules.queue import Node
 
 _REMINDER_SECONDS = 15
 _STATE = "It goes on with its earlier files if it can, but would not survive a restart. slurmctld has the new files."
@@ -48,11 +49,15 @@ class Reloads:
         with suppress(UnavailableError):
             self.before = {node.name: node.started for node in progress.slurm.nodes()}
 
+    def _has_reloaded(self, node: Node, loaded: int) -> bool:
+        """A reconfigure makes slurmctld forget this time until the worker registers, and their clocks may differ."""
+        earlier = self.before.get(node.name)
+        return node.started >= loaded - 1 or bool(node.started and earlier and node.started != earlier)
+
     def _pending(self, progress: Progress) -> str | None:
         slurm = progress.slurm
         loaded, now = map(int, slurm.run("sh", "-c", _LOADED_AT).split()[:2])
-        unchanged = (node for node in slurm.nodes() if node.started == self.before.get(node.name))
-        behind = [node for node in unchanged if 0 < node.started < loaded - 1]
+        behind = [node for node in slurm.nodes() if not self._has_reloaded(node, loaded)]
         pods = _staying_workers(progress) if behind else {}
         behind = [node for node in behind if node.name in pods]
         for node in behind[:3]:

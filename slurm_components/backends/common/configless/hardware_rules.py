@@ -164,7 +164,7 @@ def part_of_the_gpus(site: Site, snapshot: Snapshot) -> Problems:
     """A privileged worker asks for fewer GPUs than its machine has. It takes the lowest-numbered, whoever has them."""
     for workload, machines in snapshot.placed:
         if isinstance(args := workload.args, NodeSetArgs) and args.profile == "privileged" and (gpus := args.gpus):
-            most = max((machine.capacity(nodes.gpu_resource(site, gpus)) for machine in machines), default=0)
+            most = int(max((machine.capacity(nodes.gpu_resource(site, gpus)) for machine in machines), default=0))
             if most > gpus.count:
                 problem = f"it takes the first {gpus.count} of its machine's {most} GPUs, even if other pods have them"
                 yield Problem((*workload.path, "gpus"), problem, "Ask for all of them, or use 'profile: unprivileged'.")

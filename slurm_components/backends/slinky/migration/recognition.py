@@ -27,6 +27,7 @@ _TELLING = {
 _OF_OLD_CHARTS = ("compute", "worker.nodesets", "authcred", "jwt.hs256", "slurm.auth", "slurm.extraSlurmConf")
 _OF_SOPERATOR = ("slurmNodes", "populateJail", "k8sNodeFilters", "volumeSources", "partitionConfiguration")
 _YAML_AS_TEXT = ("values", "valuesContent", "values.yaml")
+_HOLDING_VALUES = ("slurm", "valuesObject", *_YAML_AS_TEXT)
 _FEW_VALUES, _LEAST_SHARE = 5, 0.2
 
 Nested = tuple[KeyPath, document.Mapping]
@@ -64,7 +65,7 @@ def _mappings(value: Any, path: KeyPath = ()) -> Iterator[Nested]:
 
 def _refuse_other_charts(values: document.Mapping) -> None:
     node_sets, line = values.get("nodesets"), min(values.lines.values(), default=1)
-    if isinstance(node_sets, dict):  # whatever else it has is left over
+    if isinstance(node_sets, dict) or isinstance(dig(values, "slurm", "nodesets"), dict):  # the rest is not ours
         return
     if old := next((key for key in _OF_OLD_CHARTS if isinstance(dig(values, *key.split(".")), dict | list)), None):
         problem = f"with {old!r}, these are values of a 0.x release of Slinky's chart, which cannot be imported"
@@ -78,7 +79,11 @@ def _refuse_other_charts(values: document.Mapping) -> None:
 def _nested(top: document.Mapping) -> list[Nested]:
     found: list[Nested] = []
     for path, values in _mappings(top):
-        if any(path[: len(outer)] == outer for outer, _ in found) or _TELLING.isdisjoint(values):
+        if any(path[: len(outer)] == outer for outer, _ in found):
+            continue
+        if not path or path[-1] in _HOLDING_VALUES:  # before looking inside, where a part may pass for the whole
+            _refuse_other_charts(values)
+        if _TELLING.isdisjoint(values):
             continue
         # Other charts have a controller too.
         is_alone = len(_TELLING & values.keys()) == 1 and "nodesets" not in values
@@ -98,9 +103,6 @@ def chart_values(documents: list[document.Mapping]) -> list[Nested]:
     if any(path for path, _ in found):
         return found
     for top in documents:
-        for path, values in _mappings(top):
-            if not path or (not found and ("slurm" in path or "values" in path or "valuesObject" in path)):
-                _refuse_other_charts(values)
         if not _is_understood(top, _LEAST_SHARE):
             problem = f"Slinky's slurm chart reads almost nothing of this file, which has {', '.join(list(top)[:4])}"
             raise UnreadableError(problem, "Pass that chart's values: 'helm get values <release>' prints them.")
