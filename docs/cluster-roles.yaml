@@ -45,3 +45,13 @@ rules:
   - apiGroups: [kyverno.io, policies.kyverno.io]
     resources: [clusterpolicies, mutatingpolicies, validatingpolicies]
     verbs: [get, list, watch, create, patch, delete]
+---
+# For topology.labels, whose Job lists the machines. Bind slurm-preflight too: you can grant only rights that you have.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: slurm-topology
+rules:
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, clusterroles]
+    verbs: [get, list, watch, create, patch, delete]

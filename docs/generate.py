@@ -9,19 +9,18 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from slurm_components.backends import BACKENDS, RULES
+from slurm_components.backends import RULES
+from slurm_components.backends.descriptions import NOT_RULES, description
 from slurm_components.model.base import Model
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.documentation import field_docs
 from slurm_components.model.installation import INSTALLATIONS
-from slurm_components.model.operators import OPERATORS
 from slurm_components.model.pod import Pod
 from slurm_components.model.site import SECTIONS
 from slurm_components.model.teams import ExistingClusterArgs
-from slurm_components.rules import COMMON_RULES
 
 _NOTICE = "<!-- Written by `make docs` from the code. -->"
-_PLAIN: dict[Any, str] = {str: "text", int: "number", bool: "true or false", Any: "anything"}
+_PLAIN: dict[Any, str] = {str: "text", int: "number", float: "number", bool: "true or false", Any: "anything"}
 
 
 def _link(model: type[Model]) -> str:
@@ -79,6 +78,7 @@ def reference() -> Iterator[str]:
     yield from (f"| `{key}.<name>` | `{each.title}` | {_link(each.model)} |" for key, each in SECTIONS.items())
     installations = " or ".join(map(_link, INSTALLATIONS.values()))
     yield f"| `install_operator` | `SlinkyOperator` or `Soperator` | `true`, or {installations} |"
+    yield "| `extends` | | A [base](environments.md#a-base-for-several-environments), or a list of them |"
     yield "| `slurm_conf`, `slurm_conf_lines` | | Added to the cluster's fields of these names, from any file |"
     found: list[type[Model]] = [
         ClusterArgs,
@@ -91,32 +91,18 @@ def reference() -> Iterator[str]:
         yield from _section(model, found)
 
 
-def _description(name: str) -> str:
-    """Of the rule, then of the cases that back ends add to it."""
-    common = [rule for rule in COMMON_RULES if rule.name == name]
-    own = {key: [rule for rule in backend.rules if rule.name == name] for key, backend in BACKENDS.items()}
-    found = [*common, *(rule for rules in own.values() for rule in rules)]
-    where = " and ".join(OPERATORS[key].title.replace("'", "`") for key, rules in own.items() if rules)
-    notes = (
-        ["slurmctld would not start."] * RULES[name].fatal
-        + ["A team cannot suppress it."] * (RULES[name].binding and not RULES[name].fatal)
-        + [f"Only on {where}."] * (not common)
-    )
-    return " ".join([*dict.fromkeys(rule.description for rule in found), *notes])
-
-
 def rules() -> Iterator[str]:
     yield f"# Rules\n\n{_NOTICE}\n"
     yield "To silence a rule, list its name in `suppress`: on the cluster for everything, or on one member."
     yield "A team's stack cannot silence a rule under which slurmctld would not start."
-    yield "A malformed file, key, name or value is not a rule, and cannot be suppressed."
-    yield "Nor can the warnings `blank-value`, for a key such as `replicas` with nothing after it, and `unread-file`,"
-    yield "for declarations in a subfolder or in a `.json` file."
+    yield "`slurm-components explain RULE` prints an entry of this page."
     for title, is_live in (("In `check`, `render` and every Pulumi run", False), ("Against the live cluster", True)):
         yield f"\n## {title}\n\n| Rule | Severity | Finds |\n|---|---|---|"
         for name, rule in sorted(RULES.items()):
             if bool(rule.live_test) == is_live:
-                yield f"| `{name}` | {rule.severity} | {_description(name)} |"
+                yield f"| `{name}` | {rule.severity} | {description(name)} |"
+    yield "\n## Findings that cannot be suppressed\n\n| Name | Finds |\n|---|---|"
+    yield from (f"| `{name}` | {text} |" for name, text in NOT_RULES.items())
 
 
 PAGES = {"reference.md": reference, "rules.md": rules}

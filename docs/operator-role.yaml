@@ -10,3 +10,13 @@ rules:
   - apiGroups: [slurm.nebius.ai]
     resources: [jailedconfigs, nodesets, slurmclusters]
     verbs: [get, list, watch, create, patch, delete]
+  # Soperator's file writer has a Role of its own, and you can grant only rights that you have.
+  - apiGroups: [slurm.nebius.ai]
+    resources: [jailedconfigs, jailedconfigs/finalizers, jailedconfigs/status]
+    verbs: [get, update, patch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, update, patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]

@@ -17,9 +17,15 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list, watch, create, patch, delete]
-  # Only for metrics.service_monitor.
+  # Only for network_policy, autoscale, and metrics.
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [keda.sh]
+    resources: [scaledobjects]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [monitoring.coreos.com]
-    resources: [servicemonitors]
+    resources: [prometheusrules, servicemonitors]
     verbs: [get, list, watch, create, patch, delete]
   # The Jobs that roll workers and renew the REST token have Roles of their own. Kubernetes lets you grant
   # only rights that you have, which is why you need to delete pods and to list revisions.

@@ -37,6 +37,7 @@ def tools() -> None:
         toolchain.pulumi_environment(Path(home))
     if cluster.can_run_node():
         cluster.node_tools()
+        toolchain.prometheus()
 
 
 def _run_jobs(sandbox: cluster.Cluster) -> None:

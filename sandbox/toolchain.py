@@ -1,36 +1,64 @@
 """Pulumi and Kubernetes' programs."""
 
+import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from importlib.metadata import distribution
 from pathlib import Path
 
-from sandbox.cache import ROOT, cached, conda, run, say
+from sandbox.cache import ROOT, MissingError, cached, conda, run, say
 
 PULUMI = "v3.277.0"
 PROVIDER, PROVIDER_COMMIT = "v4.25.0", "v4.0.0-20260115033456-f47bc2d6f199"
 KUBERNETES = "1.34.3"
 
 _PROVIDER_MODULE = "github.com/pulumi/pulumi-kubernetes/provider/v4"
-# The module lacks the schema files that the provider's own main embeds. Only code generators read them.
+# The module lacks the schema files that the provider's own main embeds. An import reads which fields are inputs.
 _PROVIDER_MAIN = f"""\
 package main
 
 import (
+	_ "embed"
+
 	"{_PROVIDER_MODULE}/pkg/provider"
 	"{_PROVIDER_MODULE}/pkg/version"
 )
 
-func main() {{ provider.Serve("kubernetes", version.Version, []byte("{{}}"), []byte("{{}}")) }}
+//go:embed schema.json
+var schema []byte
+
+func main() {{ provider.Serve("kubernetes", version.Version, schema, []byte("{{}}")) }}
+"""
+_PROVIDER_BUILD = f"provider-{PROVIDER}-with-inputs"
+_INPUTS = """
+    apiVersion automountServiceAccountToken binaryData data description globalDefault imagePullSecrets immutable kind
+    metadata parameters preemptionPolicy provisioner roleRef rules secrets spec subjects type value webhooks
 """
 
 
 def kubernetes() -> Path:
     packages = (f"kubernetes-server={KUBERNETES}", f"kubernetes-client={KUBERNETES}", "etcd", "coredns")
     return conda(f"kubernetes-{KUBERNETES}", *packages, "kubernetes-helm", "actionlint", "openssl")
+
+
+def prometheus() -> Path:
+    """The folder of Debian's prometheus and promtool. They are only unpacked, so that no service starts."""
+
+    def unpack(folder: Path) -> None:
+        if not shutil.which("apt-get"):
+            raise MissingError("Prometheus comes from Debian's or Ubuntu's packages.")
+        subprocess.run(["apt-get", "update"], capture_output=True)
+        # Newer releases keep promtool in a package of its own.
+        run("apt-get", "download", *run("apt-cache", "pkgnames", "promtool").split(), "prometheus", cwd=folder)
+        for package in folder.glob("*.deb"):
+            run("dpkg", "--extract", package, folder)
+
+    return cached("prometheus", "seconds", unpack) / "usr" / "bin"
 
 
 def _go(folder: Path, *arguments: str) -> None:
@@ -47,7 +75,15 @@ def _build_cli(folder: Path) -> None:
     _go(folder, "build", "-o", "pulumi", "-ldflags", flags, package)
 
 
+def provider_schema() -> str:
+    """Every kind that the Python package has, with the top-level fields that such kinds take."""
+    listing = Path(str(distribution("pulumi-kubernetes").locate_file("pulumi_kubernetes/__init__.py"))).read_text()
+    inputs = {"inputProperties": {name: {"type": "string"} for name in _INPUTS.split()}}
+    return json.dumps({"resources": dict.fromkeys(re.findall(r'"(kubernetes:[^"]+)":', listing), inputs)})
+
+
 def _build_provider(folder: Path) -> None:
+    (folder / "schema.json").write_text(provider_schema())
     (folder / "main.go").write_text(_PROVIDER_MAIN)
     _go(folder, "mod", "init", "build/provider")
     _go(folder, "get", f"{_PROVIDER_MODULE}@{PROVIDER_COMMIT}")
@@ -92,8 +128,8 @@ def pulumi_environment(home: Path, python: str = sys.executable) -> dict[str, st
     }
     official = _has_official_host(pulumi)
     # A released Pulumi downloads the provider, unless one that was built earlier saves that.
-    if not official or (ROOT / f"provider-{PROVIDER}.done").exists():
-        provider = cached(f"provider-{PROVIDER}", "about 15 minutes", _build_provider)
+    if not official or (ROOT / f"{_PROVIDER_BUILD}.done").exists():
+        provider = cached(_PROVIDER_BUILD, "about 15 minutes", _build_provider)
         plugin = home / "plugins" / f"resource-kubernetes-{PROVIDER}" / "pulumi-resource-kubernetes"
         plugin.parent.mkdir(exist_ok=True)
         plugin.unlink(missing_ok=True)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from slurm_components.components.members import NodeSet as NodeSet
     from slurm_components.components.members import Partition as Partition
     from slurm_components.components.members import Qos as Qos
+    from slurm_components.components.members import Reservation as Reservation
     from slurm_components.components.operator import SlinkyOperator as SlinkyOperator
     from slurm_components.components.operator import Soperator as Soperator
     from slurm_components.components.target import require_kubernetes_target as require_kubernetes_target
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from slurm_components.model.accounting import Database as Database
     from slurm_components.model.accounting import MariaDb as MariaDb
     from slurm_components.model.accounting import QosArgs as QosArgs
+    from slurm_components.model.backup import Backup as Backup
     from slurm_components.model.cluster import ClusterArgs as ClusterArgs
     from slurm_components.model.cluster import ConfigMapKey as ConfigMapKey
     from slurm_components.model.cluster import Dcgm as Dcgm
@@ -28,12 +30,14 @@ if TYPE_CHECKING:
     from slurm_components.model.cluster import ExternalPartitions as ExternalPartitions
     from slurm_components.model.cluster import ObjectNames as ObjectNames
     from slurm_components.model.cluster import PriorityClass as PriorityClass
+    from slurm_components.model.daemons import Alerts as Alerts
     from slurm_components.model.daemons import Controller as Controller
     from slurm_components.model.daemons import Metrics as Metrics
     from slurm_components.model.daemons import RestApi as RestApi
     from slurm_components.model.daemons import ServiceMonitor as ServiceMonitor
     from slurm_components.model.daemons import State as State
     from slurm_components.model.daemons import Token as Token
+    from slurm_components.model.hooks import HealthCheck as HealthCheck
     from slurm_components.model.hooks import Hooks as Hooks
     from slurm_components.model.images import Images as Images
     from slurm_components.model.installation import CertManager as CertManager
@@ -44,6 +48,8 @@ if TYPE_CHECKING:
     from slurm_components.model.login import Sssd as Sssd
     from slurm_components.model.mounts import Mount as Mount
     from slurm_components.model.mounts import Nfs as Nfs
+    from slurm_components.model.network import NetworkPolicy as NetworkPolicy
+    from slurm_components.model.nodeset import Autoscale as Autoscale
     from slurm_components.model.nodeset import CpuLayout as CpuLayout
     from slurm_components.model.nodeset import Gpus as Gpus
     from slurm_components.model.nodeset import NodeSetArgs as NodeSetArgs
@@ -52,29 +58,35 @@ if TYPE_CHECKING:
     from slurm_components.model.pod import Endpoint as Endpoint
     from slurm_components.model.pod import Service as Service
     from slurm_components.model.pod import Toleration as Toleration
+    from slurm_components.model.reservation import ReservationArgs as ReservationArgs
     from slurm_components.model.secrets import Secret as Secret
     from slurm_components.model.soperator import Jail as Jail
     from slurm_components.model.soperator import SoperatorSettings as SoperatorSettings
+    from slurm_components.model.topology import Topology as Topology
 
 # Imported on first use, so that the command line starts without Pulumi.
 _HOMES = {
     "components.cluster": "Cluster",
     "components.existing_cluster": "ExistingCluster",
     "components.loading": "load",
-    "components.members": "Account LoginSet NodeSet Partition Qos",
+    "components.members": "Account LoginSet NodeSet Partition Qos Reservation",
     "components.operator": "SlinkyOperator Soperator",
     "components.target": "require_kubernetes_target",
     "model.accounting": "AccountArgs Accounting Database MariaDb QosArgs",
     "model.cluster": "ClusterArgs ConfigMapKey Dcgm ExternalMembers ExternalPartitions ObjectNames PriorityClass",
-    "model.daemons": "Controller Metrics RestApi ServiceMonitor State Token",
-    "model.hooks": "Hooks",
+    "model.daemons": "Alerts Controller Metrics RestApi ServiceMonitor State Token",
+    "model.hooks": "HealthCheck Hooks",
     "model.images": "Images",
     "model.login": "LoginSetArgs Sssd",
     "model.mounts": "Mount Nfs",
-    "model.nodeset": "CpuLayout Gpus NodeSetArgs UpdateStrategy",
+    "model.nodeset": "Autoscale CpuLayout Gpus NodeSetArgs UpdateStrategy",
     "model.installation": "CertManager Kruise SlinkyOperatorArgs SoperatorArgs",
     "model.partition": "PartitionArgs",
     "model.pod": "Endpoint Service Toleration",
+    "model.backup": "Backup",
+    "model.network": "NetworkPolicy",
+    "model.reservation": "ReservationArgs",
+    "model.topology": "Topology",
     "model.secrets": "Secret",
     "model.soperator": "Jail SoperatorSettings",
 }

@@ -37,7 +37,7 @@ exec chroot --userspec=${user:-401:401} $root /usr/bin/env PATH=/usr/sbin:/usr/b
 START = """
 head -c 1024 /dev/urandom >/etc/slurm/slurm.key && chmod 600 /etc/slurm/slurm.key && mkdir /run/state /run/slurmctld
 chown 401 /etc/slurm/slurm.key /run/state /run/slurmctld
-slurmctld -D -v >/run/log 2>&1 &
+(cd /run/state && exec slurmctld -D -v) >/run/log 2>&1 &  # in a pod, too, it can write where it starts
 check() { kill -0 $! 2>/dev/null && ! grep -qE "fatal:|retrying in 1sec" /run/log || { cat /run/log; exit 3; }; }
 until grep -q "Running as primary" /run/log && timeout 2 scontrol ping | grep -q UP; do check; sleep 0.02; done
 timeout 2 scontrol --all --oneliner show partitions; timeout 2 scontrol show config; check

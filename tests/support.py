@@ -27,6 +27,9 @@ PLAIN = {"operator": "none", "operator_version": None, "slurm_version": "26.05"}
 SOPERATOR = {"operator": "soperator", "operator_version": "4.1.7"}
 
 
+OTHERS_KINDS = ("keda.sh/v1alpha1/ScaledObject", "monitoring.coreos.com/v1/PrometheusRule")
+
+
 def stack(cluster=None, **sections):
     """A stack that has no finding, with these changes."""
     base = {"node_sets": {"cpu": {}}, "partitions": {"batch": {"node_sets": ["ALL"], "default": True}}}
@@ -77,6 +80,29 @@ def control_plane(folder, *releases, version=None):
         cluster.stop(folder)
 
 
+def serve(api, *kinds):
+    """Have an API server take any object of kinds such as `keda.sh/v1alpha1/ScaledObject`."""
+    for group, version, kind in (each.split("/") for each in kinds):
+        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+        versions = [{"name": version, "served": True, "storage": True, "schema": schema}]
+        spec = {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": f"{kind.lower()}s"},
+            "versions": versions,
+        }
+        name = f"{kind.lower()}s.{group}"
+        api.apply(
+            {
+                "apiVersion": "apiextensions.k8s.io/v1",
+                "kind": "CustomResourceDefinition",
+                "metadata": {"name": name},
+                "spec": spec,
+            }
+        )
+        eventually(lambda served=name: api.kubectl("get", served))
+
+
 def signal_all(process, number):
     """Pulumi puts its program in a process group of its own."""
     engine = psutil.Process(process.pid)
@@ -115,6 +141,8 @@ class Project:
         (folder / ".venv").symlink_to(Path(python).parent.parent)
         self.environment = os.environ | required(toolchain.pulumi_environment, folder / "home", str(python))
         self.environment["KUBECONFIG"] = os.devnull
+        if python != sys.executable:  # it has its own copy of the library
+            self.environment.pop("PYTHONPATH", None)
         config = {"config": {"kubernetes:kubeconfig": str(cluster.kubeconfig)}}
         (folder / "stacks" / "Pulumi.test.yaml").write_text(yaml.safe_dump(config))
         self.pulumi("stack", "init", "test")

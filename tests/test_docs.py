@@ -4,6 +4,7 @@ import re
 import runpy
 import shlex
 
+import pulumi
 import pytest
 import yaml
 
@@ -24,7 +25,11 @@ def blocks(language):
 def test_a_stack_example_renders(tmp_path, text):
     example = yaml.load(text, yaml.BaseLoader)
     base = stack(PLAIN if example.get("cluster", {}).get("operator") == "none" else {})
-    if "existing_cluster" in example:
+    if "extends" in example:
+        (tmp_path / "base").symlink_to(ROOT / "stacks" / "base")
+        (tmp_path / "own").mkdir()
+        assert rendered(tmp_path / "own", text)
+    elif "existing_cluster" in example:
         assert findings(tmp_path, example) == []
     else:
         assert rendered(tmp_path, merge_values(base, example))
@@ -33,6 +38,10 @@ def test_a_stack_example_renders(tmp_path, text):
 @pytest.mark.parametrize("text", blocks("python"))
 def test_a_program_runs(monkeypatch, text):
     monkeypatch.chdir(ROOT)
+    if "k8s.Provider(" not in text:
+        with pytest.raises(pulumi.RunError, match="does not say which Kubernetes cluster"):
+            run(lambda: exec(text, {}))
+        monkeypatch.setenv("PULUMI_CONFIG", '{"kubernetes:context": "my-cluster"}')
     assert [name for name in run(lambda: exec(text, {})).objects if name.endswith("/controller")]
 
 

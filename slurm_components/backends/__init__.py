@@ -28,7 +28,7 @@ RULES: dict[str, Rule] = {
 _NEED_THE_CLUSTER = {
     *("unknown-node-set", "unknown-qos", "unknown-account", "untracked-resource", "no-default-partition"),
     *("unused-node-set", "too-many-nodes", "version-skew", "known-operator-bug", "partial-pyxis", "gpu-mismatch"),
-    *("groups-unknown-to-controller", "name-too-long"),
+    *("groups-unknown-to-controller", "name-too-long", "cannot-autoscale"),
 }
 
 

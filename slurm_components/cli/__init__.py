@@ -9,6 +9,19 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from slurm_components.findings import suggest
+
+_PATH = "a stack folder, or one file (default: the folder of the selected stack)"
+# The arguments that can tell each command what to read.
+_SOURCES = {
+    "check": ("paths",),
+    "render": ("path",),
+    "adopt": ("stack",),
+    "rehearse": ("stack",),
+    "status": ("stack", "context"),
+    "report": ("stack", "preview"),
+}
+
 
 class CommandError(Exception):
     def __init__(self, message: str, status: int = 1) -> None:
@@ -28,21 +41,33 @@ def _chart_version(text: str) -> str:
     return text.removeprefix("v")
 
 
-def _parser() -> argparse.ArgumentParser:
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # it is slow to import
+
+        print(parser.prog, version("slurm-components"))
+        parser.exit()
+
+
+def _parser(first_word: str = "-") -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="slurm-components", description="Slurm on Kubernetes as typed code.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, reads_stack: bool = False) -> argparse.ArgumentParser:
-        added = commands.add_parser(name, help=summary, description=summary)
-        if reads_stack:
-            added.add_argument("path", metavar="PATH", type=_existing, help="a stack folder, or one file")
-        return added
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary)
 
-    check = command("check", "List every mistake in a stack, with its place and remedy.", reads_stack=True)
+    init = command("init", "Write a Pulumi project with a base and two environments.")
+    init.add_argument("folder", metavar="DIR", type=Path, help="a new or an empty folder")
+    check = command("check", "List every mistake in some stacks, with its place and remedy.")
+    check.add_argument("paths", metavar="PATH", nargs="*", type=_existing, help=_PATH)
     check.add_argument("--json", action="store_true", help="print the findings as JSON")
-    render = command("render", "Print a stack's Kubernetes objects, without secret values.", reads_stack=True)
+    render = command("render", "Print a stack's Kubernetes objects, without secret values.")
+    render.add_argument("path", metavar="PATH", nargs="?", type=_existing, help=_PATH)
     render.add_argument("--stack", help="read this Pulumi stack's cluster, for the objects that depend on it")
     command("schema", "Print the JSON Schema of stack files, for editors.")
+    command("explain", "Say what a rule finds, and how to silence it.").add_argument("rule", metavar="RULE")
+    command("completion", "Print a shell's completion script.").add_argument("shell", choices=("bash", "zsh", "tcsh"))
     helm = command("import-helm", "Turn values files of Slinky's slurm chart into a stack folder.")
     helm.add_argument("values", metavar="VALUES", nargs="+", type=_existing, help="merged in order, as by helm -f")
     helm.add_argument("--chart-version", required=True, type=_chart_version, help="1.0, 1.1 or 1.2, or a full version")
@@ -58,18 +83,20 @@ def _parser() -> argparse.ArgumentParser:
         "--namespace", default="slurm", help="where to look, if there is no stack file yet (default: slurm)"
     )
     adopt.add_argument("--controller", metavar="NAME", help="which Controller, if the namespace has several")
-    status = command("status", "Compare what a stack declares with what is running.")
+    status = command("status", "Say what is running, and why the rest is not.")
+    status.add_argument("--fail-if-unhealthy", action="store_true", help="exit with 1 if something does not work")
+    status.add_argument("--context", help="read this context of your kubeconfig, and no Pulumi stack or file")
+    status.add_argument("--namespace", default="slurm", help="where to look, with no stack file (default: slurm)")
+    status.add_argument("--cluster", metavar="NAME", help="which cluster, if that namespace has several")
     status.add_argument("--json", action="store_true", help="print JSON")
     rehearse = command("rehearse", "Start a stack's images and files in throwaway pods, as up does first.")
     for live in (adopt, status, rehearse):
-        live.add_argument(
-            "--stack", required=True, help="the Pulumi stack, whose configuration names the Kubernetes cluster"
-        )
+        live.add_argument("--stack", help="the Pulumi stack that names the Kubernetes cluster (default: the selected)")
         live.add_argument("path", metavar="PATH", nargs="?", type=Path, help="the stack folder (default: stacks/STACK)")
 
     report = command("report", "Say what a Pulumi preview will do to jobs, as Markdown for a pull request.")
-    source = report.add_mutually_exclusive_group(required=True)
-    source.add_argument("--stack", help="run the preview of this stack, from the Pulumi project's folder")
+    source = report.add_mutually_exclusive_group()
+    source.add_argument("--stack", help="run the preview of this stack (default: the selected one)")
     source.add_argument(
         "--preview", metavar="FILE", type=_existing, help="read a saved 'pulumi preview --json --show-sames'"
     )
@@ -81,11 +108,31 @@ def _parser() -> argparse.ArgumentParser:
         choices=("none", "reconfigure", "restart", "replace", "jobs-at-risk"),
         help="exit with 1 if the effect is greater than this, or unknown",
     )
+    if first_word not in commands.choices and not first_word.startswith("-"):
+        parser.error(f"there is no command {first_word!r}. {suggest(first_word, commands.choices)}")
     return parser
 
 
+def _choose_stack(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
+    """Unless one of the command's arguments says what to read, take the stack that Pulumi has selected."""
+    sources = _SOURCES.get(options.command, ())
+    if sources and not any(getattr(options, name) for name in sources):
+        from slurm_components.cli.selection import selected_stack
+
+        if not (stack := getattr(options, "stack", None) or selected_stack()):
+            argument = "--stack" if sources[0] == "stack" else "a PATH"
+            parser.error(f"no Pulumi stack is selected here. Give {argument}, or run: pulumi stack select")
+        folder = Path("stacks", stack.rpartition("/")[2])
+        if sources[0] != "stack" and not folder.exists():
+            parser.error(f"stack {stack!r} has no folder {folder}. Give a PATH.")
+        setattr(options, sources[0], {"stack": stack, "path": folder, "paths": [folder]}[sources[0]])
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    parser = _parser(*words[:1])
+    options = parser.parse_args(words)
+    _choose_stack(parser, options)
     gc.set_threshold(100_000)  # a short run makes many objects and little garbage
     # Each command imports only what it needs.
     command = import_module(f"{__name__}.{options.command.replace('-', '_')}")

@@ -44,6 +44,7 @@ class _AsWritten(GenerateJsonSchema):
     def model_schema(self, schema: Any) -> JsonSchemaValue:
         model: type[Model] = schema["cls"]
         result = super().model_schema(schema)
+        result.pop("required", None)  # a base may have them
         for name in model.model_fields:
             result["properties"][name]["description"] = field_docs(model)[name]
         result["properties"] |= {alias: result["properties"][name] for alias, name in model.aliases.items()}
@@ -61,15 +62,13 @@ def file_schema() -> dict[str, Any]:
     definitions = schema["$defs"]
     for model in ("ClusterArgs", "ExistingClusterArgs"):
         definitions[model]["properties"]["name"] = {"type": "string", "description": "The cluster's name."}
-        definitions[model]["required"] = ["name"]
     without_operator = [name for name, operator in OPERATORS.items() if not operator.has_versions]
-    definitions["ClusterArgs"] |= {
+    versions = {
         "if": {"properties": {"operator": {"enum": without_operator}}, "required": ["operator"]},
         "then": {"required": ["slurm_version"]},
         "else": {"required": ["operator_version"]},
     }
-    for installation in INSTALLATIONS.values():
-        del definitions[installation.__name__]["required"]
+    whole = {"cluster": {"required": ["name"], **versions}, "existing_cluster": {"required": ["name"]}}
 
     def optional(model: type[Model], *others: dict[str, Any]) -> dict[str, Any]:
         return {"anyOf": [references[model, "validation"], *others, _NOTHING]}
@@ -85,9 +84,12 @@ def file_schema() -> dict[str, Any]:
             "cluster": optional(ClusterArgs),
             "existing_cluster": optional(ExistingClusterArgs, {"type": "string"}),
             "install_operator": {"anyOf": [optional(model, _SWITCH) for model in INSTALLATIONS.values()]},
+            "extends": {"type": ["string", "array", "null"], "description": "A base folder or file, or a list."},
             **members,
             **{key: definitions["ClusterArgs"]["properties"][key] for key in ADDED_TO_CLUSTER},
         },
+        "if": {"required": ["extends"]},
+        "else": {"properties": whole},
         "patternProperties": {r"^(x-|\.|_)": {}},
         "additionalProperties": False,
         **schema,

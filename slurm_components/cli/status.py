@@ -4,9 +4,13 @@ import json
 from argparse import Namespace
 from typing import Any
 
+from termcolor import colored
+
 from slurm_components.cli import connection
+from slurm_components.deploy.discovery import inspect_live
 from slurm_components.deploy.status import status
 from slurm_components.findings import printable
+from slurm_components.kube.client import Target
 
 
 def _table(rows: list[list[str]]) -> list[str]:
@@ -24,9 +28,8 @@ def _text(found: dict[str, Any]) -> list[str]:
     rows.append(["slurmctld", *_versions(controller), f"{int(controller['ready'])}/1", "", controller["note"]])
     for entry in found["node_sets"]:
         states = ", ".join(f"{count} {state}" for state, count in entry["nodes"].items())
-        rows.append(
-            [entry["name"], *_versions(entry), f"{entry['ready']}/{entry['wanted']}", states or "-", entry["note"]]
-        )
+        note = "; ".join(filter(None, [entry["note"], *(f"lags on {image}" for image in entry["lagging_images"])]))
+        rows.append([entry["name"], *_versions(entry), f"{entry['ready']}/{entry['wanted']}", states or "-", note])
     lines = [f"Cluster {found['cluster']} in namespace {found['namespace']}", "", *_table(rows)]
     if found["outside_partitions"]:
         rows = [
@@ -43,8 +46,19 @@ def _text(found: dict[str, Any]) -> list[str]:
     return lines + [f"Could not read {subject}: {why}" for subject, why in found["unread"].items()]
 
 
+def _paragraph(trouble: dict[str, Any]) -> str:
+    subject = colored(printable(trouble["subject"]), "red" if trouble["is_fault"] else "yellow", attrs=["bold"])
+    return f"\n{subject}: {printable(trouble['cause'])}\n    {printable(trouble['next_command'])}"
+
+
 def run(options: Namespace) -> int:
+    target = Target(context=options.context) if options.context else connection.target(options)
+    has_files = not options.context and (options.path or connection.folder(options).exists())
     with connection.reachable():
-        found = status(connection.inspect(options))
-    print(json.dumps(found, indent=2) if options.json else "\n".join(map(printable, _text(found))))
-    return 0
+        live = connection.inspect(options) if has_files else inspect_live(target, options.namespace, options.cluster)
+        found = status(live, target.context)
+    if options.json:
+        print(json.dumps(found, indent=2))
+    else:
+        print(*map(printable, _text(found)), *map(_paragraph, found["troubles"]), sep="\n")
+    return int(options.fail_if_unhealthy and not found["healthy"])

@@ -22,7 +22,7 @@ from slurm_components.model.teams import ExistingClusterArgs
 from slurm_components.rules.snapshot import Run
 
 if TYPE_CHECKING:
-    from slurm_components.components.members import Account, LoginSet, Member, NodeSet, Partition, Qos
+    from slurm_components.components.members import Account, LoginSet, Member, NodeSet, Partition, Qos, Reservation
 
 # The clusters of one program pass or fail their checks together.
 _programs: WeakKeyDictionary[pulumi.Resource, list["Cluster"]] = WeakKeyDictionary()
@@ -116,6 +116,11 @@ class Cluster(Component):
     def accounts(self) -> Mapping[str, "Account"]:
         """The accounts declared so far, by name."""
         return cast(Mapping[str, "Account"], self._members["accounts"])
+
+    @property
+    def reservations(self) -> Mapping[str, "Reservation"]:
+        """The reservations declared so far, by name."""
+        return cast(Mapping[str, "Reservation"], self._members["reservations"])
 
     def seal(self) -> None:
         """Check the cluster and start writing it now; no member can join afterwards.

@@ -19,7 +19,7 @@ from slurm_components.backends.common.trials import ASKING_VARIABLE
 from slurm_components.components import guard, operation, outside, rehearsing, resources, sdk_shortcuts
 from slurm_components.components.base import Component, report
 from slurm_components.components.earlier_state import UnreadableStateError
-from slurm_components.components.strays import Strays
+from slurm_components.components.strays import Strays, provider_id
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
 from slurm_components.components.waiting import wait_for
 from slurm_components.deploy import outputs, rehearsal, survey, waits
@@ -37,8 +37,7 @@ from slurm_components.rules.snapshot import Run
 
 _CLUSTER = ("cluster",)
 _OUTPUT_WAIT = 60
-# Pulumi refuses to import what it would then replace, as it does these for any change.
-_MADE_ANEW = ("Job", "Secret")
+_IMPORTED = ("ConfigMap", "Namespace", "PriorityClass", "ServiceAccount")
 
 
 def _tell_of_denials(live: Inspection) -> None:
@@ -150,6 +149,11 @@ class Deployment:
         _tell_of_denials(live)
         report(rules.located([each for each in live.findings() if each not in known], self.locate))
 
+    def _is_importable(self, item: Object) -> bool:
+        """Pulumi refuses to import what it would then replace, as it would most kinds over their defaults."""
+        is_operators = item.is_of(backends.backend_of(self.site).custom_kinds)
+        return item.import_if_present or item.is_extra or is_operators or item.kind in _IMPORTED
+
     def _existing(self, item: Object) -> str | None:
         """An import of what is already in the state does nothing, so this need not know the state."""
         if not self.live:
@@ -157,18 +161,16 @@ class Deployment:
         found = self.live.found
         if item.kind == "Namespace":
             return found.namespace if found.get(item.kind, found.namespace) else None
-        # Pulumi refuses to replace what it is told to import, so only kinds that are updated in place.
-        in_place = item.import_if_present or item.kind == "ConfigMap" or item.takes_over
-        is_live = in_place and not item.is_extra and found.get(item.kind, item.name)
+        is_live = self._is_importable(item) and not item.is_extra and found.get(item.kind, item.name)
         return f"{found.namespace}/{item.name}" if is_live else None
 
     async def _stray(self, item: Object) -> str | None:
-        """The id of a live object that the state lacks. To be quick, a later preview asks only of the likely ones."""
+        """The path of a live object that the state lacks. To be quick, a later preview asks only of the likely ones."""
         if not self.live or self.operation != "up" or self._existing(item):
             return None
         is_first = not self.site.existing and not self.live.snapshot.ledger.stack
         if self._is_writing or is_first or item.is_extra or item.kind == "PriorityClass":
-            return await self.strays.id_of(item.manifest, is_shared=item.kind == "Namespace")
+            return await self.strays.path_of(item.manifest, is_shared=item.kind == "Namespace")
         return None
 
     def _register(self, item: Object, after: list[pulumi.Resource], stray: str | None) -> pulumi.Resource:
@@ -176,9 +178,9 @@ class Deployment:
         name = "/".join(filter(None, (owner.pulumi_resource_name, item.role)))
         options = owner._child_options(after, main=item.is_main)
         options.hooks = guard.hooks(self.ownership, name, item) if self.ownership else None
-        if stray and self.live and item.kind in _MADE_ANEW and not item.is_extra and not item.import_if_present:
+        if stray and self.live and not self._is_importable(item):
             options.hooks, stray = guard.making_room(self.live.kube, name, item.kind, stray), None
-        existing = self._existing(item) or stray
+        existing = self._existing(item) or (stray and provider_id(stray))
         resource = resources.register(name, item, self.secrets.get(item.role), options, existing)
         if not item.role:
             owner._resolve(object=resource, object_name=item.name)

@@ -43,10 +43,14 @@ def hooks(ownership: Ownership, name: str, item: Object) -> pulumi.ResourceHookB
     return None
 
 
-def making_room(kube: Kube, name: str, kind: str, stray: str) -> pulumi.ResourceHookBinding:
-    """Deletes the object with the id `stray` just before its successor is created."""
+def making_room(kube: Kube, name: str, kind: str, path: str) -> pulumi.ResourceHookBinding:
+    """Deletes the object at `path` just before its successor is created. A workload's pods stay, for the successor."""
+    policy = "Orphan" if kind in ("DaemonSet", "Deployment", "StatefulSet") else "Background"
 
     async def run(_: pulumi.ResourceHookArgs) -> None:
-        await asyncio.to_thread(kube.delete, kind, stray.rpartition("/")[2])
+        await asyncio.to_thread(kube.read, path, "DELETE", params={"propagationPolicy": policy})
+        async with asyncio.timeout(120):
+            while await asyncio.to_thread(kube.read, path):
+                await asyncio.sleep(0.2)
 
     return pulumi.ResourceHookBinding(before_create=[pulumi.ResourceHook(f"{name}/{kind}/make-room", run)])

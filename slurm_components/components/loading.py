@@ -11,7 +11,7 @@ from slurm_components import backends, rules
 from slurm_components.components.base import report
 from slurm_components.components.cluster import Cluster
 from slurm_components.components.existing_cluster import ExistingCluster
-from slurm_components.components.members import Account, LoginSet, NodeSet, Partition, Qos
+from slurm_components.components.members import Account, LoginSet, NodeSet, Partition, Qos, Reservation
 from slurm_components.components.operator import install
 from slurm_components.stackfile.oversights import oversights
 from slurm_components.stackfile.stack import read_stack
@@ -44,7 +44,7 @@ def load(
     else:
         cluster = Cluster(declared.name, declared.cluster, opts, operator=operator)
     cluster._in_files = stack.declarations.place
-    for component in (NodeSet, Partition, LoginSet, Qos, Account):
+    for component in (NodeSet, Partition, LoginSet, Qos, Account, Reservation):
         for name, args in declared.members(component._section).items():
             component(name, args, cluster=cluster)
     return cluster

@@ -13,6 +13,7 @@ from slurm_components.model.base import Model
 from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.partition import PartitionArgs, Reference
+from slurm_components.model.reservation import ReservationArgs
 from slurm_components.model.site import SECTIONS
 from slurm_components.slurmconf import partitions
 
@@ -125,3 +126,9 @@ class Account(Member[AccountArgs]):
 
     def _shown(self, cluster: Cluster) -> dict[str, Any]:
         return self.args.model_dump(exclude_defaults=True, exclude={"suppress"})
+
+
+class Reservation(Member[ReservationArgs]):
+    """Nodes that are set aside for a time. Removing the component deletes the reservation."""
+
+    _section = "reservations"

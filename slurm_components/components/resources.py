@@ -11,7 +11,7 @@ import pulumi
 
 from slurm_components.backends.common.labels import TEAM_LABEL
 from slurm_components.backends.common.objects import Generated, Object, SecretValue
-from slurm_components.kube.manifests import PREFIX, Json, merge
+from slurm_components.kube.manifests import PREFIX, Json, dig, merge
 from slurm_components.model.secrets import Secret
 from slurm_components.slurmconf import passwords
 
@@ -70,6 +70,8 @@ def register(
     patch = body.pop("data") if item.kind == "ConfigMap" and "data" in body and "data" not in ignore else None
     if patch:
         ignore.append("data")
+    if item.is_extra and item.kind == "Service" and dig(body, "spec", "clusterIP") is None:
+        ignore += ["spec.clusterIP", "spec.clusterIPs"]  # an import takes these for inputs, and would then replace it
     if data is not None:
         body["data"] = data
     if item.takes_over:

@@ -1,7 +1,7 @@
 """Finds objects that exist already, although the stack's state does not have them.
 
 A `destroy` retains some, a killed `up` leaves some, and Helm made others. From release 4.29 the provider refuses to
-create such an object, and its preview does not show that. So they are imported.
+create such an object, and its preview does not show that. So they are imported, or else made anew.
 """
 
 import asyncio
@@ -17,6 +17,11 @@ from slurm_components.components.target import NotKnownYetError, resolved, targe
 from slurm_components.kube.client import Kube
 from slurm_components.kube.errors import UnavailableError
 from slurm_components.kube.manifests import Json
+
+
+def provider_id(path: str) -> str:
+    *_, scope, namespace, _, name = f"/{path}".split("/")
+    return f"{namespace}/{name}" if scope == "namespaces" else name
 
 
 class Strays:
@@ -46,6 +51,11 @@ class Strays:
         return not (await self.state).objects.isdisjoint({(kind, name), (kind, f"{namespace}/{name}")})
 
     async def id_of(self, manifest: Json, is_shared: bool = False) -> str | None:
+        """As the provider writes it."""
+        path = await self.path_of(manifest, is_shared)
+        return path and provider_id(path)
+
+    async def path_of(self, manifest: Json, is_shared: bool = False) -> str | None:
         """None for an object that is no stray. One that `is_shared` may be in the state under another resource."""
         # If it cannot be told, the provider will say what is wrong.
         with suppress(NotKnownYetError, UnavailableError, UnreadableStateError):
@@ -55,7 +65,7 @@ class Strays:
             if not (kube := await self._kube) or (not is_shared and await self._is_known(kind, namespace, name)):
                 return None
             if (key := (version, kind, namespace)) not in self._listings:
-                self._listings[key] = asyncio.ensure_future(asyncio.to_thread(kube.ids, *key))
+                self._listings[key] = asyncio.ensure_future(asyncio.to_thread(kube.paths, *key))
             return (await self._listings[key]).get(name)
         return None
 

@@ -91,15 +91,15 @@ class Kube:
             raise UnavailableError(f"cannot run {command[0]} in pod {pod}: {status.get('message', 'no answer')}")
         return int(codes[0]) if codes else 0, output
 
-    def ids(self, api_version: str, kind: str, namespace: str) -> dict[str, str]:
-        """The provider's id of each object of any kind, by name."""
+    def paths(self, api_version: str, kind: str, namespace: str) -> dict[str, str]:
+        """The path of each object of any kind, by name."""
         group = f"{'apis' if '/' in api_version else 'api'}/{api_version}"
         served = (self.read(group) or {}).get("resources", [])
         for each in (each for each in served if each["kind"] == kind and "/" not in each["name"]):
-            scope, prefix = (f"namespaces/{namespace}/", f"{namespace}/") if each["namespaced"] else ("", "")
-            items = dig(self.read(f"{group}/{scope}{each['name']}", headers=_ONLY_METADATA), "items") or []
+            path = "/".join([group, *["namespaces", namespace] * each["namespaced"], each["name"]])
+            items = dig(self.read(path, headers=_ONLY_METADATA), "items") or []
             staying = (item["metadata"] for item in items if "deletionTimestamp" not in item["metadata"])
-            return {metadata["name"]: prefix + metadata["name"] for metadata in staying}
+            return {metadata["name"]: f"{path}/{metadata['name']}" for metadata in staying}
         return {}
 
     def has_release(self, namespace: str, name: str) -> bool:

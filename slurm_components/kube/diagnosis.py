@@ -41,6 +41,11 @@ def _troubles(pod: Json) -> Iterator[str]:
             yield f"{container['name']} is in {waiting['reason']}: {waiting.get('message', '')}"
 
 
+def trouble(pod: Json) -> str:
+    """Why it does not run. Empty if it only needs time."""
+    return "; ".join(_troubles(pod))
+
+
 def summary(pods: list[Json]) -> str:
     """One line for a progress report."""
     for pod in pods:
@@ -72,6 +77,18 @@ def fatal_log(kube: "Kube", pod: str, daemon: str, seconds: int | None = None) -
     return ""
 
 
+def _events(kube: "Kube") -> list[Json]:
+    return sorted(kube.find("Event"), key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or "")
+
+
+def warnings(kube: "Kube", name: str) -> list[str]:
+    """Of the object with this name, oldest first."""
+    with suppress(UnavailableError):
+        own = (event for event in _events(kube) if event["involvedObject"].get("name") == name)
+        return [event.get("message", "") for event in own if event.get("type") == "Warning"]
+    return []
+
+
 def _explain(kube: "Kube", labels: Mapping[str, str], owners: set[str]) -> Iterator[str]:
     pods = kube.find("Pod", labels)
     stuck = ([pod for pod in pods if not is_ready(pod)] or pods)[:_PODS_SHOWN]
@@ -88,9 +105,8 @@ def _explain(kube: "Kube", labels: Mapping[str, str], owners: set[str]) -> Itera
         }
         yield f"pod {pod['metadata']['name']} is {pod['status'].get('phase')}"
         yield from (f"  {line}" for line in (*_troubles(pod), *_logs(kube, pod)))
-    events = sorted(kube.find("Event"), key=lambda event: event.get("lastTimestamp") or event.get("eventTime") or "")
     lines = {}
-    for event in events:
+    for event in _events(kube):
         subject = event["involvedObject"]
         name = subject.get("name")
         # Why a claim does not bind is often only a normal event.

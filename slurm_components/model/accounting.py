@@ -1,8 +1,8 @@
 """slurmdbd, its database, and what is kept in it."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from slurm_components.model.base import Model, invalid
 from slurm_components.model.inputs import Input
@@ -21,12 +21,16 @@ from slurm_components.model.values import (
     Tres,
     UnixName,
     Word,
+    any_case,
     matching,
 )
 
 RECORD_NAME = r"[a-z0-9_][a-z0-9_.-]*"
 RecordName = Annotated[str, matching(RECORD_NAME, "a name of lower-case letters, digits, '_', '-' and '.'")]
-Label = Annotated[str, matching(r"\w[\w .,/()+&-]*", "letters, digits, spaces and any of . , / ( ) + & -")]
+Label = Annotated[
+    str,
+    matching(r'[^\x00-\x1f\x7f-\x9f"\\|\U00010000-\U0010ffff]+', "one line without '\"', '|', a backslash or an emoji"),
+]
 
 
 class Database(Model):
@@ -47,7 +51,7 @@ class Database(Model):
 
 
 class MariaDb(Placement):
-    """One MariaDB pod with a generated password. It has no replica and no backup."""
+    """One MariaDB pod with a generated password. It has no replica."""
 
     size: Size = "8Gi"
     """The size of its claim, which outlives the cluster. Like the class, it is set at creation."""
@@ -104,10 +108,24 @@ class QosArgs(Model):
     """Resources for all of an account's running jobs."""
     grp_tres: Tres = {}
     """Resources for all running jobs of this QOS."""
+    grp_tres_mins: Tres = {}
+    """Minutes of each resource that all of its jobs may use up, such as `{gres/gpu: 60000}`."""
+    max_tres_mins_per_job: Tres = {}
+    """Minutes of each resource for one job."""
+    usage_factor: Annotated[float, Field(ge=0, le=10**6)] | None = None
+    """Multiplies what its jobs are charged, for fair share and for limits in minutes."""
     deny_on_limit: bool = True
     """Refuse a job that exceeds a limit, instead of leaving it waiting for ever."""
     preempt: CommaList[RecordName] = []
     """The QOS whose jobs this one may preempt, with `PreemptType: preempt/qos`."""
+    preempt_mode: (
+        Annotated[Literal["CANCEL", "REQUEUE", "SUSPEND"], any_case("CANCEL", "REQUEUE", "SUSPEND")] | None
+    ) = None
+    """What happens to its jobs when they are preempted. Left out: the cluster's `PreemptMode`."""
+    grace_time: Count | None = None
+    """The seconds that its jobs get to end when they are preempted."""
+    extra: Settings = {}
+    """Any other setting of `sacctmgr modify qos`, such as `MaxJobsPerAccount: 50` or `Flags: NoDecay`."""
     suppress: CommaList[str] = []
     """Rules to silence for this QOS."""
 
@@ -131,5 +149,13 @@ class AccountArgs(Model):
     """Its share among its siblings."""
     grp_tres: Tres = {}
     """Resources for all of its running jobs."""
+    grp_tres_mins: Tres = {}
+    """Minutes of each resource that all of its jobs may use up."""
+    user_shares: dict[UnixName, Count] = {}
+    """The share of some of `users` within the account. Left out: 1 each."""
+    coordinators: CommaList[UnixName] = []
+    """Who may manage its users, limits and jobs. Each must be a user of some account."""
+    extra: Settings = {}
+    """Any other limit of `sacctmgr modify account`, such as `MaxJobs: 100`."""
     suppress: CommaList[str] = []
     """Rules to silence for this account."""

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from slurm_components.model.accounting import Accounting
+from slurm_components.model.backup import Backup
 from slurm_components.model.base import Model, invalid
 from slurm_components.model.daemons import Controller, Metrics, RestApi
 from slurm_components.model.hooks import Hooks
@@ -13,11 +14,13 @@ from slurm_components.model.images import Images
 from slurm_components.model.inputs import Input
 from slurm_components.model.login import Sssd
 from slurm_components.model.mounts import Mounts
+from slurm_components.model.network import NetworkPolicy
 from slurm_components.model.operators import DEFAULT_OPERATOR, OPERATORS, OperatorName, Release, version_of
 from slurm_components.model.overrides import Manifest
 from slurm_components.model.secrets import SecretSource
 from slurm_components.model.soperator import SoperatorSettings
 from slurm_components.model.text import Text
+from slurm_components.model.topology import Topology
 from slurm_components.model.values import (
     AbsolutePath,
     CommaList,
@@ -138,7 +141,7 @@ class ClusterArgs(Model):
     cgroup_conf: Settings = {}
     """Further settings for the cgroup.conf of privileged workers."""
     config_files: dict[FileName, Text] = {}
-    """Other files for `/etc/slurm`, such as `topology.yaml` or `job_submit.lua`: text, or `{file: path}`."""
+    """Other files for `/etc/slurm`, such as `job_submit.lua`: text, or `{file: path}`."""
     external_config_files: dict[ObjectName, CommaList[FileName]] = {}
     """ConfigMaps that something else writes, such as a topology controller, each with the files in it."""
     sssd: Sssd | None = None
@@ -153,6 +156,12 @@ class ClusterArgs(Model):
     """`true` labels the DCGM exporter's GPU metrics with job ids."""
     metrics: Switch[Metrics] = None
     """`true` has slurmctld serve metrics."""
+    topology: Topology | None = None
+    """Switches or blocks, declared or taken from the machines' labels."""
+    backup: Switch[Backup] = None
+    """`true` copies the accounting database and slurmctld's state to a claim, each night and before an upgrade."""
+    network_policy: Switch[NetworkPolicy] = None
+    """`true` admits only the traffic that Slurm, its operator and logins need."""
     priority_class: PriorityClass | None = None
     """The priority of every pod that names none of its own."""
     extra_objects: list[Manifest] = []

@@ -108,8 +108,19 @@ class ServiceMonitor(Model):
     """What to scrape."""
 
 
+class Alerts(Model):
+    """A PrometheusRule for a controller that is down, invalid or drained nodes, a stuck queue and a failed backup."""
+
+    labels: Labels = {}
+    """The labels by which your Prometheus selects it."""
+    queue_stuck_after: Duration = "1h"
+    """How long a partition may have waiting jobs and no running one."""
+
+
 class Metrics(Model):
     """slurmctld's OpenMetrics endpoints."""
 
     service_monitor: Switch[ServiceMonitor] = None
+    """`true`, or its settings. Needs the Prometheus operator's CRDs."""
+    alerts: Switch[Alerts] = None
     """`true`, or its settings. Needs the Prometheus operator's CRDs."""

@@ -4,25 +4,50 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, field_validator
 
-from slurm_components.model.base import Model
+from slurm_components.model.base import Model, expected
 from slurm_components.model.inputs import Input
 from slurm_components.model.text import Text
-from slurm_components.model.values import CommaList, FileName, ObjectName
+from slurm_components.model.values import CommaList, Duration, FileName, ObjectName, seconds_in
 
 JobHook = Literal["prolog", "epilog", "controller_prolog", "controller_epilog"]
 
 
+def _is_script(value: Any) -> bool:
+    return isinstance(value, str | Path) or (isinstance(value, Mapping) and set(value) == {"file"})
+
+
 def _named(value: Any) -> Any:
-    is_file = isinstance(value, Mapping) and set(value) == {"file"}
-    return {"main": value} if is_file or isinstance(value, str | Path) else value
+    return {"main": value} if _is_script(value) else value
 
 
 Scripts = Annotated[
     dict[FileName, Text],
     BeforeValidator(_named, json_schema_input_type=str | dict[str, str | dict[str, str]]),
 ]
+
+
+class HealthCheck(Model):
+    """A script that runs as root on every worker. A script alone is short for `{script: ...}`."""
+
+    script: Text
+    """If it fails or takes over 45 seconds, the node is drained with its last line of output, until it passes."""
+    interval: Duration = "5m"
+    """How often, up to `18h`. It also runs whenever slurmd starts or rereads its files."""
+
+    short_form = "script"
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return {"script": value} if _is_script(value) else value
+
+    @field_validator("interval")
+    @classmethod
+    def _fits_slurm(cls, value: str) -> str:
+        if not 0 < seconds_in(value) <= 18 * 3600:
+            raise expected("a duration from 1s to 18h")
+        return value
 
 
 class Hooks(Model):
@@ -45,3 +70,5 @@ class Hooks(Model):
     """Run as root in each worker and login container, before its daemon, in order of name."""
     once: Text | None = None
     """Run as root, one time, once slurmctld answers, with Slurm's commands and the cluster's mounts."""
+    health_check: HealthCheck | None = None
+    """Runs on every worker at an interval, and drains one on which it fails."""

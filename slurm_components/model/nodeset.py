@@ -24,6 +24,7 @@ from slurm_components.model.values import (
     SettingKey,
     Word,
     matching,
+    seconds_in,
 )
 from slurm_components.model.versions import SlurmVersion
 
@@ -67,6 +68,31 @@ class CpuLayout(Model):
     """The cores of each."""
     threads_per_core: Annotated[int, Field(ge=1, le=16)] = 1
     """2 with hyperthreading."""
+
+
+class Autoscale(Model):
+    """Has KEDA give a set as many workers as are busy, and more for the jobs that wait in its partitions."""
+
+    min: Count = 0
+    """The fewest workers."""
+    max: Positive
+    """The most workers."""
+    prometheus: Annotated[
+        str, matching(r"https?://[\w.:\[\]-]+(/[\w./-]*)?", "such as http://prometheus.monitoring:9090")
+    ]
+    """The address of the Prometheus that scrapes slurmctld."""
+    jobs_per_worker: Positive = 1
+    """How many waiting jobs call for one more worker."""
+    cooldown: Duration = "5m"
+    """How long fewer workers must suffice before some go, up to `1h`."""
+
+    @model_validator(mode="after")
+    def _in_range(self) -> Self:
+        if self.min > self.max:
+            raise invalid(f"min is {self.min}, above a max of {self.max}", "Lower min, or raise max.")
+        if seconds_in(self.cooldown) > 3600:
+            raise invalid(f"Kubernetes' autoscaler cannot wait for {self.cooldown}", "Give a cooldown of up to 1h.")
+        return self
 
 
 STRATEGIES = {"rolling": "RollingUpdate", "on-delete": "OnDelete", "scheduled": "ScheduledUpdate"}
@@ -118,8 +144,10 @@ class NodeSetArgs(Pod):
 
     replicas: Input[Count] | None = None
     """How many workers; 0 is allowed. Left out: 1."""
+    autoscale: Autoscale | None = None
+    """Follow the queue, with KEDA. `replicas` is then only the number to start with, or else `min` is."""
     autoscaled: bool = False
-    """An autoscaler owns the number of workers. `replicas` is then only the number to start with."""
+    """An autoscaler of your own owns the number of workers. `replicas` is then only the number to start with."""
     daemon_set: bool = False
     """One worker on every matching machine, named after it, instead of `replicas`."""
     profile: Profile = "privileged"
@@ -176,7 +204,12 @@ class NodeSetArgs(Pod):
     @property
     def wanted(self) -> "Input[int]":
         """How many workers, unless it is a DaemonSet."""
-        return 0 if self.retire else 1 if self.replicas is None else self.replicas
+        by_default = self.autoscale.min if self.autoscale else 1
+        return 0 if self.retire else by_default if self.replicas is None else self.replicas
+
+    @property
+    def is_autoscaled(self) -> bool:
+        return self.autoscaled or self.autoscale is not None
 
     @property
     def typed_keys(self) -> dict[str, str]:

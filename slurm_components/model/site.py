@@ -16,6 +16,7 @@ from slurm_components.model.names import Names
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.partition import PartitionArgs
 from slurm_components.model.pod import Pod
+from slurm_components.model.reservation import ReservationArgs
 from slurm_components.model.teams import ExistingClusterArgs
 from slurm_components.model.values import WORD
 
@@ -42,6 +43,7 @@ SECTIONS = {
     "login_sets": Section("LoginSet", LoginSetArgs, *LABEL),
     "qos": Section("Qos", QosArgs, *_RECORD),
     "accounts": Section("Account", AccountArgs, *_RECORD),
+    "reservations": Section("Reservation", ReservationArgs, WORD, "letters, digits, '_', '-' and '.'"),
 }
 
 
@@ -56,6 +58,7 @@ class Declared:
     login_sets: Mapping[str, LoginSetArgs] = field(default_factory=dict)
     qos: Mapping[str, QosArgs] = field(default_factory=dict)
     accounts: Mapping[str, AccountArgs] = field(default_factory=dict)
+    reservations: Mapping[str, ReservationArgs] = field(default_factory=dict)
     existing: ExistingClusterArgs | None = field(default=None, kw_only=True)
     """Set if another stack owns the cluster. Until that has been read, `cluster` is a stand-in."""
 

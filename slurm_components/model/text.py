@@ -26,6 +26,12 @@ class UnreadableError(Exception):
         self.problem, self.remedy, self.line = problem, remedy, line
 
 
+class FileReference(str):
+    """A path, which remembers the folder of the stack file that names it."""
+
+    folder: Path
+
+
 def _encoding(data: bytes) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
@@ -57,12 +63,13 @@ def decode(data: bytes, path: object) -> str:
 
 
 def _text(value: Any, info: ValidationInfo) -> Any:
+    folder = (info.context or {}).get("folder", Path())
     if isinstance(value, Mapping):
         if set(value) != {"file"} or not isinstance(value["file"], str):
             raise expected("the text itself (a YAML block, with |) or {file: path}")
-        value = Path(value["file"])
+        folder, value = getattr(value["file"], "folder", folder), Path(value["file"])
     if isinstance(value, Path):
-        if (folder := (info.context or {}).get("folder", Path())) is None:  # it was read from a cluster
+        if folder is None:  # it was read from a cluster
             raise expected("the text itself")
         try:
             return read_text(folder / value)

@@ -1,6 +1,8 @@
 """Scalar types. Each admits only text that cannot break out of the place where it is written."""
 
 import re
+from collections.abc import Callable
+from datetime import datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
@@ -15,6 +17,17 @@ def matching(pattern: str, what: str) -> AfterValidator:
     def validate(value: str) -> str:
         if not re.fullmatch(pattern, value, re.ASCII):
             raise expected(what)
+        return value
+
+    return AfterValidator(validate)
+
+
+def parsed_by(parse: Callable[[str], object], what: str) -> AfterValidator:
+    def validate(value: str) -> str:
+        try:
+            parse(value)
+        except ValueError:
+            raise expected(what) from None
         return value
 
     return AfterValidator(validate)
@@ -69,6 +82,10 @@ Size = Annotated[str, matching(rf"(?=.*[1-9]){_SIZE}", "a size with a unit, such
 def size_in_bytes(size: str) -> int | None:
     match = re.fullmatch(_SIZE, size, re.ASCII)
     return int(Decimal(match[1]) * _UNITS[match[2]]) if match else None
+
+
+def seconds_in(duration: str) -> int:
+    return sum(int(number) * {"h": 3600, "m": 60, "s": 1}[unit] for number, unit in re.findall(r"(\d+)(\w)", duration))
 
 
 def _megabytes(value: Any) -> Any:
@@ -169,3 +186,18 @@ Tres = Annotated[
     BeforeValidator(_pairs, json_schema_input_type=dict[str, str] | str),
 ]
 """Amounts of Slurm's trackable resources: a mapping, or `cpu=8,gres/gpu=1`."""
+
+HostList = Annotated[
+    str,
+    matching(
+        r"\w[\w.-]*(\[\d[\d,-]*\][\w.-]*)*(,\w[\w.-]*(\[\d[\d,-]*\][\w.-]*)*)*",
+        "Slurm's list of nodes, such as gpu-[0-3],big",
+    ),
+]
+Moment = Annotated[
+    str,
+    matching(
+        r"\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d)?(Z|[+-]\d\d:\d\d)", "a time with its zone, such as 2030-01-31T02:00:00Z"
+    ),
+    parsed_by(datetime.fromisoformat, "a date and a time that exist"),
+]

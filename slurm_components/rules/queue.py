@@ -40,6 +40,8 @@ class Job:
     gres: str = ""
     cpus: int = 0
     megabytes: float = 0
+    ends: int = 0
+    """When its time limit runs out, in seconds since 1970. 0 if it has none."""
 
 
 def gpu_count(gres: str, model: str = "") -> int:

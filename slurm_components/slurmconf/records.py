@@ -5,7 +5,9 @@ added carries a comment. So a later run can take back what was removed from the 
 """
 
 import shlex
+from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 from slurm_components.model.accounting import AccountArgs, QosArgs
 from slurm_components.model.site import Site
@@ -21,8 +23,20 @@ _QOS = {
     "max_tres_per_account": "maxtresperaccount",
     "grp_tres": "grptres",
     "preempt": "preempt",
+    "grp_tres_mins": "grptresmins",
+    "max_tres_mins_per_job": "maxtresminsperjob",
+    "usage_factor": "usagefactor",
+    "preempt_mode": "preemptmode",
+    "grace_time": "gracetime",
 }
-_ACCOUNT = {"qos": "qos", "default_qos": "defaultqos", "fairshare": "fairshare", "grp_tres": "grptres"}
+_ACCOUNT = {
+    "qos": "qos",
+    "default_qos": "defaultqos",
+    "fairshare": "fairshare",
+    "grp_tres": "grptres",
+    "grp_tres_mins": "grptresmins",
+}
+TYPED_KEYS = {"qos": _QOS, "accounts": _ACCOUNT}
 
 _FUNCTIONS = r"""#!/bin/bash
 set -euo pipefail -o noglob
@@ -107,6 +121,28 @@ dismiss() {
 leaving=()
 """
 
+# `apply` takes a field back by setting it to -1. This turns that into what sacctmgr needs for the other fields.
+_TAKING_BACK = r"""
+sacctmgr() {
+    local word item name rest=()
+    for word; do
+        item=${word#*=} && item=${item%=-1}
+        case $word in
+            preemptmode=-1) rest+=(preemptmode=cluster) ;;
+            flag=*=-1) change modify qos where name="$name" set flags-="$item" || return ;;
+            share=*=-1)
+                change modify user where name="$item" cluster="$cluster" account="$name" set fairshare=1 || return ;;
+            coordinator=*=-1)
+                [[ ,$(show account "$name" withcoordinator format=coordinators), != *",$item,"* ]] ||
+                    change remove coordinator account="$name" names="$item" || return ;;
+            name=*) name=${word#*=} && rest+=("$word") ;;
+            *) rest+=("$word") ;;
+        esac
+    done
+    [[ ${rest[-1]} == set ]] || command sacctmgr "${rest[@]}"
+}
+"""
+
 
 def parents_first(site: Site) -> list[str] | None:
     """The declared accounts in an order in which they can be added; None if they form a loop."""
@@ -122,10 +158,21 @@ def has_late_limits(site: Site) -> bool:
     return script(site, late=True) != script(site, late=False)
 
 
-def _settings(args: QosArgs | AccountArgs, table: dict[str, str], late: bool) -> tuple[str, list[str]]:
+def _flags(args: QosArgs) -> list[str]:
+    return sorted(filter(None, (syntax.lookup(args.extra, "Flags") or "").lower().split(",")))
+
+
+def _values(args: QosArgs | AccountArgs, table: dict[str, str]) -> Iterator[tuple[str, Any]]:
+    yield from ((key, getattr(args, field)) for field, key in table.items())
+    for key, value in sorted(args.extra.items()):
+        if key.lower() != "flags":
+            pairs = [item.partition("=") for item in str(value).split(",")]
+            yield key.lower(), {name: amount for name, _, amount in pairs} if "=" in str(value) else value
+
+
+def _settings(args: QosArgs | AccountArgs, table: dict[str, str], late: bool) -> tuple[list[str], list[str]]:
     fields, settings = [], []
-    for field, key in table.items():
-        value = getattr(args, field)
+    for key, value in _values(args, table):
         if value is None or value in ({}, []):
             continue
         if isinstance(value, dict):
@@ -135,45 +182,76 @@ def _settings(args: QosArgs | AccountArgs, table: dict[str, str], late: bool) ->
             fields.append(key)
         if value != "":
             settings.append(f"{key}={','.join(value) if isinstance(value, list) else value}")
-    return " ".join(fields), settings
+    return fields, settings
 
 
-def _account(name: str, args: AccountArgs, late: bool) -> list[list[str]]:
+def _qos(name: str, args: QosArgs, late: bool) -> Iterator[list[str]]:
+    fields, settings = _settings(args, _QOS, late)
+    fields += [f"flag:{flag}" for flag in _flags(args)]
+    yield [
+        "apply",
+        "qos",
+        name,
+        "",
+        " ".join(fields),
+        *settings,
+        f"flags{'+' if args.deny_on_limit else '-'}=DenyOnLimit",
+    ]
+    if flags := _flags(args):
+        yield ["change", "modify", "qos", "where", f"name={name}", "set", f"flags+={','.join(flags)}"]
+
+
+def _storable(text: str) -> str:
+    """sacctmgr would make a backtick of an apostrophe."""
+    return text.replace("'", "\N{RIGHT SINGLE QUOTATION MARK}")
+
+
+def _account(name: str, args: AccountArgs, cluster: str, late: bool) -> Iterator[list[str]]:
     if args.qos and not args.default_qos:
         args = args.model_copy(update={"default_qos": args.qos[0]})
     fields, settings = _settings(args, _ACCOUNT, late)
-    parent = [args.parent] if args.parent else []
-    commands = [
-        ["place", name, *parent],
-        ["apply", "account", name, args.description or "", fields, *settings],
-    ]
+    fields += [f"share:{user.lower()}" for user in sorted(args.user_shares)]
+    fields += [f"coordinator:{user.lower()}" for user in sorted(args.coordinators)]
+    yield ["place", name, *([args.parent] if args.parent else [])]
+    yield ["apply", "account", name, _storable(args.description or ""), " ".join(fields), *settings]
     if args.organization:
-        commands.append(
-            [
-                "change",
-                "modify",
-                "account",
-                "where",
-                f"name={name}",
-                "set",
-                f"organization={args.organization}",
-            ]
-        )
-    return [*commands, ["members", name, *args.users, *(["slurm"] if name == "root" else [])]]
+        yield [
+            "change",
+            "modify",
+            "account",
+            "where",
+            f"name={name}",
+            "set",
+            f"organization={_storable(args.organization)}",
+        ]
+    yield ["members", name, *args.users, *(["slurm"] if name == "root" else [])]
+    for user, share in sorted(args.user_shares.items()):
+        where = (f"name={user}", f"cluster={cluster}", f"account={name}")
+        yield ["change", "modify", "user", "where", *where, "set", f"fairshare={share}"]
 
 
-def script(site: Site, late: bool) -> str:
+def _commands(site: Site, late: bool) -> str:
     cluster = site.names.cluster_name.lower()
     commands = [["ensure", "cluster", cluster, "cluster"]]
     commands += [["ensure", "qos", name, "name"] for name in site.qos]
-    for name, args in site.qos.items():
-        fields, settings = _settings(args, _QOS, late)
-        flag = f"flags{'+' if args.deny_on_limit else '-'}=DenyOnLimit"
-        commands.append(["apply", "qos", name, "", fields, *settings, flag])
+    for name, qos in site.qos.items():
+        commands += _qos(name, qos, late)
     for name in parents_first(site) or []:
-        commands += _account(name, site.accounts[name], late)
+        commands += _account(name, site.accounts[name], cluster, late)
     if "root" not in site.accounts:
         # The smoke job and the first job run in slurmctld's pod, as its user.
         commands.append(["members", "root", "slurm"])
+    # By now every user exists.
+    for name, args in site.accounts.items():
+        commands += [["change", "add", "coordinator", f"account={name}", f"names={user}"] for user in args.coordinators]
     last = 'for entry in "${leaving[@]}"; do dismiss $entry; done'
-    return _FUNCTIONS + syntax.text([f"cluster={shlex.quote(cluster)}", *map(shlex.join, commands), last])
+    return syntax.text([f"cluster={shlex.quote(cluster)}", *map(shlex.join, commands), last])
+
+
+def script(site: Site, late: bool) -> str:
+    return _FUNCTIONS + _TAKING_BACK + _commands(site, late)
+
+
+def identity(site: Site, late: bool) -> str:
+    """The part of the script whose change runs the Job again. Users' Jobs are named by its checksum."""
+    return _FUNCTIONS + _commands(site, late)

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from slurm_components.model.site import Site
-from slurm_components.slurmconf import syntax
+from slurm_components.slurmconf import health_check, syntax
 
 _HOOKS = {
     "prolog": "Prolog",
@@ -46,6 +46,8 @@ def _scripts(site: Site) -> Iterator[tuple[str, str, str]]:
     cluster = site.cluster
     if site.has_plain_workers:
         yield "prolog", "node-addresses", _NODE_ADDRESSES
+    if cluster.hooks.health_check:
+        yield "prolog", health_check.FILE, health_check.program(cluster.hooks.health_check)
     for hook in _HOOKS:
         for name, script in sorted(getattr(cluster.hooks, hook).items()):
             yield hook, f"{hook}-{name}", script

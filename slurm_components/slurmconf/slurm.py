@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from slurm_components.model.site import Site
-from slurm_components.slurmconf import partitions, profiles, scripts, syntax
+from slurm_components.slurmconf import health_check, partitions, profiles, scripts, syntax
 
 _STATED = {
     **profiles.CONFINED,
@@ -43,6 +43,8 @@ def _derived(site: Site) -> dict[str, str]:
                 "AccountingStorageHost": external.host,
                 "AccountingStoragePort": str(external.port or 6819),
             }
+    if cluster.hooks.health_check:
+        derived |= health_check.settings(cluster.hooks.health_check)
     if topology := cluster.config_files.get("topology.conf"):
         is_blocks = re.search(r"(?im)^\s*BlockName\s*=", str(topology))
         derived["TopologyPlugin"] = "topology/block" if is_blocks else "topology/tree"

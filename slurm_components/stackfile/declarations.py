@@ -1,13 +1,13 @@
 """Gathers what the files of a stack declare, before any of it is validated."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from slurm_components.findings import Finding, KeyPath, quoted, suggest
 from slurm_components.model.site import SECTIONS
-from slurm_components.model.text import UnreadableError, read_text
+from slurm_components.model.text import FileReference, UnreadableError, read_text
 from slurm_components.stackfile import document
 
 SINGLE = ("cluster", "existing_cluster", "install_operator")
@@ -30,7 +30,22 @@ class Declaration:
             given = given.get(key) if isinstance(given, Mapping) else given
         if path and given is not None:
             return "overrides"
-        return f"{self.file}:{document.line_of(self.value, path, self.line)}"
+        file, line, value = self.file, self.line, self.value
+        for key in path:
+            if key not in getattr(value, "lines", ()) or (isinstance(value, dict) and key not in value):
+                break
+            file, line, value = getattr(value, "files", {}).get(key, file), value.lines[key], value[key]
+        return f"{file}:{line}"
+
+
+def _note_folder(mapping: document.Mapping, folder: Path) -> None:
+    """Each `{file: path}` stays relative to its own stack file, wherever `extends` takes it."""
+    for key, value in mapping.items():
+        if isinstance(value, document.Mapping):
+            _note_folder(value, folder)
+        elif key == "file" and isinstance(value, str) and len(mapping) == 1:
+            mapping[key] = FileReference(value)
+            mapping[key].folder = folder
 
 
 @dataclass
@@ -42,6 +57,10 @@ class Declarations:
     findings: list[Finding] = field(default_factory=list)
     complete: bool = True
     """False if a file could not be read, so that nothing can be called missing."""
+    files: list[Path] = field(default_factory=list)
+    extends: Declaration | None = None
+    emptied: list[KeyPath] = field(default_factory=list)
+    """Those of `SINGLE` that stand with no value, which removes them from a base."""
 
     def place(self, path: KeyPath) -> str | None:
         if path[:1] == ("cluster",) and len(path) > 2 and (added := self.entries.get(path[1:3])):
@@ -63,12 +82,20 @@ class Declarations:
         else:
             self.entries[path] = entry
 
+    def _extend(self, entry: Declaration) -> None:
+        if self.extends and self.extends.value != entry.value:
+            problem, remedy = f"{self.extends.place()} names other bases", "List them all in one place."
+            self.refuse("duplicate-key", entry.place(), ("extends",), problem, remedy)
+        self.extends = self.extends or entry
+
     def _add_section(self, key: str, value: Any, file: Path, line: int) -> None:
-        if key not in (known := (*SINGLE, *SECTIONS, *ADDED_TO_CLUSTER)):
+        if key not in (known := (*SINGLE, *SECTIONS, *ADDED_TO_CLUSTER, "extends")):
             remedy = suggest(key, known)
             self.refuse("unknown-key", f"{file}:{line}", (key,), f"unknown key {quoted(key)}", remedy)
         elif value is None:
-            return
+            self.emptied += [(key,)] * (key in SINGLE and key != "cluster")
+        elif key == "extends":
+            self._extend(Declaration(value, file, line))
         elif key in SINGLE:
             self._declare((key,), Declaration(value, file, line))
         elif key == "slurm_conf_lines":
@@ -81,6 +108,7 @@ class Declarations:
             self.refuse("invalid-value", f"{file}:{line}", (key,), "this is not a mapping", remedy)
 
     def add_file(self, file: Path) -> None:
+        self.files.append(file)
         try:
             documents, duplicates = document.parse(read_text(file))
         except UnreadableError as error:
@@ -92,6 +120,7 @@ class Declarations:
             self.refuse("duplicate-key", f"{file}:{again}", path, problem, "Keep one of the two.")
         for top in documents:
             if isinstance(top, document.Mapping):
+                _note_folder(top, file.parent)
                 for key, value in top.items():
                     if not key.startswith(("x-", ".", "_")):  # a home for anchors
                         self._add_section(key, value, file, top.lines[key])
@@ -119,12 +148,3 @@ def stack_files(folder: Path) -> list[Path]:
     return [
         file for file in sorted(folder.iterdir()) if file.suffix.lower() in (".yaml", ".yml") and file.name[0] != "."
     ]
-
-
-def gather(source: Path, overrides: Mapping[str, Any] | None, beside: Iterable[Path]) -> Declarations:
-    """Read one file, or every `*.yaml` and `*.yml` of a folder, after the files `beside` it."""
-    declarations = Declarations(source)
-    for file in (*beside, *(stack_files(source) if source.is_dir() else [source])):
-        declarations.add_file(file)
-    declarations.override(overrides or {})
-    return declarations

@@ -6,6 +6,7 @@ The models know which value is a number or a switch. YAML 1.1 guesses, and makes
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -28,6 +29,8 @@ class Mapping(dict[str, Any]):
     lines: dict[Any, int]
     with_anchors: set[str]
     """The keys under which an anchor is defined."""
+    files: dict[str, Path]
+    """Where each key was written, if the mapping is merged from several files."""
 
 
 class Sequence(list[Any]):

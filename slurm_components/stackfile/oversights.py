@@ -8,7 +8,7 @@ from slurm_components.findings import Finding
 from slurm_components.model.site import SECTIONS
 from slurm_components.model.text import UnreadableError, read_text
 from slurm_components.stackfile import document
-from slurm_components.stackfile.declarations import ADDED_TO_CLUSTER, SINGLE, Declarations, stack_files
+from slurm_components.stackfile.declarations import ADDED_TO_CLUSTER, SINGLE, Declarations
 
 # What leaving out each of these keys means.
 _WHEN_BLANK = {
@@ -34,15 +34,17 @@ def _blank_values(declarations: Declarations) -> Iterator[Finding]:
 def _sections_in(file: Path) -> set[str]:
     with suppress(UnreadableError):
         tops = [top for top in document.parse(read_text(file))[0] if isinstance(top, dict)]
-        return {key for top in tops for key in top if key in (*SINGLE, *SECTIONS, *ADDED_TO_CLUSTER)}
+        return {key for top in tops for key in top if key in (*SINGLE, *SECTIONS, *ADDED_TO_CLUSTER, "extends")}
     return set()
 
 
-def _unread_files(folder: Path) -> Iterator[Finding]:
-    others = set(folder.rglob("*")) - set(stack_files(folder))
+def _unread_files(folder: Path, read: set[Path]) -> Iterator[Finding]:
+    others = (file for file in folder.rglob("*") if file.resolve() not in read)
     visible = (file for file in others if not any(part[0] == "." for part in file.relative_to(folder).parts))
     sections = {file: _sections_in(file) for file in visible if file.suffix.lower() in (".json", ".yaml", ".yml")}
-    other_stacks = {file.parent for file, found in sections.items() if found & {"cluster", "existing_cluster"}}
+    other_stacks = {
+        file.parent for file, found in sections.items() if found & {"cluster", "existing_cluster", "extends"}
+    }
     for file, found in sorted(sections.items()):
         if found and file.parent not in other_stacks - {folder}:
             problem = f"this file is not read, so its {' and '.join(sorted(found))} count as removed"
@@ -51,5 +53,5 @@ def _unread_files(folder: Path) -> Iterator[Finding]:
 
 
 def oversights(declarations: Declarations) -> list[Finding]:
-    source = declarations.source
-    return [*_blank_values(declarations), *(_unread_files(source) if source.is_dir() else ())]
+    source, read = declarations.source, {file.resolve() for file in declarations.files}
+    return [*_blank_values(declarations), *(_unread_files(source, read) if source.is_dir() else ())]

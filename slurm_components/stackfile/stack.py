@@ -16,7 +16,8 @@ from slurm_components.model.partition import PartitionArgs
 from slurm_components.model.site import SECTIONS, Declared
 from slurm_components.model.teams import ExistingClusterArgs
 from slurm_components.model.values import switched
-from slurm_components.stackfile.declarations import ADDED_TO_CLUSTER, Declaration, Declarations, gather
+from slurm_components.stackfile.declarations import ADDED_TO_CLUSTER, Declaration, Declarations
+from slurm_components.stackfile.layers import gather
 
 M = TypeVar("M", bound=Model)
 

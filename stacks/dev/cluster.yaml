@@ -1,12 +1,14 @@
-# The smallest useful cluster. It expects Slinky's operator to be installed;
-# `install_operator: {cert_manager: true}` would install it.
+# The smallest useful cluster: the base without its GPUs.
+extends: ../base
+
 cluster:
   name: dev
-  operator_version: 1.2.1
-  slurm_version: "26.05"
+  hooks: null
 
 node_sets:
   cpu: {replicas: 2, cpus: 2, memory: 4Gi}
+  h100: null
 
 partitions:
+  batch: null
   debug: {node_sets: [cpu], default: true, max_time: 04:00:00, def_mem_per_cpu: 1Gi}

@@ -1,15 +1,11 @@
-# A GPU site. Before the first `up`, the namespace needs the ReadWriteMany claim `home` and the
-# ConfigMap `nccl`, and the stack needs its two secrets:
+# A GPU site with two tenants. Kubernetes needs KEDA and the Prometheus operator. Before the first `up`, the
+# namespace needs the ReadWriteMany claim `home` and the ConfigMap `nccl`, and the stack needs its two secrets:
 #   pulumi config set --secret databasePassword
 #   pulumi config set --secret sssdConf < sssd.conf
-cluster:
-  name: hpc
-  namespace: slurm
-  operator_version: 1.2.1
-  slurm_version: "26.05"
-  admission: none # unprivileged workers run as plain pods, with no admission policy
-  priority_class: {name: slurm, value: 1000000}
+extends: ../base
 
+cluster:
+  priority_class: {name: slurm, value: 1000000}
   controller:
     cpus: 4
     memory: 8Gi
@@ -19,51 +15,47 @@ cluster:
     slurmdbd_conf: {PurgeJobAfter: 24months, PurgeStepAfter: 3months}
   sssd:
     conf: {config: sssdConf}
-  metrics: true
-  dcgm: true
-
-  slurm_conf:
-    PriorityWeightFairshare: 10000
-    PriorityWeightQOS: 5000
-
   mounts:
     home: {path: /home, claim: home}
     nccl: {path: /etc/nccl.conf, config_map: nccl, file: nccl.conf, mode: "0444"}
-  hooks:
-    prolog:
-      gpu-health: {file: scripts/gpu-health.sh}
+
+  topology:
+    labels: [network.topology.nvidia.com/spine, network.topology.nvidia.com/leaf]
+  backup: {size: 200Gi}
+  network_policy: {ssh_from: 10.0.0.0/8, clients: monitoring}
+  metrics:
+    service_monitor: {labels: {release: prometheus}}
+    alerts: {labels: {release: prometheus}}
+  dcgm: true
+
+  slurm_conf:
+    PreemptMode: REQUEUE
+    PreemptType: preempt/qos
+    PriorityWeightFairshare: 10000
+    PriorityWeightQOS: 5000
 
 login_sets:
   main: {replicas: 2, cpus: 4, memory: 16Gi}
 
 node_sets:
-  cpu: {replicas: 4, cpus: 8, memory: 32Gi}
-  h100:
-    replicas: 2
-    cpus: 184
-    memory: 1800Gi
-    gpus: {type: h100, count: 8}
-    resources: {rdma/ib: 1}
-    weight: 100 # CPU jobs fill the cpu set first
-    node_selector: {nvidia.com/gpu.product: NVIDIA-H100-80GB-HBM3}
-    tolerations: [{key: nvidia.com/gpu, effect: NoSchedule}]
-    update_strategy: {max_unavailable: 1}
-    mounts:
-      shm: {path: /dev/shm, memory: 256Gi}
+  h100: {replicas: 64, update_strategy: {max_unavailable: 4}}
+  burst:
+    cpus: 30
+    memory: 120Gi
+    autoscale: {max: 16, prometheus: "http://prometheus-operated.monitoring:9090"}
 
 partitions:
   batch:
-    node_sets: [cpu, h100]
-    default: true
-    max_time: 2-00:00:00
-    default_time: 04:00:00
-    def_mem_per_cpu: 4Gi
-    def_cpu_per_gpu: 16
     tres_billing_weights: {CPU: 1, Mem: 0.25G, GRES/gpu: 32}
+  burst: {node_sets: [burst], max_time: 08:00:00, def_mem_per_cpu: 4Gi}
+
+reservations:
+  maintenance: {start: 2026-01-06T06:00:00Z, duration: 02:00:00, repeat: weekly, flags: [MAINT, IGNORE_JOBS]}
 
 qos:
-  standard: {priority: 10, max_tres_per_user: {gres/gpu: 8}}
-  urgent: {priority: 100, max_wall: 02:00:00, max_jobs_per_user: 2}
+  standard: {priority: 10, preempt: [spare], max_tres_per_user: {gres/gpu: 64}}
+  urgent: {priority: 100, preempt: [spare], max_wall: 02:00:00, max_jobs_per_user: 2}
+  spare: {preempt_mode: REQUEUE, grace_time: 120, usage_factor: 0.25}
 
 accounts:
-  research: {qos: [standard, urgent], fairshare: 100}
+  research: {qos: [standard, urgent, spare], fairshare: 100}

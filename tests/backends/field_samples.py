@@ -10,6 +10,9 @@ LIGHT = {"profile": "unprivileged"}
 TERMS = {"nodeSelectorTerms": [{"matchExpressions": [{"key": "a", "operator": "Exists"}]}]}
 CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
 LAYOUT = {"sockets": 1, "cores_per_socket": 1}
+SWITCHES = {"switches": {"a": "cpu-0"}}
+SCALED = {"max": 2, "prometheus": "http://prometheus:9090"}
+RESERVED = {"start": "2030-01-31T02:00:00Z", "duration": 60}
 SCHEDULED = {"type": "scheduled", "start_time": "2030-01-31T02:00:00Z"}
 
 
@@ -86,6 +89,9 @@ SAMPLES = [
             "pyxis": True,
             "dcgm": True,
             "metrics": True,
+            "topology": SWITCHES,
+            "backup": True,
+            "network_policy": True,
             "priority_class": "high",
             "extra_objects": [{"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "a"}}],
             "soperator": {"cgroup_version": "v1"},
@@ -134,7 +140,38 @@ SAMPLES = [
     *samples("ExternalMembers", "cluster.external_members", {"may_use": ["cpu"]}),
     *samples("ExternalPartitions", "cluster.external_partitions", {"config_map": "b", "key": "b"}, {"config_map": "a"}),
     *samples("Dcgm", "cluster.dcgm", {"directory": "/other"}),
-    *samples("Metrics", "cluster.metrics", {"service_monitor": True}),
+    *samples("Metrics", "cluster.metrics", {"service_monitor": True, "alerts": True}),
+    *samples("Alerts", "cluster.metrics.alerts", {"labels": {"a": "b"}, "queue_stuck_after": "2h"}),
+    *samples("HealthCheck", "cluster.hooks.health_check", {"script": SCRIPT * 2, "interval": "1m"}, {"script": SCRIPT}),
+    *samples("Topology", "cluster.topology", {"switches": {"b": "cpu-0"}}, SWITCHES),
+    *samples("Topology", "cluster.topology", {"labels": "b", "block_sizes": [2]}, {"labels": "a"}),
+    *samples(
+        "Topology", "cluster.topology", {"blocks": {"b": "cpu-0"}}, {"blocks": {"a": "cpu-0"}, "block_sizes": [1]}
+    ),
+    *samples(
+        "Backup",
+        "cluster.backup",
+        {"schedule": "@hourly", "keep": 1, "size": "1Gi", "storage_class": "a", "access_modes": "ReadWriteMany"}
+        | {"claim": "a", "restore": "latest"},
+    ),
+    *samples(
+        "NetworkPolicy", "cluster.network_policy", {"ssh_from": "10.0.0.0/8", "hosts": "10.0.0.0/8", "clients": "a"}
+    ),
+    *samples("NodeSetArgs", "node_sets.cpu", {"autoscale": SCALED}, cluster={"metrics": {}}),
+    *samples(
+        "Autoscale",
+        "node_sets.cpu.autoscale",
+        {"min": 1, "max": 3, "prometheus": "https://other", "jobs_per_worker": 2, "cooldown": "1m"},
+        SCALED,
+        {"metrics": {}},
+    ),
+    *samples(
+        "ReservationArgs",
+        "reservations.a",
+        {"start": "2031-01-31T02:00:00Z", "duration": 30, "repeat": "daily", "nodes": "cpu-0", "node_count": 1}
+        | {"partition": "batch", "users": "a", "accounts": "root", "flags": "maint"},
+        RESERVED,
+    ),
     *samples(
         "ServiceMonitor",
         "cluster.metrics.service_monitor",
@@ -144,6 +181,7 @@ SAMPLES = [
         "Hooks",
         "cluster.hooks",
         dict.fromkeys(("prolog", "epilog", "controller_prolog", "controller_epilog", "start", "once"), SCRIPT)
+        | {"health_check": SCRIPT}
         | {"config_maps": {"prolog": "theirs"}},
     ),
     *samples(
@@ -361,6 +399,11 @@ SAMPLES = [
             **dict.fromkeys(("max_tres_per_job", "max_tres_per_user", "max_tres_per_account", "grp_tres"), "cpu=1"),
             "deny_on_limit": False,
             "preempt": "normal",
+            **dict.fromkeys(("grp_tres_mins", "max_tres_mins_per_job"), "cpu=1"),
+            "usage_factor": 0,
+            "preempt_mode": "cancel",
+            "grace_time": 1,
+            "extra": {"Flags": "NoDecay"},
         },
         cluster=DBD,
     ),
@@ -376,6 +419,10 @@ SAMPLES = [
             "default_qos": "normal",
             "fairshare": 1,
             "grp_tres": "cpu=1",
+            "grp_tres_mins": "cpu=1",
+            "user_shares": With({"a": 2}, {"users": "a"}),
+            "coordinators": With("a", {"users": "a"}),
+            "extra": {"MaxJobs": 1},
         },
         cluster=DBD,
     ),
@@ -387,6 +434,8 @@ NOT_IN_OBJECTS = {
     *((model, "adopt") for model in ("ClusterArgs", "NodeSetArgs", "LoginSetArgs")),
     *((f"{model}Args", "suppress") for model in ("Cluster", "NodeSet", "LoginSet", "Partition", "Qos", "Account")),
     ("Jail", "accept_erasure"),
+    ("Backup", "before_upgrade"),
+    ("ReservationArgs", "suppress"),
 }
 """They choose the back end or steer the run, in code that all back ends share."""
 

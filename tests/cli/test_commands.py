@@ -1,11 +1,15 @@
 import json
+import os
+import re
 import subprocess
 import sys
+from importlib.metadata import version
 
 import jsonschema
 import pytest
 import yaml
 
+from slurm_components.backends import RULES
 from slurm_components.cli import main
 from slurm_components.model.overrides import untyped
 from slurm_components.stackfile import document
@@ -26,7 +30,8 @@ def test_only_errors_fail_check(tmp_path, capsys, content, status, summary):
 
 
 @pytest.mark.parametrize("arguments", [[], ["check"], ["render", "/no/such/folder"]])
-def test_wrong_usage_is_status_2(arguments):
+def test_wrong_usage_is_status_2(arguments, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(SystemExit) as stopped:
         main(arguments)
     assert stopped.value.code == 2
@@ -54,6 +59,7 @@ def test_the_schema_accepts_the_examples_and_refuses_a_typo(capsys):
     validator = jsonschema.Draft202012Validator(schema)
     for file in [EVERYTHING, *ROOT.glob("stacks/*/*.yaml")]:
         validator.validate(untyped(document.parse(file.read_text())[0][0]))
+    assert not validator.is_valid({"cluster": {"name": "hpc"}})
     assert not validator.is_valid({"node_sets": {"cpu": {"replica": 1}}})
     assert "0 is allowed" in schema["$defs"]["NodeSetArgs"]["properties"]["replicas"]["description"]
 
@@ -65,3 +71,57 @@ def test_check_and_render_import_neither_pulumi_nor_a_client():
     )
     done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def refusal(capsys, *arguments):
+    with pytest.raises(SystemExit):
+        main(arguments)
+    return "".join(capsys.readouterr())
+
+
+def test_the_version_and_a_mistyped_command(capsys):
+    assert refusal(capsys, "--version") == f"slurm-components {version('slurm-components')}\n"
+    assert "there is no command 'chekc'. Did you mean 'check'?" in refusal(capsys, "chekc", "stacks/dev")
+
+
+def test_explain_knows_every_name_that_a_finding_can_have(capsys):
+    source = "".join(file.read_text() for file in (ROOT / "slurm_components" / "stackfile").glob("*.py"))
+    names = {*RULES, *re.findall(r'(?:refuse|Finding)\(\s*"([a-z-]+)"', source)}
+    assert {"invalid-base", "too-few-cpus"} <= names
+    assert [name for name in names if main(["explain", name])] == []
+    assert "suppress: [too-few-cpus]" in " ".join(capsys.readouterr().out.split())
+    assert main(["explain", "too-few-cpu"]) == 2
+    assert "Did you mean 'too-few-cpus'?" in capsys.readouterr().err
+
+
+def test_bash_completes_commands_and_flags(capsys):
+    assert main(["completion", "bash"]) == 0
+    ask = 'COMP_WORDS=(slurm-components "$@") COMP_CWORD=$#; _shtab_slurm_components; echo "${COMPREPLY[@]}"'
+    script = capsys.readouterr().out + ask
+    for words, completed in ((["reh"], "rehearse"), (["status", "--fa"], "--fail-if-unhealthy")):
+        assert subprocess.run(["bash", "-c", script, "-", *words], capture_output=True, text=True).stdout.split() == [
+            completed
+        ]
+
+
+@pytest.mark.parametrize(("variables", "has_colour"), [({}, True), ({"NO_COLOR": "1"}, False)])
+def test_a_terminal_gets_colour(tmp_path, variables, has_colour):
+    read(tmp_path, cpu(cpus=1))
+    reading, terminal = os.openpty()
+    command = [sys.executable, "-m", "slurm_components.cli", "check", tmp_path]
+    subprocess.run(command, stdout=terminal, env={"TERM": "xterm", **variables}, cwd=ROOT, check=True)
+    assert (b"33mwarning:" in os.read(reading, 4096)) == has_colour
+
+
+def test_init_writes_environments_that_pass_and_overwrites_nothing(tmp_path, capsys):
+    folder = tmp_path / "Müller's site"
+    assert main(["init", str(folder)]) == 0
+    assert yaml.safe_load((folder / "Pulumi.yaml").read_text())["name"] == "M-ller-s-site"
+    assert main(["check", *map(str, folder.glob("stacks/*"))]) == 0
+    assert capsys.readouterr().out.count(": no findings") == 3
+    validator = jsonschema.Draft202012Validator(json.loads((folder / "schema.json").read_text()))
+    for file in folder.glob("stacks/*/*.yaml"):
+        validator.validate(untyped(document.parse(file.read_text())[0][0]))
+    (folder / "Pulumi.yaml").unlink()
+    assert main(["init", str(folder)]) == 2
+    assert not (folder / "Pulumi.yaml").exists()

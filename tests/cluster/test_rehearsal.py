@@ -143,6 +143,14 @@ def test_a_file_that_only_workers_read_fails_up_too(site):
     site.change(config_files=GOOD["cluster"]["config_files"])
 
 
+def test_a_state_that_has_lost_every_object_takes_them_over_with_their_pods(site):
+    before = site.pods()
+    site.pulumi("stack", "rm", "--force", "--yes", "--preserve-config")
+    site.pulumi("stack", "init", "test")
+    site.change()
+    assert site.pods() == before
+
+
 def test_the_job_completes_and_so_does_the_next(site):
     site.release()
     assert site.srun("hostname")

@@ -10,12 +10,14 @@ from tests.support import ROOT, charts, required
 
 
 def test_the_readmes_report_is_real(project):
-    content = yaml.load((ROOT / "stacks" / "dev" / "cluster.yaml").read_text(), yaml.BaseLoader)
-    project.write(content)
+    """The edit is made in a base of the stack."""
+    base, content = project.folder / "base.yaml", {"extends": str(ROOT / "stacks" / "dev")}
+    base.write_text(yaml.safe_dump(content))
+    project.write({"extends": "../../base.yaml", "cluster": {}})
     project.up()
-    content["node_sets"] |= {"cpu": content["node_sets"]["cpu"] | {"memory": "8Gi"}, "l4": {"gpus": {"type": "l4"}}}
-    content["partitions"]["debug"] |= {"node_sets": ["cpu", "l4"], "max_time": "08:00:00"}
-    project.write(content)
+    content["node_sets"] = {"cpu": {"memory": "8Gi"}, "l4": {"gpus": {"type": "l4"}}}
+    content["partitions"] = {"debug": {"node_sets": ["cpu", "l4"], "max_time": "08:00:00"}}
+    base.write_text(yaml.safe_dump(content))
     made = project.command("report", "--stack=test").replace("Stack `test`", "Stack `dev`")
     shown = re.search(r"(?s)<!-- report -->\n(.*)<!-- end of report -->", (ROOT / "README.md").read_text())[1]
     assert shown == "".join(f"> {line}".rstrip() + "\n" for line in made.splitlines()), made

@@ -4,9 +4,7 @@ import base64
 import json
 import re
 
-import yaml
-
-from tests.support import ROOT, Project, stack
+from tests.support import OTHERS_KINDS, ROOT, Project, serve, stack
 
 TWO_SETS = {
     "node_sets": {"cpu": {"replicas": 4}, "h100": {"replicas": 2, "gpus": {"type": "h100", "count": 8}}},
@@ -150,12 +148,9 @@ def test_destroy_keeps_keys_and_state_unless_told_otherwise(project):
 
 
 def test_the_production_example_deploys_and_shows_no_secret(project):
-    for file in (ROOT / "stacks" / "prod").glob("*.yaml"):
-        content = yaml.load(file.read_text(), yaml.BaseLoader)
-        if "cluster" in content:
-            content["cluster"] |= {"namespace": project.namespace, "admission": "policy-beta"}
-        project.write(content, file.stem)
-    (project.stack_folder / "scripts").symlink_to(ROOT / "stacks" / "prod" / "scripts")
+    serve(project.cluster, *OTHERS_KINDS)
+    changes = {"admission": "policy-beta", "metrics": {"service_monitor": None}}
+    project.write({"extends": str(ROOT / "stacks" / "prod"), "cluster": changes})
     project.pulumi("config", "set", "--secret", "sssdConf", "ldap_default_authtok = canary-one")
     assert "pulumi config set --secret databasePassword" in project.up(fails=True)
     assert project.versions() == {}

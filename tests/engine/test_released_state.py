@@ -1,7 +1,8 @@
-"""State that a released version wrote opens with this one, which then changes no object."""
+"""State that a released version wrote opens with this one, which changes only what docs/upgrades.md names."""
 
 import io
 import json
+import re
 import subprocess
 import tarfile
 
@@ -13,6 +14,11 @@ from tests.support import GOLDEN, ROOT, Project, control_plane, required
 
 RELEASES = ["818bd86"]
 KINDS = "configmaps,secrets,pvc,statefulsets,jobs,controllers,restapis,loginsets,accountings,slurmclusters"
+CORRECTED = {"everything": set(), "portable": set()}
+
+
+def differences(old, new):
+    return {re.sub("-[0-9a-f]{16}$", "", key) for key in old | new if old.get(key) != new.get(key)}
 
 
 def unpack(commit, folder):
@@ -33,7 +39,7 @@ def specs(project):
     kinds = f"{KINDS},nodesets.slinky.slurm.net,nodesets.slurm.nebius.ai"
     items = json.loads(project.kubectl("get", kinds, "--output=json"))["items"]
     return {
-        item["metadata"]["uid"]: (item.get("spec"), item.get("data"))
+        (item["kind"], item["metadata"]["name"], item["metadata"]["uid"]): item.get("spec") or item.get("data") or {}
         for item in items
         if "ownerReferences" not in item["metadata"]
     }
@@ -54,7 +60,14 @@ def test_nothing_is_replaced_and_no_pod_restarts(tmp_path, api, commit, example)
     before = specs(project)
 
     program.write_text(current)
-    assert project.changes() == []
+    assert {operation for operation, _, _ in project.changes()} <= {"update"}
     project.up()
-    assert specs(project) == before
+    after = specs(project)
+    assert after.keys() == before.keys()
+    changed = {
+        (kind, name, field)
+        for (kind, name, uid), old in before.items()
+        for field in differences(old, after[kind, name, uid])
+    }
+    assert changed == CORRECTED[example]
     assert project.changes("--refresh") == []

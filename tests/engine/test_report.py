@@ -55,6 +55,7 @@ def test_each_setting_is_listed_with_its_effect(deployed):
         ("Controller", "hpc", "changed", "priorityClassName"): (None, "high", "controller restart"),
         ("Controller", "hpc", "changed", "MinJobAge"): (None, "5", "reconfigure"),
         ("ConfigMap", "hpc-config-files", "changed", "cgroup.conf"): ("(a file)", "(a file)", "reconfigure"),
+        ("ConfigMap", "hpc-config-files", "changed", "gres.conf"): ("(a file)", "(a file)", "reconfigure"),
         ("NodeSet", "gpu", "added", "replicas"): (None, "1", "reconfigure"),
         ("NodeSet", "gpu", "added", "image"): (None, "ghcr.io/slinkyproject/slurmd:26.05-ubuntu26.04", "reconfigure"),
         ("NodeSet", "gpu", "added", "Gres"): (None, "gpu:8", "reconfigure"),

@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from tests.support import PLAIN, SOPERATOR, Project, stack
+from tests.support import OTHERS_KINDS, PLAIN, SOPERATOR, Project, serve, stack
 
 OF_OPERATOR = ["slurm-deployer", "slurm-operator-objects"]
 BEYOND = ["slurm-preflight", "slurm-cluster-objects", "slurm-admission"]
 INSIDE = {"create_namespace": False, "accounting": True}
+DAY_TWO = {"topology": {"labels": "a"}, "backup": True, "network_policy": {"clients": "a"}, "metrics": {"alerts": True}}
 LIGHT = {"cpu": {}, "light": {"profile": "unprivileged"}}
 
 
@@ -22,12 +23,17 @@ LIGHT = {"cpu": {}, "light": {"profile": "unprivileged"}}
             OF_OPERATOR + BEYOND,
             stack({"admission": "policy-beta", "priority_class": {"name": "rights", "value": 9}}, node_sets=LIGHT),
         ),
+        (
+            ["slurm-deployer", "slurm-preflight", "slurm-topology"],
+            stack(PLAIN | INSIDE | DAY_TWO, node_sets={"cpu": {"autoscale": {"max": 2, "prometheus": "http://a"}}}),
+        ),
     ],
-    ids=["plain", "slinky", "soperator", "beyond"],
+    ids=["plain", "slinky", "soperator", "beyond", "day two"],
 )
 def test_it_deploys_reports_and_destroys(tmp_path, api, roles, content):
     if content["cluster"].get("operator") == "soperator":
         api.install_crds("4.1.7")
+    serve(api, *OTHERS_KINDS)
     project = Project(tmp_path, api, wait="none")
     project.kubectl("create", "namespace", project.namespace)
     project.become_tenant(*roles)

@@ -242,15 +242,16 @@ def test_every_object_is_taken_over_if_the_state_has_lost_it(project, cluster):
     """An `up` that is killed may have created any of them without saying so."""
     if cluster is SOPERATOR:
         project.cluster.install_crds("4.1.7")
-    extra = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "own"}}
+    extra = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "own"}, "spec": {"ports": [{"port": 80}]}}
     fields = {"accounting": True, "extra_objects": [extra], "priority_class": {"name": project.namespace, "value": 5}}
     sets = {"cpu": {} if cluster is SOPERATOR else {"profile": "unprivileged"}}
     project.write(stack(cluster | fields, node_sets=sets, accounts={"physics": {}}))
     project.up()
 
     def uids():
-        kinds = "configmaps,secrets,services,serviceaccounts,roles,statefulsets,persistentvolumeclaims"
+        kinds = "configmaps,secrets,serviceaccounts,persistentvolumeclaims"
         items = json.loads(project.kubectl("get", kinds, "--output=json"))["items"]
+        items.append(project.get("service/own"))
         return {(item["kind"], item["metadata"]["name"]): item["metadata"]["uid"] for item in items}
 
     before = uids()

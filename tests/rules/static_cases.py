@@ -49,8 +49,71 @@ def with_gres(line, **fields):
 GRES = "cluster.config_files.gres.conf"
 AMD = {"vendor": "amd", "count": 1, "files": ["/dev/dri/renderD128"]}
 TOPOLOGY, TREE = "cluster.config_files.topology.conf", "- topology: t\n  cluster_default: true\n  tree:\n    switches:"
+SCALED = {"max": 2, "prometheus": "http://prometheus:9090"}
+CHECKED = {"hooks": {"health_check": "#!/bin/sh\ntrue\n"}}
+EXTERNAL = {"controller": {"external": {"host": "head"}}, **KEYS}
+
+
+def reserved(**fields):
+    return stack(reservations={"a": {"start": "2030-01-31T02:00:00Z", "duration": 60, **fields}})
+
+
+def account(**fields):
+    return stack(DBD, accounts={"a": {"users": "ci", **fields}})
+
+
+def qos(**fields):
+    return account() | {"qos": {"a": fields}}
+
 
 CASES = [
+    (
+        "set-twice",
+        "cluster.topology",
+        stack({"topology": {"labels": "a"}, "external_config_files": {"a": "topology.conf"}}),
+    ),
+    ("set-twice", "cluster.topology", stack({"topology": {"switches": {"a": "cpu-[0-1]", "b": "cpu-1"}}})),
+    (
+        "set-twice",
+        "cluster.slurm_conf.HealthCheckInterval",
+        stack(CHECKED | {"slurm_conf": {"HealthCheckInterval": 9}}),
+    ),
+    ("missing-shebang", "cluster.hooks.health_check", stack({"hooks": {"health_check": "check.sh"}})),
+    ("unknown-node", "cluster.topology.switches.a", stack({"topology": {"switches": {"a": "cpus-[0-1]"}}})),
+    ("unknown-node", "reservations.a.nodes", reserved(nodes="cpu0")),
+    ("invalid-reservation", "reservations.a.duration", reserved(duration="1h")),
+    ("invalid-reservation", "reservations.a.duration", reserved(duration="2-0", repeat="daily")),
+    ("invalid-reservation", "reservations.a.partition", reserved(partition="bach")),
+    ("unknown-account", "reservations.a.accounts", reserved(accounts="lab")),
+    ("unsupported-by-soperator", "reservations.a", reserved() | {"cluster": stack(SOPERATOR)["cluster"]}),
+    (
+        "cannot-autoscale",
+        "node_sets.a.autoscale",
+        stack({"metrics": True}, node_sets={"a": {"autoscale": SCALED}, "b": {}}),
+    ),
+    ("cannot-autoscale", "node_sets.cpu.autoscale", cpu(autoscale=SCALED)),
+    ("conflicting-fields", "node_sets.cpu.autoscale", cpu({"metrics": True}, autoscale=SCALED, host_network=True)),
+    (
+        "cannot-back-up",
+        "cluster.backup",
+        stack({"backup": True, "controller": {"state": {"access_modes": "ReadWriteOncePod"}}}),
+    ),
+    ("needs-own-controller", "cluster.backup", stack(EXTERNAL | {"backup": True}, partitions={})),
+    ("blocked-traffic", "cluster.network_policy", cpu({"network_policy": True}, host_network=True)),
+    ("blocked-traffic", "cluster.network_policy", stack({"network_policy": True, "metrics": True})),
+    ("without-effect", "accounts.a.fairshare", account(fairshare=60)),
+    ("without-effect", "accounts.a.user_shares", account(user_shares={"ci": 2})),
+    ("without-effect", "qos.a.priority", qos(priority=1)),
+    ("without-effect", "qos.a.preempt", qos(preempt="normal")),
+    (
+        "inconsistent-account",
+        "accounts.a.user_shares.cl",
+        account(user_shares={"cl": 2}) | {"slurm_conf": {"PriorityWeightFairshare": 1}},
+    ),
+    ("unknown-user", "accounts.a.coordinators", account(coordinators="cl")),
+    ("invalid-record-setting", "qos.a.extra.MaxJobs", qos(extra={"MaxJobs": 1})),
+    ("invalid-record-setting", "qos.a.extra.GraceTime", qos(extra={"GraceTime": 1})),
+    ("invalid-record-setting", "accounts.a.extra.MaxJobs", account(extra={"MaxJobs": "1 2"})),
     ("invalid-topology", TOPOLOGY, with_files(topology_conf="# later\n")),
     ("invalid-topology", TOPOLOGY, with_files(topology_conf="SwitchName=a0\nSwitchName=top Switches=a[0-1]\n")),
     ("invalid-topology", TOPOLOGY, with_files(topology_conf="SwitchName=a\nSwitchName=a\n")),

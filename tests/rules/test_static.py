@@ -54,7 +54,7 @@ def test_ordinary_stacks_have_no_finding(tmp_path, content):
     assert findings(tmp_path, content) == []
 
 
-@pytest.mark.parametrize("name", ["dev", "local", "portable", "prod"])
+@pytest.mark.parametrize("name", ["dev", "local", "portable", "prod", "staging"])
 def test_the_examples_have_no_finding(name):
     assert check_stack(read_stack(ROOT / "stacks" / name)) == []
 

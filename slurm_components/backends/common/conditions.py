@@ -10,6 +10,7 @@ from slurm_components.backends.common import usage
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.common.slurm_client import Slurm
 from slurm_components.kube import diagnosis
+from slurm_components.kube.manifests import dig
 from slurm_components.kube.workloads import Rollout
 from slurm_components.model.cluster import Wait
 from slurm_components.model.site import Site
@@ -62,13 +63,16 @@ class Condition:
 
 def job(kube: "Kube", name: str) -> Condition:
     labels = {"batch.kubernetes.io/job-name": name}
+    explain = partial(diagnosis.explain, kube, labels, name)
 
     def pending() -> str | None:
         job = kube.get("Job", name)
+        if any((each["type"], each["status"]) == ("Failed", "True") for each in dig(job, "status", "conditions") or ()):
+            raise RefusedError(f"Job {name} failed. Nothing that comes after it was written.\n{explain()}")
         done = job is None or job.get("status", {}).get("succeeded")
         return None if done else diagnosis.summary(kube.find("Pod", labels))
 
-    return Condition(f"Job {name}", pending, partial(diagnosis.explain, kube, labels, name))
+    return Condition(f"Job {name}", pending, explain)
 
 
 def jobs(progress: Progress) -> Iterator[Condition]:

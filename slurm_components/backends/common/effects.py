@@ -96,6 +96,8 @@ _BY_PURPOSE = {
     # The pods that use these show their own change.
     **dict.fromkeys(("start-hooks", "sssd-ca", "sssd-local", "priority-class", "mariadb-password"), NOTHING),
     **dict.fromkeys(("namespace", "state", "rest-api-budget", "rest-token", "extra"), NOTHING),
+    **dict.fromkeys(("alerts", "autoscale", "backup", "restore", "network-policy", "reservations"), NOTHING),
+    "topology": RECONFIGURE,
     **dict.fromkeys(("members", "published", "team"), NOTHING),
     **dict.fromkeys(("records", "limits", "records-scripts", "once", "once-script"), NOTHING),
 }

@@ -70,9 +70,13 @@ EVERYWHERE = fields(
         """,
         QosArgs: """
             priority max_wall max_jobs_per_user max_submit_jobs_per_user max_tres_per_job max_tres_per_user
-            max_tres_per_account grp_tres deny_on_limit preempt suppress
+            max_tres_per_account grp_tres deny_on_limit preempt suppress grp_tres_mins max_tres_mins_per_job
+            usage_factor preempt_mode grace_time extra
         """,
-        AccountArgs: "users parent description organization qos default_qos fairshare grp_tres suppress",
+        AccountArgs: """
+            users parent description organization qos default_qos fairshare grp_tres suppress grp_tres_mins user_shares
+            coordinators extra
+        """,
     }
 )
 
@@ -98,4 +102,8 @@ def unsupported_in(
 def unsupported(site: Site, supported: frozenset[FieldPath]) -> Iterator[tuple[KeyPath, FieldPath]]:
     yield from unsupported_in(site.cluster, ("cluster",), supported)
     for section in SECTIONS:
-        yield from unsupported_in(site.members(section), (section,), supported)
+        for name, args in site.members(section).items():
+            if (SECTIONS[section].model, "suppress") in supported:
+                yield from unsupported_in(args, (section, name), supported)
+            else:  # the whole kind of member
+                yield (section, name), (SECTIONS[section].model, "suppress")

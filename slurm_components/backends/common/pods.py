@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from slurm_components.backends.common.labels import TASK_LABEL
 from slurm_components.backends.common.objects import manifest
 from slurm_components.kube.manifests import Json, compact, merge
 from slurm_components.kube.scheduling import LINUX
@@ -86,7 +87,7 @@ def count_or_percent(value: int | str) -> int | str:
 
 def autoscalers_fields(args: NodeSetArgs) -> tuple[str, ...]:
     """Those of a NodeSet's object that Pulumi must leave alone."""
-    return ("spec.replicas",) if args.autoscaled and not args.retire else ()
+    return ("spec.replicas",) if args.is_autoscaled and not args.retire else ()
 
 
 def job(site: Site, name: str, args: Pod, main: Json, parts: Parts, scripts: str) -> Json:
@@ -97,6 +98,8 @@ def job(site: Site, name: str, args: Pod, main: Json, parts: Parts, scripts: str
         "automountServiceAccountToken": False,
         "containers": [merge(main, parts.container)],
     }
-    template = {"spec": {**placement(site, args), **pod, **parts.pod}}
+    template: Json = {"spec": {**placement(site, args), **pod, **parts.pod}}
+    if site.cluster.network_policy:
+        template["metadata"] = {"labels": {TASK_LABEL: name}}
     # It keeps trying, so that a later `up` finds it finished once the cause is gone.
     return manifest(site, "batch/v1", "Job", name, spec={"backoffLimit": 100_000, "template": template})

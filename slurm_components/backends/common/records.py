@@ -12,11 +12,10 @@ def objects(site: Site, job: Callable[[str, str, str], Json]) -> Iterator[Object
     """`job` makes a Job of its name, a ConfigMap, and the key of the script to run."""
     if not site.qos and not site.accounts:
         return
-    passes = {"records": (records.script(site, late=False), Stage.RECORDS)}
-    if records.has_late_limits(site):
-        passes["limits"] = (records.script(site, late=True), Stage.SLURMRESTD)
+    passes = {"records": False, "limits": True} if records.has_late_limits(site) else {"records": False}
     # Each version of a script has its own key, so a Job can never run a kubelet's stale copy.
-    name, keys = site.names.of("records"), {role: f"{role}-{checksum(script)}" for role, (script, _) in passes.items()}
-    yield config_map(site, "records-scripts", name, {keys[role]: script for role, (script, _) in passes.items()})
-    for role, (_, stage) in passes.items():
-        yield Object(role, job(site.names.of(role), name, keys[role]), stage)
+    keys = {role: f"{role}-{checksum(records.identity(site, late))}" for role, late in passes.items()}
+    name, scripts = site.names.of("records"), {keys[role]: records.script(site, late) for role, late in passes.items()}
+    yield config_map(site, "records-scripts", name, scripts)
+    for role, late in passes.items():
+        yield Object(role, job(site.names.of(role), name, keys[role]), Stage.SLURMRESTD if late else Stage.RECORDS)

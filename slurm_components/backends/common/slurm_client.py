@@ -30,6 +30,10 @@ date +%s
 printf %s "$contents"
 """
 
+_JOB_COLUMNS = (
+    *("JobArrayID", "Partition", "NodeList", "ReqNodes", "tres-per-node", "tres-per-job", "MinCpus", "MinMemory"),
+    *("TimeLimit", "EndTime"),
+)
 _WHY_SILENT = "timeout 2 scontrol ping; pgrep -f '^[^ ]*slurmctld[^ :]*( |$)' >/dev/null && echo it runs"
 
 
@@ -64,7 +68,7 @@ def _node(record: str) -> Node:
 
 def _job(row: str) -> Job:
     fields = ["" if field in ("(null)", "N/A") else field for field in row.split("\t")]
-    _, job, partitions, nodes, required, per_node, per_job, cpus, memory, constraint = fields
+    _, job, partitions, nodes, required, per_node, per_job, cpus, memory, limit, ends, constraint = fields
     size = re.fullmatch(r"([\d.]+)([KMGT])", memory)
     return Job(
         job,
@@ -76,6 +80,7 @@ def _job(row: str) -> Job:
         gres=per_node or re.sub(r"[:=]\d+(?=,|$)", "", per_job),
         cpus=int(cpus or 0),
         megabytes=float(size[1]) * 1024 ** ("KMGT".index(size[2]) - 1) if size else 0,
+        ends=int(ends) if ends.isdecimal() and limit != "UNLIMITED" else 0,
     )
 
 
@@ -89,7 +94,8 @@ class Slurm:
     def run(self, *command: str) -> str:
         status, output = self.kube.run(self.pod, self.container, *self.wrapper, *command)
         if status:
-            raise UnavailableError(f"{command[0]} failed: {output.strip()[-300:]}")
+            program = command[2] if command[0] == "env" else command[0]
+            raise UnavailableError(f"{program} failed: {output.strip()[-300:]}")
         return output
 
     def nodes(self) -> list[Node]:
@@ -98,10 +104,11 @@ class Slurm:
 
     def jobs(self) -> list[Job]:
         """Those that wait or run."""
-        columns = "JobArrayID Partition NodeList ReqNodes tres-per-node tres-per-job MinCpus MinMemory".split()  # noqa: SIM905
-        layout = "".join(f"{column}:0\t," for column in ("State", *columns)) + "Feature:0"
-        rows = self.run("squeue", "--all", "--noheader", f"--Format={layout}").splitlines()
-        return [_job(row) for row in rows if row.count("\t") == len(columns) + 1]
+        layout = "".join(f"{column}:0\t," for column in ("State", *_JOB_COLUMNS)) + "Feature:0"
+        rows = self.run(
+            "env", "SLURM_TIME_FORMAT=%s", "squeue", "--all", "--noheader", f"--Format={layout}"
+        ).splitlines()
+        return [_job(row) for row in rows if row.count("\t") == len(_JOB_COLUMNS) + 1]
 
     def _refresh_volumes(self) -> None:
         """A kubelet renews a pod's ConfigMaps once a minute, and also whenever the pod changes."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from slurm_components.backends.base import Backend, Reads
 from slurm_components.backends.common.configless import (
     conventions,
+    day_two_rules,
     hardware_rules,
     hooks,
     keys,
@@ -18,6 +19,7 @@ from slurm_components.backends.plain import (
     accounting,
     conditions,
     controller,
+    day_two,
     effects,
     login,
     reading,
@@ -32,7 +34,7 @@ from slurm_components.rules.rule import Problems, error, rules_in
 
 def _objects(site: Site) -> Iterator[Object]:
     yield workloads.scripts(site)
-    for part in (keys, accounting, controller, rest_api, login, hooks):
+    for part in (keys, accounting, controller, rest_api, login, hooks, day_two):
         yield from part.objects(site)
     yield from workers.objects(site, site.node_sets)
 
@@ -50,7 +52,7 @@ PLAIN = Backend(
         plain_node_sets=lambda site: {*site.node_sets, *site.cluster.external_node_sets},
     ),
     supported=rules.SUPPORTED,
-    rules=(*rules_in(rules, shared_rules, pod_rules, hardware_rules), unknown_volume),
+    rules=(*rules_in(rules, shared_rules, pod_rules, hardware_rules, day_two_rules), unknown_volume),
     custom_kinds={},
     objects=_objects,
     reads=lambda _: Reads((*reading.WORKER_KINDS, "Deployment", "Service")),

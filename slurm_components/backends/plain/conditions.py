@@ -13,7 +13,7 @@ from slurm_components.backends.common.configless.conditions import (
     workers,
 )
 from slurm_components.backends.common.objects import Stage
-from slurm_components.backends.plain import rolling
+from slurm_components.backends.plain import day_two, rolling
 from slurm_components.kube.manifests import dig
 
 _DAEMONS = {"accounting": "slurmdbd", "slurmctld": "slurmctld"}
@@ -48,5 +48,6 @@ def conditions(progress: Progress) -> Iterator[Condition]:
         yield workers(progress)
         if site.serves_members:  # their files may have changed once more
             yield configuration_loaded(progress, partial(_unloaded, progress))
+    yield from day_two.conditions(progress)
     if stage == Stage.FINAL:
         yield smoke_job(progress)

@@ -1,6 +1,5 @@
 """slurmrestd, and the token for it."""
 
-import re
 from collections.abc import Iterator
 
 from slurm_components.backends.common import pods, rights, usage
@@ -9,18 +8,14 @@ from slurm_components.backends.common.objects import Object, Stage, manifest
 from slurm_components.backends.plain import controller, tasks, workloads
 from slurm_components.model.daemons import Token
 from slurm_components.model.site import Site
+from slurm_components.model.values import seconds_in
 
 _PORT, _NOBODY = 6820, 65534
-_UNITS = {"h": 3600, "m": 60, "s": 1}
-
-
-def lifetime_seconds(token: Token) -> int:
-    return sum(int(number) * _UNITS[unit] for number, unit in re.findall(r"(\d+)(\w)", token.lifetime))
 
 
 def _schedule(token: Token) -> str:
     """At least three times in a token's life."""
-    minutes = max(1, lifetime_seconds(token) // 180)
+    minutes = max(1, seconds_in(token.lifetime) // 180)
     return f"*/{minutes} * * * *" if minutes < 60 else f"0 */{min(minutes // 60, 12)} * * *"
 
 
@@ -28,7 +23,7 @@ def _token(site: Site, token: Token) -> Iterator[Object]:
     role, name = "rest-token", usage.token_secret(site)
     yield Object(role, manifest(site, "v1", "Secret", name), Stage.CONFIGURATION, ignore=("data",))
     yield from rights.service_account(site, role, [rights.right("", "secrets", "patch") | {"resourceNames": [name]}])
-    first = tasks.job(site, role, "renew_token", name, token.user, str(lifetime_seconds(token)))
+    first = tasks.job(site, role, "renew_token", name, token.user, str(seconds_in(token.lifetime)))
     yield Object(role, first, Stage.SLURMRESTD)
     yield Object(role, tasks.cron_job(site, first, _schedule(token)), Stage.SLURMRESTD)
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from slurm_components.backends.common import rights
+from slurm_components.backends.common import cron_jobs, rights
 from slurm_components.backends.common.conditions import Condition, Progress
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.plain import tasks, workloads
 from slurm_components.backends.plain.scripts import roll
 from slurm_components.kube import diagnosis
-from slurm_components.kube.manifests import Json, dig
+from slurm_components.kube.manifests import dig
 from slurm_components.kube.workloads import Rollout
 from slurm_components.model.site import Site
 
@@ -30,18 +30,6 @@ def objects(site: Site) -> Iterator[Object]:
     yield Object(_ROLE, tasks.cron_job(site, job, "@yearly", suspend=True), Stage.MEMBERS)
 
 
-def _job_of(cron_job: Json) -> Json:
-    name, uid = cron_job["metadata"]["name"], cron_job["metadata"]["uid"]
-    owner = {"apiVersion": "batch/v1", "kind": "CronJob", "name": name, "uid": uid}
-    metadata = {"name": name, "ownerReferences": [owner]}
-    return {
-        "apiVersion": "batch/v1",
-        "kind": "Job",
-        "metadata": metadata,
-        "spec": cron_job["spec"]["jobTemplate"]["spec"],
-    }
-
-
 def _start(progress: Progress) -> str | None:
     kube, name = progress.kube, progress.site.names.of(_ROLE)
     sets = [item for kind in ("StatefulSet", "DaemonSet") for item in kube.find(kind, _labels(progress.site))]
@@ -51,8 +39,7 @@ def _start(progress: Progress) -> str | None:
         return "Kubernetes has not yet seen the change"
     # A roll that is running reads its work from the live objects, but may have an older image, or be about to end.
     if any(rollout.updated < rollout.present for rollout in rollouts) and (cron_job := kube.get("CronJob", name)):
-        kube.delete("Job", name)
-        kube.create(_job_of(cron_job))
+        cron_jobs.start(kube, cron_job)
     return None
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 from slurm_components.backends.common.configless.fields import SHARED
 from slurm_components.backends.common.fields import FieldPath, fields, unsupported, unsupported_in
-from slurm_components.backends.plain import rest_api
 from slurm_components.backends.plain.reading import WORKER_KINDS
 from slurm_components.findings import KeyPath
 from slurm_components.kube.manifests import dig
@@ -12,6 +11,7 @@ from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.hooks import Hooks
 from slurm_components.model.nodeset import NodeSetArgs, UpdateStrategy
 from slurm_components.model.site import Site
+from slurm_components.model.values import seconds_in
 from slurm_components.rules.rule import Problem, Problems, error, live_error
 from slurm_components.rules.snapshot import Snapshot
 
@@ -55,7 +55,7 @@ def needs_operator(site: Site) -> Problems:
             yield _problem(path, _WHY_NOT.get(field, "no object has it"), otherwise)
     if cluster.admission not in ("none", ClusterArgs.model_fields["admission"].default):
         yield _problem(("cluster", "admission"), "without one, workers need no policy to be unprivileged", otherwise)
-    if (token := cluster.rest_api.token) and rest_api.lifetime_seconds(token) < _SHORTEST_TOKEN:
+    if (token := cluster.rest_api.token) and seconds_in(token.lifetime) < _SHORTEST_TOKEN:
         why = f"a CronJob cannot keep up with a lifetime of less than {_SHORTEST_TOKEN // 60}m"
         yield _problem(("cluster", "rest_api", "token", "lifetime"), why, otherwise)
 

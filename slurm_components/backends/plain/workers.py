@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from slurm_components.backends.common import mounts, pods
-from slurm_components.backends.common.configless import daemons, identity, jobs, keys
+from slurm_components.backends.common.configless import daemons, identity, jobs, keys, metrics
 from slurm_components.backends.common.configless.conditions import RETIRED
 from slurm_components.backends.common.labels import NODE_SET_LABEL
 from slurm_components.backends.common.objects import Object, Stage
@@ -117,7 +117,9 @@ def _node_set(site: Site, name: str, args: NodeSetArgs, other_services: Sequence
     body["metadata"]["labels"][NODE_SET_LABEL] = name
     if args.strategy.type == "rolling":
         body["metadata"]["annotations"] = {roll.MAX_UNAVAILABLE: str(args.strategy.max_unavailable or "25%")}
-    yield Object("", body, Stage.MEMBERS, path, ignore=pods.autoscalers_fields(args), takes_over=True)
+    workers = Object("", body, Stage.MEMBERS, path, ignore=pods.autoscalers_fields(args), takes_over=True)
+    yield workers
+    yield from metrics.scaled_object(site, workers)
 
 
 def _service(site: Site) -> Json:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from slurm_components.backends.base import Backend, Reads
 from slurm_components.backends.common.configless import (
     conventions,
+    day_two_rules,
     hardware_rules,
     hooks,
     keys,
@@ -15,6 +16,7 @@ from slurm_components.backends.common.configless import (
 )
 from slurm_components.backends.common.configless import rules as shared_rules
 from slurm_components.backends.common.objects import Object
+from slurm_components.backends.plain import day_two
 from slurm_components.backends.plain import rules as plain_rules
 from slurm_components.backends.plain.reading import WORKER_KINDS
 from slurm_components.backends.slinky import (
@@ -37,6 +39,10 @@ from slurm_components.slurmconf import slurm
 if TYPE_CHECKING:
     from slurm_components.kube.client import Kube
 
+_OPERATORS_PODS = {
+    "namespaceSelector": {},
+    "podSelector": {"matchLabels": {"app.kubernetes.io/name": "slurm-operator"}},
+}
 _OPERATORS_VOLUMES = (
     *("authorized-keys", "run", "sackd-dir", "slurm-authsocket", "slurm-config", "slurm-etc", "slurm-logfile"),
     *("ssh-config", "ssh-host-keys", "sssd-conf", "statesave"),
@@ -46,6 +52,7 @@ _OPERATORS_VOLUMES = (
 def _objects(site: Site) -> Iterator[Object]:
     for part in (keys, admission, accounting, controller, workers, login, hooks):
         yield from part.objects(site)
+    yield from day_two.objects(site, _OPERATORS_PODS)
 
 
 def _reads(site: Site) -> Reads:
@@ -80,7 +87,11 @@ SLINKY = Backend(
         plain_node_sets=admission.plain_node_sets,
     ),
     supported=rules.SUPPORTED,
-    rules=(*rules_in(rules, shared_rules, pod_rules, hardware_rules), plain_rules.immutable_field, unknown_volume),
+    rules=(
+        *rules_in(rules, shared_rules, pod_rules, hardware_rules, day_two_rules),
+        plain_rules.immutable_field,
+        unknown_volume,
+    ),
     custom_kinds=sections.KINDS,
     objects=_objects,
     reads=_reads,

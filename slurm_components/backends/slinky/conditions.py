@@ -14,7 +14,7 @@ from slurm_components.backends.common.configless.conditions import (
 )
 from slurm_components.backends.common.configless.daemons import REVISION, selector
 from slurm_components.backends.common.objects import Object, Stage
-from slurm_components.backends.plain import rolling
+from slurm_components.backends.plain import day_two, rolling
 from slurm_components.backends.slinky import reading
 from slurm_components.kube import diagnosis
 from slurm_components.kube.manifests import dig
@@ -85,5 +85,6 @@ def conditions(progress: Progress) -> Iterator[Condition]:
     # Also before the members, since a new worker takes its gres.conf from slurmctld.
     if stage in (Stage.SLURMCTLD, Stage.MEMBERS) and not site.cluster.controller.external:
         yield configuration_loaded(progress, partial(_unloaded, progress))
+    yield from day_two.conditions(progress)
     if stage == Stage.FINAL:
         yield smoke_job(progress)

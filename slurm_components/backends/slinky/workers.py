@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from slurm_components.backends.common import mounts, pods
-from slurm_components.backends.common.configless import daemons, hooks, identity
+from slurm_components.backends.common.configless import daemons, hooks, identity, metrics
 from slurm_components.backends.common.configless.conditions import RETIRED
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.plain import workers as plain_workers
@@ -119,8 +119,10 @@ def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
 
 
 def objects(site: Site) -> Iterator[Object]:
-    yield from (_node_set(site, name, args) for name, args in admission.operators_node_sets(site).items())
-    if site.has_plain_workers:
+    for name, args in admission.operators_node_sets(site).items():
+        yield (workers := _node_set(site, name, args))
+        yield from metrics.scaled_object(site, workers)
+    if site.has_plain_workers or site.cluster.topology:
         yield plain_workloads.scripts(site)
     # The operator's own workers have their DNS records under this Service.
     yield from plain_workers.objects(site, admission.plain_node_sets(site), f"slurm-workers-{site.names.controller}")

@@ -9,11 +9,12 @@ from slurm_components.backends.soperator.conventions import SLURMDBD_FIELDS
 from slurm_components.findings import KeyPath, quoted
 from slurm_components.model.accounting import Accounting, Database
 from slurm_components.model.cluster import ClusterArgs, ObjectNames
-from slurm_components.model.daemons import Controller
+from slurm_components.model.daemons import Controller, Metrics
 from slurm_components.model.hooks import Hooks
 from slurm_components.model.images import Images
 from slurm_components.model.nodeset import Gpus, NodeSetArgs, UpdateStrategy
 from slurm_components.model.pod import Service
+from slurm_components.model.reservation import ReservationArgs
 from slurm_components.model.secrets import Secret
 from slurm_components.model.site import Site
 from slurm_components.model.soperator import Jail, SoperatorSettings
@@ -38,6 +39,13 @@ _WHY_NOT: dict[FieldPath, str] = {
     **dict.fromkeys(fields({ObjectNames: "rest_api accounting slurm_key jwt_key"}), "it has no such object"),
     (ClusterArgs, "dcgm"): "the job mapping needs a host path that its prologs cannot see",
     (ClusterArgs, "external_members"): "it stops workers without draining them, so an upgrade would kill others' jobs",
+    (ClusterArgs, "topology"): "it writes the topology itself, from labels of its own",
+    (ClusterArgs, "backup"): "the backup does not know its volumes",
+    (ClusterArgs, "network_policy"): "the policies do not know its pods",
+    (Hooks, "health_check"): "its workers get no scripts from slurmctld",
+    (Metrics, "alerts"): "the alerts do not know its metrics' labels",
+    (NodeSetArgs, "autoscale"): "it stops workers without draining them, so scaling in would kill jobs",
+    (ReservationArgs, "suppress"): "the library does not keep its reservations. Make this one with scontrol",
     (Images, "system"): "its images come on one system",
     (Hooks, "config_maps"): "it cannot find the scripts in a ConfigMap by itself",
     (Controller, "external"): "it runs its own slurmctld",

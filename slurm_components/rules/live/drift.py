@@ -139,7 +139,7 @@ def drifted(site: Site, snapshot: Snapshot) -> Problems:
             yield Problem(("cluster",), f"the live cluster has lost the line {quoted(masked(line.text))}", remedy)
     for planned, live in snapshot.declared_sets:
         args = site.node_sets[planned.name]
-        is_fixed = planned.replicas is not None and not (args.autoscaled or args.retire)
+        is_fixed = planned.replicas is not None and not (args.is_autoscaled or args.retire)
         if live and live.scaled_by and is_fixed and planned.replicas != live.replicas:
             advice = "A change to this set, or 'up --refresh', sets it back. To keep it, set replicas or autoscaled."
             yield Problem(

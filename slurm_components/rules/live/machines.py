@@ -17,7 +17,7 @@ _FIELDS = {"cpu": "cpus", "memory": "memory"}
 
 def may_fit_since(snapshot: Snapshot, workload: Workload) -> str:
     """Why a pod that fits no machine now need not be a mistake, if so."""
-    if snapshot.has_autoscaler or getattr(workload.args, "autoscaled", False):
+    if snapshot.has_autoscaler or getattr(workload.args, "is_autoscaled", False):
         return "an autoscaler may still add machines"
     # A machine that went away must not block changes to the rest.
     return snapshot.may_appear_since("Node") or ("it is deployed already" if workload.path in snapshot.deployed else "")

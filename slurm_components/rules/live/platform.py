@@ -31,6 +31,10 @@ def other_crds(site: Site) -> dict[str, tuple[KeyPath, str]]:
     }
     if site.cluster.metrics and site.cluster.metrics.service_monitor:
         needed["servicemonitors.monitoring.coreos.com"] = (("cluster", "metrics"), "the Prometheus operator")
+    if site.cluster.metrics and site.cluster.metrics.alerts:
+        needed["prometheusrules.monitoring.coreos.com"] = (("cluster", "metrics", "alerts"), "the Prometheus operator")
+    if scaled := next((name for name, args in site.node_sets.items() if args.autoscale), None):
+        needed["scaledobjects.keda.sh"] = (("node_sets", scaled, "autoscale"), "KEDA")
     return needed
 
 

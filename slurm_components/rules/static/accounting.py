@@ -1,14 +1,36 @@
 """Rules for QOS and accounts."""
 
+import re
 from collections.abc import Iterator
 
 from slurm_components.findings import KeyPath, quoted, suggest
 from slurm_components.model.site import Site
 from slurm_components.rules.rule import Problem, Problems, binding, error, warning
 from slurm_components.rules.static.partitions import setting
-from slurm_components.slurmconf import records
+from slurm_components.slurmconf import records, syntax
 
 _ELSEWHERE = "Declare it. If it is managed with sacctmgr, suppress this rule here."
+_EXTRA_KEYS = {
+    "qos": """
+        Flags GrpJobs GrpJobsAccrue GrpSubmit GrpSubmitJobs GrpTRESRunMins GrpWall LimitFactor MaxJobsAccruePerAccount
+        MaxJobsAccruePerUser MaxJobsPerAccount MaxSubmitJobsPerAccount MaxTRESPerNode MaxTRESRunMinsPerAccount
+        MaxTRESRunMinsPerUser MinPrioThreshold MinTRESPerJob PreemptExemptTime UsageThreshold
+    """,
+    "accounts": """
+        GrpJobs GrpJobsAccrue GrpSubmit GrpSubmitJobs GrpTRESRunMins GrpWall MaxJobs MaxJobsAccrue MaxSubmit
+        MaxSubmitJobs MaxTRES MaxTRESPerJob MaxTRESMins MaxTRESMinsPerJob MaxTRESPerNode MaxTRESRunMins MaxWall
+        MaxWallDurationPerJob MinPrioThreshold Priority
+    """,
+}
+# A field, the line of slurm.conf that it needs, and an example of that.
+_FAIR_SHARE = (r"PriorityWeightFairshare\s*=\s*0*[1-9]", "{PriorityWeightFairshare: 10000}")
+_PREEMPTION = "{PreemptType: preempt/qos, PreemptMode: REQUEUE}"
+_NEEDS = (
+    ("accounts", "fairshare", *_FAIR_SHARE),
+    ("accounts", "user_shares", *_FAIR_SHARE),
+    ("qos", "priority", r"PriorityWeightQOS\s*=\s*0*[1-9]", "{PriorityWeightQOS: 10000}"),
+    *(("qos", field, r"PreemptType\s*=\s*\S*qos", _PREEMPTION) for field in ("preempt", "preempt_mode", "grace_time")),
+)
 
 
 def _named_by_partitions(site: Site, *keys: str) -> Iterator[tuple[KeyPath, str]]:
@@ -37,6 +59,8 @@ def unknown_account(site: Site) -> Problems:
     """An account that the stack does not declare."""
     named = list(_named_by_partitions(site, "AllowAccounts", "DenyAccounts"))
     named += [(("accounts", name, "parent"), args.parent) for name, args in site.accounts.items() if args.parent]
+    for name, reservation in site.reservations.items():
+        named += [(("reservations", name, "accounts"), account) for account in reservation.accounts]
     for path, account in named:
         if account not in site.accounts and account != "root":
             yield Problem(path, f"there is no account {quoted(account)}", suggest(account, site.accounts, _ELSEWHERE))
@@ -44,7 +68,7 @@ def unknown_account(site: Site) -> Problems:
 
 @error
 def inconsistent_account(site: Site) -> Problems:
-    """Accounts that are each other's parents, or a default QOS that the account may not use."""
+    """Accounts that are each other's parents, a default QOS that it may not use, or a share of another's user."""
     if records.parents_first(site) is None:
         for name in site.accounts:
             seen, parent = set(), site.accounts[name].parent
@@ -60,6 +84,8 @@ def inconsistent_account(site: Site) -> Problems:
             yield Problem(
                 ("accounts", name, "default_qos"), f"{args.default_qos!r} is not in qos", "Add it to the list."
             )
+        for user in sorted(args.user_shares.keys() - set(args.users)):
+            yield Problem(("accounts", name, "user_shares", user), f"{user!r} is not in users", "Add it to the list.")
 
 
 @warning
@@ -68,3 +94,41 @@ def no_users(site: Site) -> Problems:
     if site.cluster.accounting and site.qos and not any(args.users for args in site.accounts.values()):
         remedy = "Declare accounts with their users. If sacctmgr manages them, suppress this rule."
         yield Problem(("qos", next(iter(site.qos))), "limits are enforced, and no user has an account", remedy)
+
+
+@error
+def unknown_user(site: Site) -> Problems:
+    """A coordinator who is a user of no account, and so is unknown to slurmdbd."""
+    users = {"root", "slurm", *(user for args in site.accounts.values() for user in args.users)}
+    for name, args in site.accounts.items():
+        for user in sorted(set(args.coordinators) - users):
+            problem = f"{user!r} is a user of no account"
+            yield Problem(("accounts", name, "coordinators"), problem, suggest(user, users, _ELSEWHERE))
+
+
+@error
+def invalid_record_setting(site: Site) -> Problems:
+    """A key in the `extra` of a QOS or an account that sacctmgr does not have, or that has a field of its own."""
+    for section, known in _EXTRA_KEYS.items():
+        fields = {key: field for field, key in records.TYPED_KEYS[section].items()}
+        for name, args in site.members(section).items():
+            for key, value in args.extra.items():
+                path = (section, name, "extra", key)
+                if key.lower() in fields:
+                    yield Problem(path, f"{key} has a field of its own", f"Write it as {fields[key.lower()]}.")
+                elif key.lower() not in known.lower().split():
+                    yield Problem(path, f"sacctmgr has no limit {quoted(key)}", suggest(key, known.split()))
+                elif not re.fullmatch(r"[\w.,:=/-]+", str(value), re.ASCII):
+                    yield Problem(path, f"{quoted(value)} is not a value for {key}", "Write it without spaces.")
+
+
+@warning
+def without_effect(site: Site) -> Problems:
+    """Shares, a QOS's priority, or preemption, under a slurm.conf that takes no notice of them."""
+    given = syntax.text([*syntax.each_on_a_line(site.cluster.slurm_conf), *site.cluster.slurm_conf_lines])
+    for section, field, pattern, example in _NEEDS if not site.cluster.controller.external else ():
+        users = [name for name, args in site.members(section).items() if getattr(args, field)]
+        if users and site.cluster.accounting and not re.search(rf"(?im)^\s*({pattern}|Include\s)", given):
+            yield Problem(
+                (section, users[0], field), f"{field} has no effect yet", f"Add to cluster.slurm_conf: {example}"
+            )

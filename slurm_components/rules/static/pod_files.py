@@ -99,6 +99,8 @@ def _scripts(site: Site) -> Iterator[tuple[KeyPath, str]]:
     hooks = site.cluster.hooks
     for hook in ("prolog", "epilog", "controller_prolog", "controller_epilog", "start"):
         yield from ((("cluster", "hooks", hook, name), text) for name, text in getattr(hooks, hook).items())
+    if hooks.health_check:
+        yield ("cluster", "hooks", "health_check"), str(hooks.health_check.script)
     if hooks.once is not None:
         yield ("cluster", "hooks", "once"), str(hooks.once)
     for path, pod in site.job_pods():

@@ -62,7 +62,8 @@ def external_files(site: Site) -> list[str]:
     """The ConfigMaps of others whose files lie beside slurm.conf."""
     portal = site.cluster.external_partitions
     others = {*site.cluster.external_config_files, *([portal.config_map] if portal else [])}
-    return [*sorted(others), *([files_name(site.name)] if site.serves_members else [])]
+    own = {files_name(site.name): site.serves_members, site.names.of("topology"): site.cluster.topology}
+    return [*sorted(others), *filter(own.get, own)]
 
 
 def rest_api_budget(site: Site) -> Iterator[Object]:

@@ -107,7 +107,11 @@ def gres_conf_mismatch(site: Site) -> Problems:
 def shared_machine(site: Site) -> Problems:
     """Workers on one machine would offer Slurm the same GPUs, or all of its cores and memory each."""
     for name, args in site.node_sets.items():
-        if not site.shares_machines(args) or args.daemon_set or (known(args.wanted) in (0, 1) and not args.autoscaled):
+        if (
+            not site.shares_machines(args)
+            or args.daemon_set
+            or (known(args.wanted) in (0, 1) and not args.is_autoscaled)
+        ):
             continue
         limits = known((known(args.container.get("resources")) or {}).get("limits")) or {}
         if args.gpus and args.profile == "privileged":

@@ -31,6 +31,7 @@ def conflicting_fields(site: Site) -> Problems:
     for name, args in site.node_sets.items():
         numbered = {
             "replicas": args.replicas is not None,
+            "autoscale": args.autoscale,
             "autoscaled": args.autoscaled,
             "ordinal_padding": args.ordinal_padding,
             "pin_to_node": args.pin_to_node,
@@ -38,6 +39,8 @@ def conflicting_fields(site: Site) -> Problems:
         conflicts = [(field, "daemon_set: true") for field, given in numbered.items() if given and args.daemon_set]
         if args.host_network and site.shares_machines(args):
             conflicts.append(("host_network", "several workers on a machine (oversubscribe_node)"))
+        if args.autoscale and args.host_network:
+            conflicts.append(("autoscale", "host_network, whose nodes the metrics cannot tell from other sets'"))
         if args.sshd_config and not args.ssh:
             conflicts.append(("sshd_config", "ssh: false"))
         for field, other in conflicts:

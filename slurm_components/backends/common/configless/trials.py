@@ -63,6 +63,8 @@ def trials(site: Site, snapshot: Snapshot, *controllers_scratch: str) -> Iterato
             continue
         else:
             image, hooks = daemons.worker_image(site, pod)["image"], _hooks(site, "prolog", "epilog", "start")
+            if check := cluster.hooks.health_check:
+                hooks["cluster", "hooks", "health_check"] = str(check.script)
         hooks |= {(*path, "start_hooks", name): str(text) for name, text in pod.start_hooks.items()}
         yield trial(site, snapshot, path, pod, image, "sbatch", files=own, hooks=hooks)
     if cluster.hooks.once is not None:

@@ -1,4 +1,4 @@
-"""Requests to the API server, as the pod's service account and within its namespace."""
+"""Requests to the API server, as the pod's service account."""
 
 from __future__ import annotations
 
@@ -20,11 +20,12 @@ def _tls() -> ssl.SSLContext:
     return context
 
 
-def request(group: str, path: str, method: str = "GET", body: object = None) -> Any:
+def request(group: str, path: str, method: str = "GET", body: object = None, is_namespaced: bool = True) -> Any:
     """`group` is such as `api/v1` or `apis/apps/v1`. A PATCH is a merge patch."""
     host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
     server = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-    url = f"https://{server}/{group}/namespaces/{(_ACCOUNT / 'namespace').read_text()}/{path}"
+    scope = f"namespaces/{(_ACCOUNT / 'namespace').read_text()}/" if is_namespaced else ""
+    url = f"https://{server}/{group}/{scope}{path}"
     headers = {
         "Authorization": f"Bearer {(_ACCOUNT / 'token').read_text()}",
         "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",

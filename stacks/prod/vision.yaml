@@ -12,4 +12,4 @@ partitions:
   vision: {node_sets: [mig, h100], max_time: 24:00:00, allow_accounts: [vision], def_mem_per_cpu: 4Gi}
 
 accounts:
-  vision: {parent: research, users: [vision-ci]}
+  vision: {parent: research, users: [vision-ci], fairshare: 40}

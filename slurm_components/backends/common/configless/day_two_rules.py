@@ -1,0 +1,122 @@
+"""Rules for topology, health checks, reservations, autoscaling, backups and network policies."""
+
+from collections import Counter
+
+from slurm_components.backends.common.configless import metrics
+from slurm_components.findings import KeyPath, quoted, suggest
+from slurm_components.model.site import Site
+from slurm_components.rules.rule import Problem, Problems, error, warning
+from slurm_components.rules.static.given import place_of
+from slurm_components.slurmconf import files, reservations, syntax
+
+
+@error
+def set_twice(site: Site) -> Problems:
+    """`topology` or `hooks.health_check`, beside a file or a setting of your own that does the same."""
+    cluster, remedy = site.cluster, "Keep one of the two."
+    for name in sorted(files.names(site) & {"topology.conf", "topology.yaml"}) if cluster.topology else ():
+        yield Problem(("cluster", "topology"), f"the cluster also has a {name}", remedy)
+    for key in ("HealthCheckProgram", "HealthCheckInterval") if cluster.hooks.health_check else ():
+        if syntax.lookup(cluster.slurm_conf, key):
+            yield Problem(place_of(site, key), f"hooks.health_check sets {key} too", remedy)
+    if given := cluster.topology:
+        counts = Counter(node for nodes in (given.switches or given.blocks).values() for node in syntax.hosts(nodes))
+        if twice := next((node for node, count in counts.items() if count > 1), None):
+            yield Problem(("cluster", "topology"), f"node {twice} has two places", remedy)
+
+
+@warning
+def unknown_node(site: Site) -> Problems:
+    """The topology or a reservation names a node that no NodeSet of the stack can have."""
+    if (
+        site.serves_members
+        or site.cluster.external_node_sets
+        or not all(each.has_numbered_nodes for each in site.node_sets.values())
+    ):
+        return
+    named: dict[KeyPath, str] = {
+        ("reservations", name, "nodes"): args.nodes or "ALL" for name, args in site.reservations.items()
+    }
+    for field in ("switches", "blocks") if site.cluster.topology else ():
+        named |= {
+            ("cluster", "topology", field, leaf): nodes for leaf, nodes in getattr(site.cluster.topology, field).items()
+        }
+    for path, nodes in named.items():
+        strangers = (node for node in syntax.hosts(nodes) if node.rpartition("-")[0] not in site.node_sets)
+        if nodes != "ALL" and (node := next(strangers, None)):
+            remedy = suggest(node, (f"{name}-0" for name in site.node_sets), "Nodes are named <NodeSet>-0 and so on.")
+            yield Problem(path, f"no NodeSet has a node {quoted(node)}", remedy)
+
+
+@error
+def invalid_reservation(site: Site) -> Problems:
+    """A reservation with a duration that Slurm cannot read or repeat, or in a partition that is not declared."""
+    for name, args in site.reservations.items():
+        path = ("reservations", name)
+        if not reservations.length(args):
+            yield Problem(
+                (*path, "duration"), f"{quoted(args.duration)} is not a duration", "Write minutes, 04:00:00 or 2-0."
+            )
+        elif reservations.length(args) > (reservations.period(args) or reservations.length(args)):
+            yield Problem((*path, "duration"), f"it lasts too long to repeat {args.repeat}", "Shorten it.")
+        if args.partition not in (None, *site.partitions):
+            reason = "others may add it" if site.serves_members or site.cluster.external_partitions else ""
+            remedy = suggest(str(args.partition), site.partitions)
+            yield Problem((*path, "partition"), f"there is no partition {quoted(args.partition)}", remedy, reason)
+
+
+@error
+def cannot_autoscale(site: Site) -> Problems:
+    """`autoscale` without the metrics, or without a partition whose queue it could follow.
+
+    A warning if a set that may have no worker has no partition of its own.
+    """
+    memberships = [partition.members for partition in site.partitions.values()]
+    for name, args in site.node_sets.items():
+        path = ("node_sets", name, "autoscale")
+        if args.autoscale and not site.cluster.metrics and not site.existing:  # a team is not told
+            yield Problem(path, "slurmctld serves no metrics", "Add 'metrics: {service_monitor: true}' to the cluster.")
+        if args.autoscale and not metrics.followed_partitions(site, name):
+            yield Problem(path, "no partition has this set, so it has no queue", "Add it to a partition's node_sets.")
+        elif args.autoscale and not args.autoscale.min and len(site.node_sets) > 1 and [name] not in memberships:
+            problem = "while it has no worker, Slurm refuses jobs that no other set can run"
+            yield Problem(path, problem, "Give it a partition of its own.", "other jobs do queue")
+
+
+@error
+def cannot_back_up(site: Site) -> Problems:
+    """`backup` of a state that no second pod can mount."""
+    state = site.cluster.controller.state
+    if site.cluster.backup and (not state.persistent or "ReadWriteOncePod" in state.access_modes):
+        remedy = "Give controller.state a ReadWriteOnce claim, or remove backup."
+        yield Problem(("cluster", "backup"), "no other pod can read slurmctld's state", remedy)
+
+
+@error
+def needs_own_controller(site: Site) -> Problems:
+    """`topology`, `backup`, a health check or a reservation, where slurmctld is outside Kubernetes."""
+    cluster = site.cluster
+    given: dict[KeyPath, object] = {
+        ("cluster", "topology"): cluster.topology,
+        ("cluster", "backup"): cluster.backup,
+        ("cluster", "hooks", "health_check"): cluster.hooks.health_check,
+        **{("reservations", name): args for name, args in site.reservations.items()},
+    }
+    for path in filter(given.get, given) if cluster.controller.external else ():
+        yield Problem(path, "the external slurmctld owns this", "Remove it, and set it up there.")
+
+
+@error
+def blocked_traffic(site: Site) -> Problems:
+    """A network policy that would cut off a part of Slurm outside the pod network, or, as a warning, Prometheus."""
+    cluster, path = site.cluster, ("cluster", "network_policy")
+    if not (given := cluster.network_policy):
+        return
+    outside = [f"NodeSet {name!r}" for name, args in site.node_sets.items() if args.host_network]
+    daemons = {"slurmctld": cluster.controller, "slurmdbd": cluster.accounting}
+    outside += [f"the external {name}" for name, args in daemons.items() if args and args.external]
+    if outside and not given.hosts:
+        yield Problem(path, f"{outside[0]} is outside the pod network", "List its machines' addresses in hosts.")
+    if cluster.metrics and not given.clients and not given.hosts:
+        remedy = "List its namespace in clients."
+        yield Problem(path, "Prometheus cannot reach slurmctld", remedy, "a policy of your own may admit it")

@@ -1,0 +1,110 @@
+"""What is built on slurmctld's metrics: a NodeSet's ScaledObject, and the alerts.
+
+Both expect the labels `namespace` and `pod`, as a ServiceMonitor gives them.
+"""
+
+from collections.abc import Iterator
+
+from slurm_components.backends.common.objects import Object, Stage, manifest
+from slurm_components.kube.manifests import Json, compact
+from slurm_components.model.daemons import Alerts
+from slurm_components.model.inputs import derive
+from slurm_components.model.nodeset import Autoscale
+from slurm_components.model.partition import ALL
+from slurm_components.model.site import Site
+from slurm_components.model.values import seconds_in
+
+
+def _of_controller(site: Site, namespace: str) -> str:
+    return f'namespace="{namespace}",pod="{site.names.controller_pod}"'
+
+
+def _waiting(labels: str) -> str:
+    return f"(slurm_partition_jobs_pending{{{labels}}} - slurm_partition_jobs_hold{{{labels}}})"
+
+
+def followed_partitions(site: Site, node_set: str) -> list[str]:
+    """Those that name it. Only if none does, those of all nodes."""
+    naming = ([name for name, args in site.partitions.items() if member in args.members] for member in (node_set, ALL))
+    return next(filter(None, naming), [])
+
+
+def _wanted_workers(site: Site, name: str, given: Autoscale, namespace: str) -> str:
+    """It has no value while slurmctld is not scraped, so that the set then stays as it is."""
+    own = _of_controller(site, namespace)
+    queue = f'{own},partition=~"{"|".join(followed_partitions(site, name)).replace(".", "[.]")}"'
+    busy = f'(count(slurm_node_cpus_alloc{{{own},node=~"{name}-[0-9]+"}} > 0) or vector(0))'
+    widest_job = f"scalar(max(slurm_partition_jobs_min_job_nodes_nohold{{{queue}}}))"
+    return f"{busy} + clamp_min(ceil(sum{_waiting(queue)} / {given.jobs_per_worker}), {widest_job})"
+
+
+def scaled_object(site: Site, workers: Object) -> Iterator[Object]:
+    """For the main object of a NodeSet."""
+    name = str(workers.owner[1])
+    args = site.node_sets[name]
+    if not (given := args.autoscale):
+        return
+    query = derive(lambda namespace: _wanted_workers(site, name, given, namespace), site.cluster.namespace)
+    source = {"serverAddress": given.prometheus, "query": query, "threshold": "1", "ignoreNullValues": "false"}
+    behavior = {"scaleDown": {"stabilizationWindowSeconds": seconds_in(given.cooldown)}}
+    spec = {
+        "scaleTargetRef": {"apiVersion": workers.manifest["apiVersion"], "kind": workers.kind, "name": workers.name},
+        "minReplicaCount": given.min,
+        "maxReplicaCount": given.max,
+        "cooldownPeriod": seconds_in(given.cooldown),
+        "advanced": {"horizontalPodAutoscalerConfig": {"behavior": behavior}},
+        "triggers": [{"type": "prometheus", "metricType": "AverageValue", "metadata": source}],
+    }
+    body = manifest(site, "keda.sh/v1alpha1", "ScaledObject", workers.name, spec=spec)
+    if args.retire:
+        body["metadata"]["annotations"] = {"autoscaling.keda.sh/paused-replicas": "0"}
+    yield Object("autoscale", body, Stage.FINAL, workers.owner)
+
+
+def _rules(site: Site, given: Alerts, namespace: str) -> list[Json]:
+    own, job = _of_controller(site, namespace), f'namespace="{namespace}",cronjob="{site.names.of("backup")}"'
+    started, ended = (f"kube_cronjob_status_last_{what}_time{{{job}}}" for what in ("schedule", "successful"))
+    # Each has an expression, how long that must hold, a severity and a summary.
+    table = {
+        "SlurmControllerDown": (f"absent(slurm_nodes{{{own}}})", "5m", "critical", "slurmctld does not answer"),
+        "SlurmNodesInvalid": (
+            f"slurm_nodes_invalid_reg{{{own}}} > 0",
+            "10m",
+            "warning",
+            "Slurm refuses {{ $value }} nodes",
+        ),
+        "SlurmNodesDrained": (f"slurm_nodes_drained{{{own}}} > 0", "30m", "warning", "{{ $value }} nodes are drained"),
+        "SlurmQueueStuck": (
+            f"{_waiting(own)} > 0 and slurm_partition_jobs_running{{{own}}} == 0",
+            given.queue_stuck_after,
+            "warning",
+            "Jobs wait in partition {{ $labels.partition }}, and none runs",
+        ),
+    }
+    if site.cluster.backup:
+        table["SlurmBackupFailed"] = (
+            f"{started} unless {ended} >= {started}",
+            "1h",
+            "warning",
+            "The last backup failed",
+        )
+    advice = f"Run: slurm-components status --namespace {namespace}"
+    return [
+        {
+            "alert": name,
+            "expr": expression,
+            "for": f"{seconds_in(duration)}s",
+            "labels": {"severity": severity, "slurm_cluster": site.name},
+            "annotations": {"summary": summary, "description": advice},
+        }
+        for name, (expression, duration, severity, summary) in table.items()
+    ]
+
+
+def objects(site: Site) -> Iterator[Object]:
+    if site.cluster.metrics and (given := site.cluster.metrics.alerts):
+        rules = derive(lambda namespace: _rules(site, given, namespace), site.cluster.namespace)
+        spec = {"groups": [{"name": site.names.of("slurm"), "rules": rules}]}
+        body = manifest(site, "monitoring.coreos.com/v1", "PrometheusRule", site.names.of("alerts"), spec=spec)
+        body["metadata"] |= compact({"labels": given.labels})
+        yield Object("alerts", body, Stage.FINAL)

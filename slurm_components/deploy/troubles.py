@@ -1,0 +1,108 @@
+"""Why slurmctld or a worker takes no jobs, and what to run next."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from slurm_components.backends.common.conditions import refused
+from slurm_components.deploy.inspection import Inspection
+from slurm_components.findings import masked
+from slurm_components.kube import diagnosis
+from slurm_components.kube.manifests import dig
+from slurm_components.rules.queue import Job, Node
+from slurm_components.rules.views import NodeSetView, PodView
+from slurm_components.slurmconf import health_check
+
+_JOBS_SHOWN = 5
+# How the library and the operators begin the reason of a node that they replace or remove.
+_BY_MACHINERY = ("slurm-components:", "slurm-operator:")
+
+
+class Trouble(NamedTuple):
+    subject: str
+    cause: str
+    next_command: str
+    is_fault: bool = True
+    """False for what a roll brings about, and ends by itself."""
+
+
+def _end(job: Job) -> str:
+    return f"ends by {datetime.fromtimestamp(job.ends, UTC):%Y-%m-%d %H:%M} UTC" if job.ends else "no time limit"
+
+
+def _awaited(jobs: Sequence[Job]) -> str:
+    latest = sorted(jobs, key=lambda job: (not job.ends, job.ends), reverse=True)
+    more = [f"{len(jobs) - _JOBS_SHOWN} more"] * (len(jobs) > _JOBS_SHOWN)
+    return "waits for " + ", ".join([*(f"job {job.id} ({_end(job)})" for job in latest[:_JOBS_SHOWN]), *more])
+
+
+@dataclass(frozen=True)
+class Examination:
+    live: Inspection
+    context: str | None
+    nodes: Sequence[Node] | None
+    """None if slurmctld does not answer."""
+    jobs: Sequence[Job]
+
+    def _kubectl(self, *words: str) -> str:
+        context = [f"--context={self.context}"] if self.context else []
+        return shlex.join(["kubectl", *context, f"--namespace={self.live.kube.namespace}", *words])
+
+    def _slurm(self, *words: str) -> str:
+        return self._kubectl("exec", self.live.site.names.controller_pod, "--container=slurmctld", "--", *words)
+
+    def _of_pod(self, subject: str, pod: PodView) -> Trouble:
+        cause = diagnosis.trouble(self.live.found.objects["Pod"][pod.name])
+        if crashed := re.match(r"(\S+) exited with", cause):
+            command = self._kubectl("logs", pod.name, f"--container={crashed[1]}", "--previous")
+        else:
+            command = self._kubectl("describe", "pod", pod.name)
+        return Trouble(subject, masked(cause) or "its pod is still starting", command)
+
+    def _of_missing_pods(self, subject: str, kind: str, name: str, cause: str) -> Trouble:
+        events = [] if "Pod" in self.live.snapshot.skipped else diagnosis.warnings(self.live.kube, name)
+        return Trouble(subject, ": ".join([cause, *events[-1:]]), self._kubectl("describe", kind.lower(), name))
+
+    def of_controller(self, pods: Sequence[PodView]) -> Iterator[Trouble]:
+        if not pods:
+            yield self._of_missing_pods("slurmctld", "StatefulSet", self.live.site.names.slurmctld, "it has no pod")
+        elif not pods[0].is_ready:
+            yield self._of_pod("slurmctld", pods[0])
+        elif self.nodes is None:
+            yield Trouble("slurmctld", "it does not answer", self._kubectl("logs", pods[0].name, "--all-containers"))
+
+    def _of_node(self, node: Node) -> Iterator[Trouble]:
+        show = self._slurm("scontrol", "show", "node", node.name)
+        if "INVALID" in node.state:
+            yield Trouble(node.name, refused(node), show)
+        elif node.reason.startswith(_BY_MACHINERY):
+            jobs = [job for job in self.jobs if node.name in job.nodes]
+            cause = f"is being replaced or removed, and {_awaited(jobs)}" if jobs else f"is drained: {node.reason}"
+            yield Trouble(node.name, cause, self._slurm("squeue", f"--nodelist={node.name}"), is_fault=False)
+        elif node.reason.startswith(health_check.REASON):
+            yield Trouble(node.name, f"is drained until it passes the {node.reason}", show)
+        elif "DRAIN" in node.state:
+            resume = self._slurm("scontrol", "update", f"nodename={node.name}", "state=resume")
+            yield Trouble(node.name, f"is drained: {node.reason}", resume)
+        elif not node.works:
+            yield Trouble(node.name, f"is down: {node.reason or 'it does not respond'}", show)
+
+    def of_node_set(self, node_set: NodeSetView, pods: Sequence[PodView]) -> Iterator[Trouble]:
+        nodes = {node.name: node for node in self.nodes or ()}
+        for pod in pods:
+            subject, raw = pod.node_name or pod.name, self.live.found.objects["Pod"][pod.name]
+            of_node = list(self._of_node(nodes[pod.node_name])) if pod.node_name in nodes else []
+            if dig(raw, "metadata", "deletionTimestamp"):
+                yield from (each._replace(is_fault=False) for each in of_node)
+            elif not pod.is_ready and (diagnosis.trouble(raw) or not of_node):
+                yield self._of_pod(subject, pod)
+            elif self.nodes is not None and pod.node_name not in nodes:
+                yield Trouble(subject, "has not registered with slurmctld", self._kubectl("logs", pod.name))
+            else:
+                yield from of_node
+        if len(pods) < node_set.wanted and "Pod" not in self.live.snapshot.skipped:
+            cause = f"{node_set.wanted - len(pods)} of {node_set.wanted} workers have no pod"
+            yield self._of_missing_pods(node_set.name, *node_set.key, cause)

@@ -1,0 +1,32 @@
+"""Copies of the accounting database and of slurmctld's state."""
+
+from typing import Annotated, Literal
+
+from slurm_components.model.base import Model
+from slurm_components.model.inputs import Input
+from slurm_components.model.values import CommaList, ObjectName, Positive, Size, matching
+
+_CRON = r"@(hourly|daily|weekly|monthly)|[\d*/,-]+( +[\d*/,?-]+){2}( +[\w*/,?-]+){2}"
+
+
+class Backup(Model):
+    """Each backup is a folder on a claim. That claim is kept on `destroy`, whatever `keep_on_destroy` says."""
+
+    schedule: Annotated[str, matching(_CRON, "a cron schedule such as '0 2 * * *'")] = "0 2 * * *"
+    """As in cron, in UTC."""
+    keep: Positive = 14
+    """How many scheduled backups stay, and how many of those from before upgrades."""
+    before_upgrade: bool = True
+    """`up` makes one before it changes the version of Slurm or slurmctld's image, and stops if that fails."""
+    size: Size = "20Gi"
+    """The size of the claim. Like its class and access modes, it is set at creation."""
+    storage_class: Input[ObjectName] | None = None
+    """Left out: the default class."""
+    access_modes: CommaList[Literal["ReadWriteOnce", "ReadWriteMany"]] = ["ReadWriteOnce"]
+    """The claim's access modes."""
+    claim: Input[ObjectName] | None = None
+    """An existing claim to use instead, which user 401 can write."""
+    restore: Annotated[str, matching(r"latest|\d{8}-\d{6}(-upgrade)?", "latest, or such as 20300131-020000")] | None = (
+        None
+    )
+    """`latest`, or a backup's name. A new cluster then starts from it. Data that exists is never overwritten."""

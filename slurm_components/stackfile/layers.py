@@ -1,0 +1,121 @@
+"""Reads a stack over the bases that it `extends`."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from slurm_components.findings import KeyPath, quoted, suggest
+from slurm_components.model.site import SECTIONS
+from slurm_components.stackfile import document
+from slurm_components.stackfile.declarations import Declaration, Declarations, stack_files
+
+
+def _read(source: Path, beside: Iterable[Path] = ()) -> Declarations:
+    layer = Declarations(source)
+    for file in (*beside, *(stack_files(source) if source.is_dir() else [source])):
+        layer.add_file(file)
+    return layer
+
+
+def _bases(layer: Declarations, chain: list[Path]) -> list[Path]:
+    """`chain` is the way from the stack to this layer."""
+    if not (entry := layer.extends):
+        return []
+    found = []
+    for given in entry.value if isinstance(entry.value, list) else [entry.value]:
+        if not isinstance(given, str) or not given or not given.isprintable():
+            problem, remedy = "this is not a path", "Write a folder or a file, or a list of them, such as ../base."
+        elif not os.path.exists(base := entry.file.parent / given):  # noqa: PTH110 (it never raises)
+            siblings = (os.path.relpath(each, entry.file.parent) for each in entry.file.parent.glob("../*/"))
+            problem = f"there is no file or folder {quoted(given)}"
+            remedy = suggest(given, siblings, f"Write it relative to {entry.file.parent}.")
+        elif base.resolve() in (*(each.resolve() for each in chain), *(each.resolve() for each in layer.files)):
+            problem = f"this is a loop: {' extends '.join(map(str, (*chain, given)))}"
+            remedy = "Keep the base in a folder of its own, and have it extend none of its environments."
+        elif base.is_dir() and not stack_files(base):
+            problem, remedy = f"the folder {quoted(given)} has no .yaml file", "Name the folder that has the base."
+        else:
+            found.append(base.resolve() if base.is_absolute() else Path(os.path.relpath(base.resolve())))
+            continue
+        layer.refuse("invalid-base", entry.place(), ("extends",), problem, remedy)
+        layer.complete = False
+    return found
+
+
+def _with_bases(layer: Declarations, chain: list[Path], seen: set[Path]) -> list[Declarations]:
+    """Lowest first. A base that several layers extend counts once, where it first appears."""
+    below = []
+    for base in _bases(layer, chain):
+        if base not in seen:
+            seen.add(base)
+            below += _with_bases(_read(base), [*chain, base], seen)
+    return [*below, layer]
+
+
+def _merged(base: Any, base_file: Path, own: Any, own_file: Path, path: KeyPath) -> Any:
+    if not isinstance(base, document.Mapping) or not isinstance(own, document.Mapping):
+        return own
+    if "mounts" not in path and {"file"} in (base.keys(), own.keys()):  # it stands for a text
+        return own
+    merged = document.Mapping(base)
+    merged.lines = base.lines | own.lines
+    merged.files = dict.fromkeys(base, base_file) | getattr(base, "files", {})
+    for key, value in own.items():
+        if value is None and key in base:
+            del merged[key], merged.lines[key]
+        else:
+            merged[key] = _merged(base.get(key), merged.files.get(key, base_file), value, own_file, (*path, key))
+            merged.files[key] = own_file
+    return merged
+
+
+def _forget_settings(whole: Declarations, layer: Declarations) -> None:
+    """A key of slurm.conf may stand in the cluster in one layer, and in a section of its own in the other."""
+
+    def in_cluster(declarations: Declarations) -> dict[str, Any]:
+        cluster = declarations.entries.get(("cluster",))
+        given = cluster.value.get("slurm_conf") if cluster and isinstance(cluster.value, dict) else None
+        return given if isinstance(given, dict) else {}
+
+    for key, value in list(in_cluster(layer).items()):
+        if whole.entries.pop(("slurm_conf", key), None) and value is None:
+            del in_cluster(layer)[key]
+    for path, entry in list(layer.entries.items()):
+        if path[0] == "slurm_conf" and in_cluster(whole).pop(str(path[1]), None) is not None and entry.value is None:
+            del layer.entries[path]
+
+
+def _lay_over(whole: Declarations, layer: Declarations) -> None:
+    _forget_settings(whole, layer)
+    for path in layer.emptied:
+        whole.entries.pop(path, None)
+    for path, own in layer.entries.items():
+        base = whole.entries.get(path)
+        if path[0] == "slurm_conf_lines":
+            whole.entries["slurm_conf_lines", f"{own.file}:{path[1]}"] = own
+        elif base and own.value is None:
+            del whole.entries[path]
+        elif base:
+            whole.entries[path] = Declaration(
+                _merged(base.value, base.file, own.value, own.file, path), own.file, own.line
+            )
+        elif own.value is None and layer.extends and path[0] in SECTIONS:
+            declared = (str(other[1]) for other in whole.entries if other[0] == path[0])
+            remedy = suggest(str(path[1]), declared, "Remove this line, or give it settings.")
+            if whole.complete:
+                whole.refuse("unknown-key", own.place(), path, "no base declares this, so null removes nothing", remedy)
+        else:
+            whole.entries[path] = own
+
+
+def gather(source: Path, overrides: Mapping[str, Any] | None, beside: Iterable[Path]) -> Declarations:
+    """Read one file, or every `*.yaml` and `*.yml` of a folder, after the files `beside` it."""
+    whole = Declarations(source)
+    for layer in _with_bases(_read(source, beside), [source], set()):
+        whole.files += layer.files
+        whole.findings += layer.findings
+        whole.complete &= layer.complete
+        _lay_over(whole, layer)
+    whole.override(overrides or {})
+    return whole

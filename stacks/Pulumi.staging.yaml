@@ -1,0 +1,3 @@
+config:
+  # A context of your kubeconfig.
+  kubernetes:context: slurm-staging
