@@ -161,6 +161,8 @@ class Deployment:
         found = self.live.found
         if item.kind == "Namespace":
             return found.namespace if found.get(item.kind, found.namespace) else None
+        if item.kind in CLUSTER_SCOPED:
+            return None
         is_live = self._is_importable(item) and not item.is_extra and found.get(item.kind, item.name)
         return f"{found.namespace}/{item.name}" if is_live else None
 

@@ -18,6 +18,12 @@ from slurm_components.slurmconf import passwords
 # The provider would wait for these itself, for ever where no kubelet runs, and without saying why.
 _AWAITED = ("Job", "PersistentVolumeClaim", "Service", "StatefulSet")
 _WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet")
+# An import takes an object's defaults for inputs, and the provider would replace an object that loses one of these.
+_FIXED_DEFAULTS = {
+    "PriorityClass": ("preemptionPolicy",),
+    "Secret": ("type",),
+    "Service": ("spec.clusterIP", "spec.clusterIPs"),
+}
 
 
 @cache
@@ -70,8 +76,7 @@ def register(
     patch = body.pop("data") if item.kind == "ConfigMap" and "data" in body and "data" not in ignore else None
     if patch:
         ignore.append("data")
-    if item.is_extra and item.kind == "Service" and dig(body, "spec", "clusterIP") is None:
-        ignore += ["spec.clusterIP", "spec.clusterIPs"]  # an import takes these for inputs, and would then replace it
+    ignore += [path for path in _FIXED_DEFAULTS.get(item.kind, ()) if dig(body, *path.split(".")) is None]
     if data is not None:
         body["data"] = data
     if item.takes_over:

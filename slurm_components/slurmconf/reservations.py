@@ -101,7 +101,7 @@ def _words(action: str, name: str, fields: Mapping[str, str]) -> Command:
 
 
 def _edits(name: str, args: ReservationArgs, live: Mapping[str, str], start: int, now: int) -> Iterator[Command]:
-    """It is edited in place, since Slurm holds the queued jobs of one that is deleted."""
+    """It is edited in place, since Slurm deletes none that has queued jobs."""
     old, new = live["Comment"].split(":")[1:], _checksums(args)
     # A worker that is replaced may drop out of a reservation that has not begun.
     lacks_nodes = args.nodes not in (None, "ALL") and set(syntax.hosts(str(args.nodes))) != set(

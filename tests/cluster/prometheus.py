@@ -51,6 +51,8 @@ def scraping(site):
             toolchain.prometheus() / "prometheus",
             f"--web.listen-address={address}",
             "--log.level=error",
+            "--config.file=prometheus.yml",
+            "--storage.tsdb.path=data",
             cwd=site.folder,
         )
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from slurm_components.slurmconf import syntax
 from tests.cluster import prometheus, traffic
 from tests.cluster.slurm import SHARED
 from tests.support import OTHERS_KINDS, eventually, serve, stack
@@ -54,17 +55,32 @@ def status(site, *options, **expected):
     return json.loads(site.command("status", "--json", *options, **expected))
 
 
-def test_a_two_node_job_lands_under_one_switch(site):
-    assert site.srun("--nodes=2", "--ntasks=2", "printenv", "SLURM_JOB_NODELIST").split() == ["cpu-[0,2]"] * 2
+def run_now(site, cron_job, name):
+    site.kubectl("create", "job", name, f"--from=cronjob/{cron_job}")
+    eventually(lambda: name not in (jobs := site.get("jobs")) or jobs[name]["status"].get("succeeded"), pause=0.3)
+
+
+def test_a_two_node_job_lands_under_one_switch_also_after_a_worker_is_replaced(site):
+    def nodes_of_a_job():
+        return sorted(site.srun("--nodes=2", "--ntasks=2", "printenv", "SLURMD_NODENAME").split())
+
+    assert nodes_of_a_job() == ["cpu-0", "cpu-2"]
+    site.kubectl("delete", "pod", "hpc-worker-cpu-2")
+    eventually(lambda: "cpu-2 idle" in site.sinfo("%N %T"))
+    run_now(site, "hpc-topology", "after-a-change")
+    loaded = site.loaded_at()
+    assert nodes_of_a_job() == ["cpu-0", "cpu-2"]
+    run_now(site, "hpc-topology", "after-none")
+    assert site.loaded_at() == loaded
 
 
 def test_the_policies_admit_every_connection_in_use_and_no_stranger(site):
-    job = site.sbatch("srun sleep 20", "--nodes=2", "--ntasks=2")
+    site.sbatch("srun sleep 12", "--nodes=2", "--ntasks=2")
     site.inside(
         site.submit_host,
         "bash",
         "-c",
-        "exec 3<>/dev/tcp/hpc-restapi/6820; sacct; setsid srun --mem=9 sleep 20 &>/dev/null &",
+        "exec 3<>/dev/tcp/hpc-restapi/6820; sacct; setsid srun --mem=9 sleep 12 &>/dev/null &",
     )
     eventually(lambda: len(site.admin("squeue", "--noheader", "--steps", "--format=%j").split("sleep")) == 3)
     pods, policies = site.get("pods"), site.get("networkpolicies").values()
@@ -84,8 +100,7 @@ def test_the_policies_admit_every_connection_in_use_and_no_stranger(site):
                 assert not traffic.admits(policies, {"app": "stranger"}, target, port)
                 seen.add(target["app.kubernetes.io/name"])
     assert seen >= {"slurmctld", "slurmdbd", "mariadb", "slurmd", "login"}
-    site.admin("scancel", job, "--quiet")
-    site.admin("scancel", "--user=root")
+    eventually(lambda: not site.admin("squeue", "--noheader"))
 
 
 def test_a_failing_check_drains_its_node_until_it_passes_and_status_says_why(site):
@@ -115,7 +130,7 @@ def test_the_autoscalers_query_follows_the_queue_and_scaling_in_kills_no_job(sit
         rules = site.get("prometheusrule/hpc-alerts")["spec"]["groups"][0]["rules"]
         names = set(re.findall(r"slurm_\w+", " ".join(rule["expr"] for rule in rules)))
         eventually(lambda: len(names) == 6 and all(map(values, names)), 20)
-        jobs = [site.sbatch(script, "--partition=pool", "--exclusive") for _ in range(2)]
+        jobs = [site.sbatch(script, "--partition=pool", "--exclusive", "--time=30") for _ in range(2)]
         held = site.sbatch("true", "--partition=pool", "--hold")
         eventually(lambda: values(query) == [2])
         wide = site.sbatch("true", "--partition=pool", "--nodes=5")
@@ -128,7 +143,7 @@ def test_the_autoscalers_query_follows_the_queue_and_scaling_in_kills_no_job(sit
         site.kubectl("scale", target, "--replicas=0")
         eventually(lambda: {"pool-0 draining", "pool-1 draining"} <= set(site.sinfo("%N %T")))
         waiting = status(site, "--fail-if-unhealthy")["troubles"]
-        assert sorted(re.search(r"waits for job (\d+) \(no time limit\)", each["cause"])[1] for each in waiting) == jobs
+        assert sorted(re.findall(r"waits for job (\d+) \(ends by 20[\d :-]+ UTC\)", str(waiting))) == jobs, waiting
         for number in range(2):
             site.inside(f"hpc-worker-pool-{number}", "touch", "/tmp/release")
         for job in jobs:
@@ -152,7 +167,7 @@ def test_one_job_preempts_another_and_the_records_are_as_declared(site):
         "sacctmgr", "--noheader", "--parsable2", "show", "account", "lab", "format=organization,description"
     )
     assert shown.lower().startswith("université|müller\N{RIGHT SINGLE QUOTATION MARK}s lab (")
-    low = site.sbatch("sleep 600", "--qos=low", "--nodelist=cpu-0", "--exclusive")
+    low = site.sbatch("exec sleep 600", "--qos=low", "--nodelist=cpu-0", "--exclusive")
     site.await_state(low, "RUNNING")
     site.await_state(site.sbatch("true", "--qos=high", "--nodelist=cpu-0", "--exclusive"), "COMPLETED")
     assert site.state(low) == "PREEMPTED"
@@ -197,8 +212,9 @@ def test_edits_and_removals_reach_the_records_the_reservations_and_the_topology(
     ]
     assert found["daily"]["StartTime"].endswith("T22:00:00")
     assert site.admin("squeue", "--noheader", f"--jobs={queued}", "--format=%v") == "later"
-    assert re.search(r"BlockName=r7 .*Nodes=cpu-\[0-2\]", site.admin("scontrol", "show", "topology"))
     site.admin("scancel", queued)
+    block = re.search(r"BlockName=r7 .*Nodes=(\S+)", site.admin("scontrol", "show", "topology"))[1]
+    assert sorted(syntax.hosts(block)) == ["cpu-0", "cpu-1", "cpu-2"]
 
 
 def test_a_backup_precedes_an_upgrade_and_brings_back_the_queue_and_the_history(site):
@@ -207,8 +223,7 @@ def test_a_backup_precedes_an_upgrade_and_brings_back_the_queue_and_the_history(
     eventually(lambda: site.admin(*history) == "COMPLETED")
     time.sleep(6)  # slurmctld saves its state within five seconds
     for name in ("older", "newer"):
-        site.kubectl("create", "job", name, "--from=cronjob/hpc-backup")
-        site.kubectl("wait", "--for=condition=Complete", f"job/{name}", "--timeout=60s")
+        run_now(site, "hpc-backup", name)
     scheduled = re.fullmatch(r"Wrote (\S+)\. The claim has: \1\n", site.kubectl("logs", "job/newer"))[1]
     site.kubectl("delete", "jobs", "older", "newer")
 

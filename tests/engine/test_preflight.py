@@ -1,7 +1,6 @@
 """Each preflight rule against a real API server that deserves it. The machines are Node objects without kubelets."""
 
 import json
-import re
 import socket
 import time
 
@@ -273,7 +272,7 @@ cluster = slurm.load('stacks/test')
 k8s.core.v1.Secret('later', metadata={'name': 'later', 'namespace': cluster.namespace}, opts=under)
 """.replace("under", "pulumi.ResourceOptions(parent=cluster)")
     project.program(program.replace("Secret('later', metadata={'name': 'later'", "Secret('a', metadata={'name': 'a'"))
-    assert re.search(r"error: node_sets.cpu.mounts.a\S*: there is no Secret", project.pulumi("preview", fails=True))
+    assert "error: node_sets.set.mounts.a.secret: there is no Secret" in project.pulumi("preview", fails=True)
     # One that was declared before the library was imported.
     early = "import pulumi_kubernetes as k8s\nk8s.core.v1.Secret('early', metadata={'namespace': 'default'})\n"
     (project.folder / "__main__.py").write_text(f"{early}import slurm_components\nslurm_components.load('stacks/test')")

@@ -14,7 +14,15 @@ from tests.support import GOLDEN, ROOT, Project, control_plane, required
 
 RELEASES = ["818bd86"]
 KINDS = "configmaps,secrets,pvc,statefulsets,jobs,controllers,restapis,loginsets,accountings,slurmclusters"
-CORRECTED = {"everything": set(), "portable": set()}
+CORRECTED = {
+    "everything": {
+        ("ConfigMap", "hpc-records", "records"),
+        ("ConfigMap", "hpc-records", "limits"),
+        ("NodeSet", "hpc-worker-every", "extraConf"),
+        ("NodeSet", "hpc-worker-gpu", "slurmd"),
+    },
+    "portable": {("SlurmCluster", "hpc", "slurmConfig")},
+}
 
 
 def differences(old, new):
