@@ -86,7 +86,7 @@ def _parser(first_word: str = "-") -> argparse.ArgumentParser:
     status = command("status", "Say what is running, and why the rest is not.")
     status.add_argument("--fail-if-unhealthy", action="store_true", help="exit with 1 if something does not work")
     status.add_argument("--context", help="read this context of your kubeconfig, and no Pulumi stack or file")
-    status.add_argument("--namespace", default="slurm", help="where to look, with no stack file (default: slurm)")
+    status.add_argument("--namespace", help="read this namespace, and no file (default without files: slurm)")
     status.add_argument("--cluster", metavar="NAME", help="which cluster, if that namespace has several")
     status.add_argument("--json", action="store_true", help="print JSON")
     rehearse = command("rehearse", "Start a stack's images and files in throwaway pods, as up does first.")
@@ -120,11 +120,13 @@ def _choose_stack(parser: argparse.ArgumentParser, options: argparse.Namespace) 
         from slurm_components.cli.selection import selected_stack
 
         if not (stack := getattr(options, "stack", None) or selected_stack()):
-            argument = "--stack" if sources[0] == "stack" else "a PATH"
+            argument = " or ".join(f"--{name}" for name in sources) if sources[0] == "stack" else "a PATH"
             parser.error(f"no Pulumi stack is selected here. Give {argument}, or run: pulumi stack select")
         folder = Path("stacks", stack.rpartition("/")[2])
         if sources[0] != "stack" and not folder.exists():
             parser.error(f"stack {stack!r} has no folder {folder}. Give a PATH.")
+        if (path := getattr(options, "path", None)) and path.resolve() != folder.resolve():
+            parser.error(f"{path} is not the folder of the selected stack {stack!r}. Give --stack too.")
         setattr(options, sources[0], {"stack": stack, "path": folder, "paths": [folder]}[sources[0]])
 
 

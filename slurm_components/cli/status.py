@@ -53,9 +53,14 @@ def _paragraph(trouble: dict[str, Any]) -> str:
 
 def run(options: Namespace) -> int:
     target = Target(context=options.context) if options.context else connection.target(options)
-    has_files = not options.context and (options.path or connection.folder(options).exists())
+    is_live_only = options.context or options.namespace or options.cluster
+    has_files = not is_live_only and (options.path or connection.folder(options).exists())
     with connection.reachable():
-        live = connection.inspect(options) if has_files else inspect_live(target, options.namespace, options.cluster)
+        live = (
+            connection.inspect(options)
+            if has_files
+            else inspect_live(target, options.namespace or "slurm", options.cluster)
+        )
         found = status(live, target.context)
     if options.json:
         print(json.dumps(found, indent=2))

@@ -14,7 +14,7 @@ from slurm_components.model.inputs import known
 from slurm_components.model.site import Site
 from slurm_components.model.versions import is_newer, version_in
 from slurm_components.rules.live import drift
-from slurm_components.rules.queue import Job, Node
+from slurm_components.rules.queue import Node
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.rules.views import NodeSetView, PodView
 
@@ -63,11 +63,11 @@ def _lagging(snapshot: Snapshot, node_set: NodeSetView, pods: list[PodView]) -> 
     return sorted(filter(lags, {pod.image for pod in pods}))
 
 
-def _troubles(live: Inspection, context: str | None, nodes: list[Node] | None, jobs: list[Job]) -> list[Trouble]:
-    site, snapshot = live.site, live.snapshot
-    examination, workers = Examination(live, context, nodes, jobs), snapshot.pods_of("slurmd")
+def _troubles(examination: Examination) -> list[Trouble]:
+    site, snapshot = examination.live.site, examination.live.snapshot
+    workers = snapshot.pods_of("slurmd")
     controllers = snapshot.pods_of("slurmctld").get(site.names.controller, [])
-    found = [] if site.cluster.controller.external else list(examination.of_controller(controllers))
+    found = [*examination.of_controller(controllers), *examination.of_other_daemons()]
     for node_set in snapshot.members:
         found += examination.of_node_set(node_set, workers.get(node_set.object_name, []))
     absent = (planned.name for planned, deployed in snapshot.declared_sets if deployed is None)
@@ -108,7 +108,7 @@ def status(live: Inspection, context: str | None) -> Json:
             nodes, jobs = slurm.nodes(), slurm.jobs()
     except UnavailableError as error:
         unread["Slurm's nodes"] = str(error)
-    troubles = _troubles(live, context, nodes, jobs)
+    troubles = _troubles(Examination(live, context, nodes, jobs, unread.get("Slurm's nodes", "")))
     trouble = diagnosis.summary([found.objects["Pod"][pod.name] for pod in controllers])
     return {
         "cluster": site.name,

@@ -17,6 +17,7 @@ from slurm_components.rules.views import NodeSetView, PodView
 from slurm_components.slurmconf import health_check
 
 _JOBS_SHOWN = 5
+_STARTING = "slurm-components:starting"
 # How the library and the operators begin the reason of a node that they replace or remove.
 _BY_MACHINERY = ("slurm-components:", "slurm-operator:")
 
@@ -46,6 +47,8 @@ class Examination:
     nodes: Sequence[Node] | None
     """None if slurmctld does not answer."""
     jobs: Sequence[Job]
+    unanswered: str
+    """Why, if slurmctld was asked in vain."""
 
     def _kubectl(self, *words: str) -> str:
         context = [f"--context={self.context}"] if self.context else []
@@ -54,12 +57,12 @@ class Examination:
     def _slurm(self, *words: str) -> str:
         return self._kubectl("exec", self.live.site.names.controller_pod, "--container=slurmctld", "--", *words)
 
-    def _of_pod(self, subject: str, pod: PodView) -> Trouble:
-        cause = diagnosis.trouble(self.live.found.objects["Pod"][pod.name])
+    def _of_pod(self, subject: str, pod: str) -> Trouble:
+        cause = diagnosis.trouble(self.live.found.objects["Pod"][pod])
         if crashed := re.match(r"(\S+) exited with", cause):
-            command = self._kubectl("logs", pod.name, f"--container={crashed[1]}", "--previous")
+            command = self._kubectl("logs", pod, f"--container={crashed[1]}", "--previous")
         else:
-            command = self._kubectl("describe", "pod", pod.name)
+            command = self._kubectl("describe", "pod", pod)
         return Trouble(subject, masked(cause) or "its pod is still starting", command)
 
     def _of_missing_pods(self, subject: str, kind: str, name: str, cause: str) -> Trouble:
@@ -67,28 +70,39 @@ class Examination:
         return Trouble(subject, ": ".join([cause, *events[-1:]]), self._kubectl("describe", kind.lower(), name))
 
     def of_controller(self, pods: Sequence[PodView]) -> Iterator[Trouble]:
-        if not pods:
+        if not pods and not self.live.site.cluster.controller.external:
             yield self._of_missing_pods("slurmctld", "StatefulSet", self.live.site.names.slurmctld, "it has no pod")
-        elif not pods[0].is_ready:
-            yield self._of_pod("slurmctld", pods[0])
+        elif pods and not pods[0].is_ready:
+            yield self._of_pod("slurmctld", pods[0].name)
         elif self.nodes is None:
-            yield Trouble("slurmctld", "it does not answer", self._kubectl("logs", pods[0].name, "--all-containers"))
+            command = ("logs", pods[0].name, "--all-containers") if pods else ("get", "pods")
+            yield Trouble("slurmctld", f"cannot be asked: {self.unanswered}", self._kubectl(*command))
+
+    def of_other_daemons(self) -> Iterator[Trouble]:
+        """Those whose pods fail, not those that only restart."""
+        names, pods = self.live.site.names, self.live.found.objects.get("Pod", {})
+        starts = (names.slurmdbd, names.slurmrestd, names.of("mariadb"), names.of("login"))
+        for name, pod in pods.items():
+            if name.startswith(starts) and not diagnosis.is_ready(pod) and diagnosis.trouble(pod):
+                yield self._of_pod(name, name)
 
     def _of_node(self, node: Node) -> Iterator[Trouble]:
         show = self._slurm("scontrol", "show", "node", node.name)
         if "INVALID" in node.state:
             yield Trouble(node.name, refused(node), show)
+        elif not node.works:
+            yield Trouble(node.name, f"is down: {node.reason or 'it does not respond'}", show)
+        elif node.reason == _STARTING:
+            yield Trouble(node.name, "has registered, but has not finished starting", show)
         elif node.reason.startswith(_BY_MACHINERY):
             jobs = [job for job in self.jobs if node.name in job.nodes]
             cause = f"is being replaced or removed, and {_awaited(jobs)}" if jobs else f"is drained: {node.reason}"
             yield Trouble(node.name, cause, self._slurm("squeue", f"--nodelist={node.name}"), is_fault=False)
-        elif node.reason.startswith(health_check.REASON):
+        elif node.reason.startswith(health_check.REASON) and health_check.FILE in self.live.snapshot.live.conf:
             yield Trouble(node.name, f"is drained until it passes the {node.reason}", show)
         elif "DRAIN" in node.state:
             resume = self._slurm("scontrol", "update", f"nodename={node.name}", "state=resume")
             yield Trouble(node.name, f"is drained: {node.reason}", resume)
-        elif not node.works:
-            yield Trouble(node.name, f"is down: {node.reason or 'it does not respond'}", show)
 
     def of_node_set(self, node_set: NodeSetView, pods: Sequence[PodView]) -> Iterator[Trouble]:
         nodes = {node.name: node for node in self.nodes or ()}
@@ -96,9 +110,10 @@ class Examination:
             subject, raw = pod.node_name or pod.name, self.live.found.objects["Pod"][pod.name]
             of_node = list(self._of_node(nodes[pod.node_name])) if pod.node_name in nodes else []
             if dig(raw, "metadata", "deletionTimestamp"):
-                yield from (each._replace(is_fault=False) for each in of_node)
+                is_lost = any("NOT_RESPONDING" in nodes[each.subject].state for each in of_node)
+                yield from (each._replace(is_fault=is_lost) for each in of_node)
             elif not pod.is_ready and (diagnosis.trouble(raw) or not of_node):
-                yield self._of_pod(subject, pod)
+                yield self._of_pod(subject, pod.name)
             elif self.nodes is not None and pod.node_name not in nodes:
                 yield Trouble(subject, "has not registered with slurmctld", self._kubectl("logs", pod.name))
             else:

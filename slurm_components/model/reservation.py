@@ -43,4 +43,6 @@ class ReservationArgs(Model):
     def _one_choice_of_nodes(self) -> Self:
         if self.nodes and self.node_count:
             raise invalid("nodes cannot go with node_count", "Keep one of the two.")
+        if "REPLACE" in self.flags and (not self.node_count or {"MAINT", "STATIC_ALLOC"} & {*self.flags}):
+            raise invalid("REPLACE needs node_count, and cannot go with MAINT or STATIC_ALLOC", "Remove REPLACE.")
         return self

@@ -187,13 +187,16 @@ Tres = Annotated[
 ]
 """Amounts of Slurm's trackable resources: a mapping, or `cpu=8,gres/gpu=1`."""
 
-HostList = Annotated[
-    str,
-    matching(
-        r"\w[\w.-]*(\[\d[\d,-]*\][\w.-]*)*(,\w[\w.-]*(\[\d[\d,-]*\][\w.-]*)*)*",
-        "Slurm's list of nodes, such as gpu-[0-3],big",
-    ),
-]
+
+def _check_spans(hostlist: str) -> None:
+    for first, last in re.findall(r"(\d+)-(\d+)(?=[\d,-]*\])", hostlist):
+        if int(first) > int(last):
+            raise ValueError(first)
+
+
+_SPAN = r"\d{1,9}(-\d{1,9})?"
+_HOSTS, _A_HOST_LIST = rf"{WORD}(\[{_SPAN}(,{_SPAN})*\][\w.-]*)*", "Slurm's list of nodes, such as gpu-[0-3],big"
+HostList = Annotated[str, matching(rf"{_HOSTS}(,{_HOSTS})*", _A_HOST_LIST), parsed_by(_check_spans, _A_HOST_LIST)]
 Moment = Annotated[
     str,
     matching(

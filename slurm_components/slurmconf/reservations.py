@@ -82,8 +82,8 @@ def description(args: ReservationArgs) -> str:
 
 
 def _checksums(args: ReservationArgs) -> list[str]:
-    """Of its start, of its nodes, and of everything."""
-    parts = ((_start(args), args.repeat), _where(args), description(args))
+    """Of its start, of its nodes, of its partition, and of everything."""
+    parts = ((_start(args), args.repeat), _where(args), args.partition, description(args))
     return [hashlib.sha256(repr(part).encode()).hexdigest()[:8] for part in parts]
 
 
@@ -135,9 +135,11 @@ def commands(
             yield _words("delete", name, {})
     for name, start in starts.items():
         args = declared[name]
-        if name in live:
+        if name in live and live[name]["Comment"].split(":")[3:4] == _checksums(args)[2:3]:
             yield from _edits(name, args, live[name], start, now)
             continue
+        if name in live:  # Slurm cannot take a reservation out of its partition
+            yield _words("delete", name, {})
         flags = ",".join(sorted({*_flags(args), *["FORCE_START"] * bool(args.repeat and start < now)}))
         fields = _when(args, start, now) | _where(args) | _who(args) | {"flags": flags}
         fields["comment"] = ":".join([_MARK, *_checksums(args)])

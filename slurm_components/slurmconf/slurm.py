@@ -15,6 +15,9 @@ _STATED = {
     "SelectTypeParameters": "CR_Core_Memory",
 }
 
+# A restored slurmctld would send its queue to the workers that it remembers, which are gone.
+_PAUSED = {"SchedulerParameters": "defer,sched_interval=-1,bf_interval=-1"}
+
 MERGED = (
     "AccountingStorageTRES",
     "AuthAltParameters",
@@ -55,7 +58,8 @@ def _derived(site: Site) -> dict[str, str]:
 
 def settings(site: Site) -> dict[str, str]:
     own = {**_STATED, **site.conventions.slurm_settings(site), **_derived(site)}
-    return syntax.overlay(own, site.cluster.slurm_conf, MERGED)
+    is_restoring = site.cluster.backup and site.cluster.backup.restore
+    return syntax.overlay(syntax.overlay(own, site.cluster.slurm_conf, MERGED), _PAUSED if is_restoring else {})
 
 
 def repeated_items(site: Site, operators_items: Mapping[str, str]) -> dict[str, str]:

@@ -23,6 +23,8 @@ class Declaration:
     file: Path
     line: int
     overrides: Any = None
+    is_blank: bool = False
+    """Nothing stands after its key, not even `null`."""
 
     def place(self, path: KeyPath = ()) -> str:
         given = self.overrides
@@ -60,7 +62,7 @@ class Declarations:
     files: list[Path] = field(default_factory=list)
     extends: Declaration | None = None
     emptied: list[KeyPath] = field(default_factory=list)
-    """Those of `SINGLE` that stand with no value, which removes them from a base."""
+    """The sections that are `null`, which removes them from a base."""
 
     def place(self, path: KeyPath) -> str | None:
         if path[:1] == ("cluster",) and len(path) > 2 and (added := self.entries.get(path[1:3])):
@@ -93,7 +95,7 @@ class Declarations:
             remedy = suggest(key, known)
             self.refuse("unknown-key", f"{file}:{line}", (key,), f"unknown key {quoted(key)}", remedy)
         elif value is None:
-            self.emptied += [(key,)] * (key in SINGLE and key != "cluster")
+            return
         elif key == "extends":
             self._extend(Declaration(value, file, line))
         elif key in SINGLE:
@@ -102,7 +104,7 @@ class Declarations:
             self.entries[key, len(self.entries)] = Declaration(value, file, line)
         elif isinstance(value, document.Mapping):
             for name, member in value.items():
-                self._declare((key, name), Declaration(member, file, value.lines[name]))
+                self._declare((key, name), Declaration(member, file, value.lines[name], is_blank=name in value.blank))
         elif value != []:
             remedy = "Write each name as a key, with its settings below it."
             self.refuse("invalid-value", f"{file}:{line}", (key,), "this is not a mapping", remedy)
@@ -124,6 +126,8 @@ class Declarations:
                 for key, value in top.items():
                     if not key.startswith(("x-", ".", "_")):  # a home for anchors
                         self._add_section(key, value, file, top.lines[key])
+                    if key == "install_operator" and value is None and key not in top.blank:
+                        self.emptied.append((key,))
             elif top is not None:
                 remedy = "Begin with a section such as 'cluster:' or 'node_sets:'."
                 self.refuse("invalid-value", f"{file}:1", (), "the file is not a mapping", remedy)

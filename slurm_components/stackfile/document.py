@@ -29,6 +29,8 @@ class Mapping(dict[str, Any]):
     lines: dict[Any, int]
     with_anchors: set[str]
     """The keys under which an anchor is defined."""
+    blank: set[str]
+    """The keys with nothing after them, as against a written `null`."""
     files: dict[str, Path]
     """Where each key was written, if the mapping is merged from several files."""
 
@@ -108,14 +110,16 @@ class _Reader:
 
     def mapping(self, path: KeyPath) -> Mapping:
         entries = Mapping()
-        entries.lines, entries.with_anchors = {}, set()
+        entries.lines, entries.with_anchors, entries.blank = {}, set(), set()
         merged: list[Any] = []
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 remedy = "If this is a template's {{ placeholder }}, fill it in."
                 raise UnreadableError("a key must be plain text", remedy, _line(event))
             key, anchor_count = event.value, self.anchor_count
-            value = self.value(next(self.events), (*path, key))
+            value = self.value(start := next(self.events), (*path, key))
+            if value is None and getattr(start, "value", None) == "":
+                entries.blank.add(key)
             if self.anchor_count > anchor_count:
                 entries.with_anchors.add(key)
             if key == "<<" and not event.style:

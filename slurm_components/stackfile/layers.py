@@ -3,12 +3,17 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from slurm_components.findings import KeyPath, quoted, suggest
+from slurm_components.model.hooks import JobHook
 from slurm_components.model.site import SECTIONS
+from slurm_components.model.values import switched
 from slurm_components.stackfile import document
 from slurm_components.stackfile.declarations import Declaration, Declarations, stack_files
+
+# The keys under which a script alone is short for a mapping, each with the script's key in that.
+_SHORT_FORMS = dict.fromkeys((*get_args(JobHook), "start", "start_hooks"), "main") | {"health_check": "script"}
 
 
 def _read(source: Path, beside: Iterable[Path] = ()) -> Declarations:
@@ -53,19 +58,40 @@ def _with_bases(layer: Declarations, chain: list[Path], seen: set[Path]) -> list
     return [*below, layer]
 
 
+def _is_script(value: Any) -> bool:
+    return isinstance(value, str) or (isinstance(value, dict) and value.keys() == {"file"})
+
+
+def _in_full(script: Any, key: str, line: int) -> document.Mapping:
+    mapping = document.Mapping({key: script})
+    mapping.lines = {key: line}
+    return mapping
+
+
+def _is_whole(own: document.Mapping, base: document.Mapping, path: KeyPath) -> bool:
+    """A mapping that stands for one text or one secret replaces the base's."""
+    is_other_secret = {"config", "secret"} <= {*own, *base} <= {"config", "secret", "key"}
+    return "mounts" not in path and (_is_script(own) or _is_script(base) or is_other_secret)
+
+
 def _merged(base: Any, base_file: Path, own: Any, own_file: Path, path: KeyPath) -> Any:
-    if not isinstance(base, document.Mapping) or not isinstance(own, document.Mapping):
-        return own
-    if "mounts" not in path and {"file"} in (base.keys(), own.keys()):  # it stands for a text
+    if isinstance(base, document.Mapping) and isinstance(own, str) and switched(own) == {}:
+        own = document.Mapping()  # `true` adds nothing to the base's settings
+        own.lines = {}
+    if not isinstance(base, document.Mapping) or not isinstance(own, document.Mapping) or _is_whole(own, base, path):
         return own
     merged = document.Mapping(base)
     merged.lines = base.lines | own.lines
     merged.files = dict.fromkeys(base, base_file) | getattr(base, "files", {})
     for key, value in own.items():
+        if key in base and key in own.blank:
+            continue
+        if key in _SHORT_FORMS and _is_script(base.get(key)) and isinstance(value, dict) and not _is_script(value):
+            merged[key] = _in_full(base[key], _SHORT_FORMS[key], base.lines[key])
         if value is None and key in base:
             del merged[key], merged.lines[key]
         else:
-            merged[key] = _merged(base.get(key), merged.files.get(key, base_file), value, own_file, (*path, key))
+            merged[key] = _merged(merged.get(key), merged.files.get(key, base_file), value, own_file, (*path, key))
             merged.files[key] = own_file
     return merged
 
@@ -94,6 +120,8 @@ def _lay_over(whole: Declarations, layer: Declarations) -> None:
         base = whole.entries.get(path)
         if path[0] == "slurm_conf_lines":
             whole.entries["slurm_conf_lines", f"{own.file}:{path[1]}"] = own
+        elif base and own.is_blank:
+            continue
         elif base and own.value is None:
             del whole.entries[path]
         elif base:

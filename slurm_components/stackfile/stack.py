@@ -13,6 +13,7 @@ from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.installation import INSTALLATIONS, Installation
 from slurm_components.model.operators import DEFAULT_OPERATOR, OPERATORS
 from slurm_components.model.partition import PartitionArgs
+from slurm_components.model.reservation import ReservationArgs
 from slurm_components.model.site import SECTIONS, Declared
 from slurm_components.model.teams import ExistingClusterArgs
 from slurm_components.model.values import switched
@@ -62,6 +63,7 @@ def _stand_ins(model: type[Model], value: Any) -> dict[str, Any]:
     stand_ins: dict[type[Model], dict[str, Any]] = {
         ClusterArgs: {"operator_version": newest.tested} if operator.has_versions else {"slurm_version": newest.slurm},
         PartitionArgs: {"node_sets": ["ALL"]},
+        ReservationArgs: {"start": "2000-01-01T00:00Z", "duration": 1},
         **{each: {"version": OPERATORS[name].newest.tested} for name, each in INSTALLATIONS.items()},
     }
     return stand_ins.get(model, {})

@@ -47,7 +47,11 @@ class SlurmProject(Project):
         return self.admin("squeue", "--noheader", "--states=all", f"--jobs={job}", "--format=%T")
 
     def await_state(self, job, state):
-        eventually(lambda: self.state(job) == state)
+        try:
+            eventually(lambda: self.state(job) == state)
+        except AssertionError:
+            print(self.admin("scontrol", "show", "job", job), *self.sinfo("%N %T %E"), sep="\n")
+            raise
 
     def hold(self, node_set="cpu", *options):
         """Start a job that runs until the returned function is called, which also checks that it completes."""

@@ -243,4 +243,7 @@ def test_a_backup_precedes_an_upgrade_and_brings_back_the_queue_and_the_history(
     site.change(backup={"restore": upgrade}, topology=None)
     assert site.admin(*history) == "COMPLETED"
     site.admin("scontrol", "release", queued)
+    time.sleep(4)  # longer than Slurm delays a batch job
+    assert site.state(queued) == "PENDING"
+    site.change(backup={})
     site.await_state(queued, "COMPLETED")

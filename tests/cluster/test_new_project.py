@@ -44,6 +44,7 @@ def test_four_commands_lead_to_a_finished_job(shell):
     shell('pulumi up --yes --config kubernetes:context="$CONTEXT"')
     assert shell("pulumi stack output first_job | sh") == "cpu-0\n"
     assert shell("slurm-components check") == "stacks/dev: no findings\n"
+    shell("slurm-components rehearse stacks/prod", status=2)
     assert "1 idle" in shell("slurm-components status --fail-if-unhealthy")
 
 

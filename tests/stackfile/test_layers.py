@@ -51,6 +51,32 @@ def test_mappings_merge_lists_replace_and_null_removes(layered):
     assert list(stack.declared.partitions) == ["batch"]
 
 
+def test_a_key_with_nothing_after_it_removes_nothing(layered):
+    stack = layered(
+        "extends: ../base\ncluster:\n  hooks:\nnode_sets:\n  h100:\n    # replicas: 2\n  cpu:\n    memory:\n"
+    )
+    assert stack.declared == layered("extends: ../base").declared
+
+
+def test_short_forms_and_secrets_merge_as_they_are_meant(layered):
+    more = """
+cluster:
+  hooks: {epilog: {file: ../base/check.sh}, health_check: {file: ../base/check.sh}}
+  backup: {claim: kept}
+  slurm_key: {secret: a, key: b}
+"""
+    own = """
+extends: [../base, ../more]
+cluster:
+  hooks: {epilog: {second: "#!/bin/sh\\ntrue"}, health_check: {interval: 1m}}
+  backup: true
+  slurm_key: {config: c}
+"""
+    cluster = layered(own, more_a=more).declared.cluster
+    assert (list(cluster.hooks.epilog), cluster.hooks.health_check.interval) == (["main", "second"], "1m")
+    assert (cluster.backup.claim, cluster.slurm_key.config) == ("kept", "c")
+
+
 def test_a_later_base_wins_and_a_shared_one_counts_once(layered):
     small = "extends: ../base\nnode_sets: {cpu: {replicas: 2, weight: 1}, h100: null}\nslurm_conf_lines: Licenses=a"
     heavy = "extends: ../base\nnode_sets: {cpu: {weight: 9}}\nslurm_conf_lines: DownNodes=a"

@@ -6,6 +6,8 @@ import pytest
 import yaml
 
 from slurm_components.cli import main
+from slurm_components.model.site import SECTIONS
+from slurm_components.stackfile.stack import _stand_ins
 from tests.rules.static_cases import batch, conf, cpu
 from tests.support import findings, stack
 
@@ -85,3 +87,10 @@ def test_a_huge_number_gives_no_traceback(tmp_path, content, digits):
     text = yaml.safe_dump(content).replace("N\n", f"{'9' * digits}\n").replace("NG", f"{'9' * digits}G")
     (tmp_path / "stack.yaml").write_text(text)
     assert main(["render", str(tmp_path)]) in ((0, 1) if digits == 250 else (1,))
+
+
+@pytest.mark.parametrize("section", SECTIONS)
+def test_every_kind_of_member_has_a_stand_in_for_what_it_requires(section):
+    """Without one, reading a member that lacks the field would never end."""
+    model = SECTIONS[section].model
+    assert model.model_validate(_stand_ins(model, {}))

@@ -27,6 +27,8 @@ def start(kube: "Kube", cron_job: Json, variables: Mapping[str, str] | None = No
 def run(kube: "Kube", name: str, variables: Mapping[str, str] | None = None) -> Iterator[Condition]:
     def begin() -> None:
         if cron_job := kube.get("CronJob", name):  # unless --target left it out
+            # `up` has a limit of its own. A Job that is removed at its deadline would pass for finished.
+            cron_job["spec"]["jobTemplate"]["spec"].pop("activeDeadlineSeconds", None)
             start(kube, cron_job, variables)
 
     yield Condition(f"Job {name} to begin", begin)

@@ -29,7 +29,10 @@ back_up() {
     tar -tzf "$name.partial/state.tar.gz" ./clustername >/dev/null
     mv "$name.partial" "$name"
     sync
-    names "${SUFFIX:-}" | sort -r | tail -n "+$((KEEP + 1))" | xargs -r rm -r
+    for old in $(names "${SUFFIX:-}" | sort -r | tail -n "+$((KEEP + 1))"); do
+        # Each retry of a failed upgrade makes another, and only the first has the unconverted database.
+        [ "${SUFFIX:-}" ] && [ "$(find "$old" -maxdepth 0 -mtime -7)" ] || rm -r "$old"
+    done
     echo "Wrote $name. The claim has:" $(names '.*')
 }
 

@@ -1,9 +1,11 @@
 """Rules for topology, health checks, reservations, autoscaling, backups and network policies."""
 
+import math
 from collections import Counter
 
 from slurm_components.backends.common.configless import metrics
 from slurm_components.findings import KeyPath, quoted, suggest
+from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.site import Site
 from slurm_components.rules.rule import Problem, Problems, error, warning
 from slurm_components.rules.static.given import place_of
@@ -25,6 +27,17 @@ def set_twice(site: Site) -> Problems:
             yield Problem(("cluster", "topology"), f"node {twice} has two places", remedy)
 
 
+def _most_workers(args: NodeSetArgs) -> float:
+    return math.inf if args.is_autoscaled or args.daemon_set or not isinstance(args.wanted, int) else args.wanted
+
+
+def _can_exist(site: Site, node: str, is_needed_now: bool) -> bool:
+    name, _, number = node.rpartition("-")
+    if name not in site.node_sets or not number.isdecimal():
+        return False
+    return not is_needed_now or int(number) < _most_workers(site.node_sets[name])
+
+
 @warning
 def unknown_node(site: Site) -> Problems:
     """The topology or a reservation names a node that no NodeSet of the stack can have."""
@@ -42,7 +55,7 @@ def unknown_node(site: Site) -> Problems:
             ("cluster", "topology", field, leaf): nodes for leaf, nodes in getattr(site.cluster.topology, field).items()
         }
     for path, nodes in named.items():
-        strangers = (node for node in syntax.hosts(nodes) if node.rpartition("-")[0] not in site.node_sets)
+        strangers = (node for node in syntax.hosts(nodes) if not _can_exist(site, node, path[0] == "reservations"))
         if nodes != "ALL" and (node := next(strangers, None)):
             remedy = suggest(node, (f"{name}-0" for name in site.node_sets), "Nodes are named <NodeSet>-0 and so on.")
             yield Problem(path, f"no NodeSet has a node {quoted(node)}", remedy)
@@ -50,7 +63,7 @@ def unknown_node(site: Site) -> Problems:
 
 @error
 def invalid_reservation(site: Site) -> Problems:
-    """A reservation with a duration that Slurm cannot read or repeat, or in a partition that is not declared."""
+    """A reservation with a duration that Slurm cannot read or repeat, too many nodes, or an unknown partition."""
     for name, args in site.reservations.items():
         path = ("reservations", name)
         if not reservations.length(args):
@@ -59,6 +72,9 @@ def invalid_reservation(site: Site) -> Problems:
             )
         elif reservations.length(args) > (reservations.period(args) or reservations.length(args)):
             yield Problem((*path, "duration"), f"it lasts too long to repeat {args.repeat}", "Shorten it.")
+        most = sum(map(_most_workers, site.node_sets.values()))
+        if (args.node_count or 0) > most and not (site.serves_members or site.cluster.external_node_sets):
+            yield Problem((*path, "node_count"), f"the cluster has only {most} workers", "Reserve fewer.")
         if args.partition not in (None, *site.partitions):
             reason = "others may add it" if site.serves_members or site.cluster.external_partitions else ""
             remedy = suggest(str(args.partition), site.partitions)
@@ -84,9 +100,24 @@ def cannot_autoscale(site: Site) -> Problems:
 
 
 @error
+def unscraped_metrics(site: Site) -> Problems:
+    """A ServiceMonitor that leaves out metrics that `autoscale` or the alerts read."""
+    given = site.cluster.metrics
+    if given and given.service_monitor and (given.alerts or any(args.autoscale for args in site.node_sets.values())):
+        for path in sorted({"/metrics/nodes", "/metrics/partitions"} - {*given.service_monitor.paths}):
+            yield Problem(("cluster", "metrics", "service_monitor", "paths"), f"{path} is not scraped", "Add it.")
+
+
+@error
 def cannot_back_up(site: Site) -> Problems:
-    """`backup` of a state that no second pod can mount."""
+    """`backup` of a state that no second pod can mount, or a restore with a `wait` of `none` or `job`."""
     state = site.cluster.controller.state
+    if site.cluster.backup and site.cluster.backup.restore and site.cluster.wait in ("none", "job"):
+        yield Problem(
+            ("cluster", "backup", "restore"),
+            "up must wait for a restore, during which no job starts",
+            "Set wait to controller or workers.",
+        )
     if site.cluster.backup and (not state.persistent or "ReadWriteOncePod" in state.access_modes):
         remedy = "Give controller.state a ReadWriteOnce claim, or remove backup."
         yield Problem(("cluster", "backup"), "no other pod can read slurmctld's state", remedy)

@@ -88,7 +88,7 @@ def _rules(site: Site, given: Alerts, namespace: str) -> list[Json]:
             "warning",
             "The last backup failed",
         )
-    advice = f"Run: slurm-components status --namespace {namespace}"
+    advice = f"Run: slurm-components status --namespace {namespace} --context <your context>"
     return [
         {
             "alert": name,

@@ -15,7 +15,7 @@ from typing import Any
 
 from . import kubernetes_api
 
-_FILE, _ROOT, _OTHERS = "topology.yaml", "root", "others"
+_FILE, _ROOT = "topology.yaml", "root"
 
 
 def _scontrol(*words: str) -> str:
@@ -34,7 +34,7 @@ def _by_address(labels: list[str]) -> dict[str, str]:
     for pod in kubernetes_api.request("api/v1", "pods?labelSelector=app.kubernetes.io/name%3Dslurmd")["items"]:
         values = [given.get(pod["spec"].get("nodeName"), {}).get(label) for label in labels]
         if any(values):
-            places[pod["status"].get("podIP")] = "/".join(value or _OTHERS for value in values)
+            places[pod["status"].get("podIP")] = "/".join(value or "unlabelled" for value in values)
     return places
 
 
@@ -50,11 +50,18 @@ def _leaves(given: dict[str, Any]) -> dict[str, list[str]]:
         places = {
             node: leaf for leaf, nodes in (given["switches"] or given["blocks"]).items() for node in _hosts(nodes)
         }
+    return by_leaf(sorted(addresses), places, list(given["blocks"]))
+
+
+def by_leaf(nodes: list[str], places: dict[str, str], blocks: list[str]) -> dict[str, list[str]]:
+    others = "others"
+    while any(place.startswith(f"{others}/") for place in places.values()):  # slurmctld dies of a switch defined twice
+        others += "_"
     leaves: dict[str, list[str]] = {}
-    for node in sorted(addresses):
-        leaves.setdefault(places.get(node, _OTHERS), []).append(node)
+    for node in nodes:
+        leaves.setdefault(places.get(node, others), []).append(node)
     # Slurm groups blocks in the order of the file.
-    order = [*given["blocks"], *sorted(leaves.keys() - {*given["blocks"], _OTHERS}), _OTHERS]
+    order = [*blocks, *sorted(leaves.keys() - {*blocks, others}), others]
     return {leaf: leaves[leaf] for leaf in order if leaf in leaves}
 
 
