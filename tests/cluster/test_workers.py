@@ -147,7 +147,7 @@ def test_a_worker_that_is_deleted_while_it_starts_does_not_stay(site):
     site.change(wait="none")
     eventually(lambda: not [name for name in site.get("pods") if "worker-cpu" in name])
     # The scheduler may take five minutes to notice that another pod's anti-affinity has gone.
-    site.kubectl("label", "pod/hpc-worker-slow-0", "test=again")
+    site.kubectl("delete", "pod/hpc-worker-slow-0", "--timeout=60s")
     eventually(lambda: site.inside("hpc-worker-slow-0", "ls", "/tmp/starting"))
     site.kubectl("delete", "pod", "hpc-worker-slow-0", "--timeout=60s")
     eventually(lambda: "slow-0 idle" in site.sinfo("%N %T"))
