@@ -15,11 +15,11 @@ down: .venv/installed  ## remove what `make up` started
 
 test: unit lint  ## everything that needs no operator
 	$(BIN)/python -m sandbox tools
-	$(BIN)/pytest -q -n 2 tests/slurm tests/engine
+	$(BIN)/pytest -q -n 2 tests/slurm tests/engine tests/types
 	$(BIN)/pytest -q -n 2 --dist=loadfile tests/cluster --back-end=none
 
 unit: .venv/installed
-	$(BIN)/pytest -q --ignore=tests/slurm --ignore=tests/engine --ignore=tests/cluster tests
+	$(BIN)/pytest -q --ignore=tests/slurm --ignore=tests/engine --ignore=tests/cluster --ignore=tests/types tests
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -35,8 +35,9 @@ benchmark: .venv/installed  ## with SLINKY_CHARTS, also against helm template
 crds: .venv/installed  ## download the operators' CRDs
 	$(BIN)/python -m sandbox crds
 
-docs: .venv/installed  ## regenerate the reference pages
+docs: .venv/installed  ## regenerate the reference pages and the stub for type checkers
 	$(BIN)/python docs/generate.py
+	$(BIN)/python docs/generate_types.py
 
 pins: .venv/installed
 	$(BIN)/uv pip compile -q --no-header --no-annotate --universal --python-version 3.11 \

@@ -1,6 +1,6 @@
 """Mutates good configurations, and has `check`, the rehearsal and real slurmctld judge each.
 
-`python -m tests.mutations` prints the figures of docs/rehearsal.md.
+`python -m tests.mutations` prints the figures of the rehearsal's guide.
 """
 
 import copy
@@ -12,12 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from slurm_components.backends import backend_of, check_stack, plan, site_of
+from slurm_components.backends import backend_of, check_folder, plan, site_of
 from slurm_components.deploy import rehearsal
 from slurm_components.deploy.snapshot import Survey, snapshot_of
 from slurm_components.findings import errors
 from slurm_components.rules.snapshot import Run
-from slurm_components.slurmconf import files, isolation, slurm
+from slurm_components.slurmconf import files, rehearsal_files, slurm
 from tests import slurmctld
 from tests.support import read, stack
 
@@ -133,7 +133,7 @@ def rehearsed(site):
         given = trial.files
         if rehearsal.reads_slurm_conf(trial):
             lines = backend.operators_lines(site, snapshot)
-            given = isolation.isolated(
+            given = rehearsal_files.isolated(
                 given, lines, bool(site.cluster.accounting), {"cpu-0": ["cpu"], "cpu-1": ["cpu"]}
             )
         found.append(
@@ -158,7 +158,7 @@ def judge(content):
     site = site_of(loaded.declared)
     nodes = "NodeName=cpu-[0-1] NodeAddr=127.0.0.1,127.0.0.1 State=FUTURE\n"
     works, said = slurmctld.start(nodes + slurm.slurm_conf(site), files.config_files(site), then="sbatch --version")
-    return Verdicts(works, said, errors(check_stack(loaded)), errors(rehearsed(site)))
+    return Verdicts(works, said, errors(check_folder(loaded)), errors(rehearsed(site)))
 
 
 def main():

@@ -1,6 +1,6 @@
 """Makes random edits, good and bad, to a running cluster under a steady stream of jobs.
 
-`python -m tests.soak [SEED]` prints the figures of docs/rehearsal.md. With SLINKY_OPERATOR set, it runs on Slinky.
+`python -m tests.soak [SEED]` prints the figures of the rehearsal's guide. With SLINKY_OPERATOR set, it runs on Slinky.
 """
 
 import copy

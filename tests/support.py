@@ -17,8 +17,8 @@ import yaml
 
 from sandbox import cluster, toolchain
 from sandbox.cache import MissingError
-from slurm_components.backends import check_stack, plan, site_of
-from slurm_components.stackfile.stack import read_stack
+from slurm_components.backends import check_folder, plan, site_of
+from slurm_components.stackfile.folder import read_folder
 
 ROOT = Path(__file__).parent.parent
 GOLDEN = ROOT / "tests" / "backends" / "golden"
@@ -40,7 +40,7 @@ def read(folder, content):
     (folder / "stack.yaml").write_text(
         content if isinstance(content, str) else yaml.safe_dump(content, sort_keys=False)
     )
-    return read_stack(folder)
+    return read_folder(folder)
 
 
 def site(folder, content):
@@ -48,13 +48,13 @@ def site(folder, content):
 
 
 def findings(folder, content):
-    return check_stack(read(folder, content))
+    return check_folder(read(folder, content))
 
 
 def rendered(folder, content):
     """Manifests by kind and name, of a stack that must have no error."""
     loaded = read(folder, content)
-    assert [str(finding) for finding in check_stack(loaded) if finding.severity == "error"] == []
+    assert [str(finding) for finding in check_folder(loaded) if finding.severity == "error"] == []
     return {(item.kind, item.name): item.manifest for item in plan(site_of(loaded.declared))}
 
 

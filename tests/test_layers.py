@@ -19,6 +19,8 @@ FLOW = [
     "report",
     "components",
     "cli",
+    "public",
+    "testing",
 ]
 PACKAGE = ROOT / "slurm_components"
 MODULES = {path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")}
@@ -26,7 +28,7 @@ del MODULES["__init__.py"]
 
 BACK_END = re.compile(r"(?i)slinky|soperator|nebius|backends\.plain")
 CHOOSING = {"model/operators.py"}
-PUBLIC_COMPONENTS = {"model/installation.py", "model/soperator.py", "components/operator.py"}
+PUBLIC_COMPONENTS = {"public.py", "model/installation.py", "model/soperator.py", "components/operator.py"}
 PUBLIC_NAMES = {
     "model/cluster.py": {"soperator", "SoperatorSettings", "slurm_components.model.soperator.SoperatorSettings"},
     "cli/__init__.py": {"Turn values files of Slinky's slurm chart into a stack folder."},
@@ -63,7 +65,9 @@ def test_a_layer_imports_only_what_comes_before_it(layer):
         if own == layer:
             used = {each.split(".")[1] for each in imported(ast.walk(tree)) if each.startswith("slurm_components.")}
             assert used <= set(FLOW[: FLOW.index(layer) + 1]), name
-            assert layer == "components" or not any(each.startswith("pulumi") for each in imported(tree.body)), name
+            assert layer in ("components", "testing") or not any(
+                each.startswith("pulumi") for each in imported(tree.body)
+            ), name
 
 
 def test_no_back_end_is_named_outside_the_back_ends():
@@ -94,3 +98,8 @@ def test_what_the_back_ends_share_imports_none_of_them():
     for name, tree in MODULES.items():
         if name.startswith("backends/common/") or name == "backends/base.py":
             assert not [each for each in imported(ast.walk(tree)) if re.search(r"backends\.(plain|slinky|sop)", each)]
+
+
+def test_one_file_uses_the_inside_of_the_sdk():
+    inside = {"_childResources", "_data", "_get_rpc_manager", "_outputs_registered", "_remote", "run_in_stack"}
+    assert {name for name, tree in MODULES.items() if inside & set(words(tree))} == {"components/runtime.py"}

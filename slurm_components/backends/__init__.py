@@ -1,7 +1,6 @@
 """Chooses a cluster's back end, and applies its rules and its renderer."""
 
 from dataclasses import replace
-from typing import Any
 
 from slurm_components import rules
 from slurm_components.backends.base import Backend
@@ -11,11 +10,12 @@ from slurm_components.backends.plain.backend import PLAIN
 from slurm_components.backends.slinky.backend import SLINKY
 from slurm_components.backends.soperator.backend import SOPERATOR
 from slurm_components.findings import Finding, errors
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import SECTIONS, Declared, Site
 from slurm_components.rules.rule import Rule
 from slurm_components.rules.snapshot import Snapshot
-from slurm_components.stackfile.oversights import oversights
-from slurm_components.stackfile.stack import Stack
+from slurm_components.stackfile.folder import StackFolder
+from slurm_components.stackfile.ignored_declarations import ignored_declarations
 
 BACKENDS: dict[str, Backend] = {"none": PLAIN, "slinky": SLINKY, "soperator": SOPERATOR}
 """By the value of `cluster.operator`."""
@@ -37,7 +37,7 @@ def backend_of(declared: Declared) -> Backend:
 
 
 def site_of(declared: Declared) -> Site:
-    members: dict[str, Any] = {section: declared.members(section) for section in SECTIONS}
+    members: Json = {section: declared.members(section) for section in SECTIONS}
     return Site(
         declared.name,
         declared.cluster,
@@ -79,15 +79,17 @@ def check_live(site: Site, snapshot: Snapshot) -> list[Finding]:
     return rules.run((*rules.COMMON_RULES, *backend_of(site).rules), site, snapshot)
 
 
-def check_stack(stack: Stack) -> list[Finding]:
+def check_folder(stack_folder: StackFolder) -> list[Finding]:
     """What is wrong with a stack's files and with the cluster that they declare, in order of place."""
-    found = list(stack.findings)
+    found = list(stack_folder.findings)
     # With a file unread, whatever it declares would be reported missing.
-    if stack.declared and stack.declarations.complete:
-        installed = stack.installation.version if stack.installation else None
-        ruled = check(site_of(stack.declared)) + rules.operator_mismatch(stack.declared.cluster, installed)
+    if stack_folder.declared and stack_folder.declarations.complete:
+        installed = stack_folder.installation.version if stack_folder.installation else None
+        ruled = check(site_of(stack_folder.declared)) + rules.operator_mismatch(
+            stack_folder.declared.cluster, installed
+        )
         # A member that lost a malformed field may deserve no warning once that is mended.
         ruled = errors(ruled) if found else ruled
-        found += rules.located(ruled, stack.declarations.place)
-    found += oversights(stack.declarations)
+        found += rules.located(ruled, stack_folder.declarations.place)
+    found += ignored_declarations(stack_folder.declarations)
     return sorted(found, key=lambda finding: [part.zfill(9) for part in finding.place.split(":")])

@@ -10,7 +10,8 @@ from slurm_components.backends.common.fields import FieldPath
 from slurm_components.backends.common.objects import Object
 from slurm_components.backends.common.trials import Trial
 from slurm_components.backends.common.usage import Shell
-from slurm_components.kube.manifests import ByKind, Json
+from slurm_components.kube.manifests import ByKind
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Conventions, Site
 from slurm_components.rules.rule import Rule
 from slurm_components.rules.snapshot import Snapshot

@@ -8,7 +8,7 @@ from slurm_components.backends.common import sharing
 from slurm_components.backends.common.labels import NODE_SET_LABEL, SETTINGS_ANNOTATION, TEAM_LABEL
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.findings import Finding
-from slurm_components.kube.manifests import merge
+from slurm_components.model.plain_data import merge
 from slurm_components.model.site import Declared, Site
 from slurm_components.model.teams import ExistingClusterArgs, Team
 from slurm_components.rules.live import changes, drift, machines, members, platform, removals, storage

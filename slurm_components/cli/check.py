@@ -4,10 +4,10 @@ import json
 from argparse import Namespace
 from dataclasses import asdict
 
-from slurm_components.backends import check_stack
+from slurm_components.backends import check_folder
 from slurm_components.cli.colour import in_colour
 from slurm_components.findings import Finding, errors
-from slurm_components.stackfile.stack import read_stack
+from slurm_components.stackfile.folder import read_folder
 
 
 def _summary(findings: list[Finding]) -> str:
@@ -17,7 +17,7 @@ def _summary(findings: list[Finding]) -> str:
 
 
 def run(options: Namespace) -> int:
-    by_path = {path: check_stack(read_stack(path)) for path in options.paths}
+    by_path = {path: check_folder(read_folder(path)) for path in options.paths}
     # Environments that share a base share its mistakes.
     findings = list(dict.fromkeys(finding for found in by_path.values() for finding in found))
     if options.json:

@@ -5,21 +5,21 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from slurm_components.backends import plan, site_of
 from slurm_components.backends.common import sharing
 from slurm_components.cli import CommandError
 from slurm_components.deploy.inspection import Inspection, inspect_joined, inspect_own
-from slurm_components.kube.client import Target
 from slurm_components.kube.errors import UnavailableError
+from slurm_components.kube.target import Target
+from slurm_components.model.plain_data import Json
 from slurm_components.model.text import UnreadableError, read_text
 from slurm_components.rules.snapshot import Run
 from slurm_components.stackfile import document
-from slurm_components.stackfile.stack import read_stack
+from slurm_components.stackfile.folder import read_folder
 
 
-def _mapping(file: Path) -> dict[str, Any]:
+def _mapping(file: Path) -> Json:
     try:
         return next((top for top in document.parse(read_text(file))[0] if isinstance(top, dict)), {})
     except UnreadableError as error:
@@ -36,7 +36,7 @@ def folder(options: Namespace) -> Path:
     return options.path or Path("stacks", short_name(options))
 
 
-def _setting(options: Namespace, config: dict[str, Any], key: str) -> str | None:
+def _setting(options: Namespace, config: Json, key: str) -> str | None:
     value = config.get(f"kubernetes:{key}")
     if not isinstance(value, dict):
         return value
@@ -70,10 +70,10 @@ def reachable() -> Iterator[None]:
 
 def inspect(options: Namespace, path: Path | None = None, keeps_lines: bool = True) -> Inspection:
     """With `keeps_lines`, the lines that portals have added count as the stack's, as they do for `up`."""
-    stack = read_stack(path or folder(options))
-    if stack.declared is None or stack.findings:
-        raise CommandError("\n".join(["the stack cannot be read:", *map(str, stack.findings)]))
-    site, run = site_of(stack.declared), Run(short_name(options))
+    stack_folder = read_folder(path or folder(options))
+    if stack_folder.declared is None or stack_folder.findings:
+        raise CommandError("\n".join(["the stack cannot be read:", *map(str, stack_folder.findings)]))
+    site, run = site_of(stack_folder.declared), Run(short_name(options))
     namespace = str(site.cluster.namespace)
     if site.existing:
         return inspect_joined(target(options), namespace, site, run, None)

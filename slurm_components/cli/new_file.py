@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from slurm_components.backends import check_stack
+from slurm_components.backends import check_folder
 from slurm_components.backends.adoption import Notes
 from slurm_components.cli import CommandError
 from slurm_components.findings import errors
-from slurm_components.stackfile.stack import read_stack
+from slurm_components.stackfile.folder import read_folder
 
 
 def write(folder: Path, name: str, text: str, notes: Notes) -> int:
@@ -17,6 +17,6 @@ def write(folder: Path, name: str, text: str, notes: Notes) -> int:
             file.write(text)
     except OSError as error:
         raise CommandError(f"cannot write {folder / name}: {error.strerror}. Choose another folder.", 2) from None
-    found = check_stack(read_stack(folder))
+    found = check_folder(read_folder(folder))
     print(*notes.findings, *found, f"Wrote {folder / name}.", sep="\n")
     return 1 if errors(found) else 0

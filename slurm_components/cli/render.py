@@ -3,14 +3,14 @@
 import sys
 from argparse import Namespace
 
-from slurm_components.backends import check_stack, plan, site_of
+from slurm_components.backends import check_folder, plan, site_of
 from slurm_components.backends.common import sharing
 from slurm_components.backends.common.objects import Object
 from slurm_components.findings import errors
 from slurm_components.model.site import Site
 from slurm_components.model.teams import Team
 from slurm_components.slurmconf import passwords
-from slurm_components.stackfile.stack import read_stack
+from slurm_components.stackfile.folder import read_folder
 from slurm_components.stackfile.writing import to_yaml
 
 
@@ -27,15 +27,15 @@ def _objects(site: Site, options: Namespace) -> list[Object]:
 
 
 def run(options: Namespace) -> int:
-    stack = read_stack(options.path)
-    findings = check_stack(stack)
+    stack_folder = read_folder(options.path)
+    findings = check_folder(stack_folder)
     for finding in findings:
         print(finding, file=sys.stderr)
-    if stack.declared is None or errors(findings):
+    if stack_folder.declared is None or errors(findings):
         return 1
-    if stack.installation:
+    if stack_folder.installation:
         print("note: the charts of install_operator are not rendered here", file=sys.stderr)
-    for item in _objects(site_of(stack.declared), options):
+    for item in _objects(site_of(stack_folder.declared), options):
         note = f"# The value of {item.secret.key} is left out.\n" if item.secret else ""
         sys.stdout.write(f"---\n{note}{to_yaml(passwords.hidden(item.manifest, passwords.without_passwords))}")
     return 0

@@ -12,6 +12,7 @@ from slurm_components.backends.common.effects import Effect
 from slurm_components.backends.common.trials import ASKING_VARIABLE
 from slurm_components.cli import CommandError
 from slurm_components.findings import printable
+from slurm_components.model.plain_data import Json
 from slurm_components.model.text import UnreadableError, decode
 from slurm_components.report import Report, preview, report
 from slurm_components.report.markdown import markdown
@@ -40,9 +41,7 @@ def _preview(options: Namespace) -> preview.Preview:
 
 
 def _as_json(made: Report) -> Any:
-    plain: dict[str, Any] = asdict(
-        made, dict_factory=lambda items: {k: v.word if isinstance(v, Effect) else v for k, v in items}
-    )
+    plain: Json = asdict(made, dict_factory=lambda items: {k: v.word if isinstance(v, Effect) else v for k, v in items})
     for entry, item in zip(plain["items"], made.items, strict=True):
         entry |= {"effect": item.effect.word, "workers": item.worst.workers}
     return plain

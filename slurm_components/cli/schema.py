@@ -11,6 +11,7 @@ from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.documentation import field_docs
 from slurm_components.model.installation import INSTALLATIONS
 from slurm_components.model.operators import OPERATORS
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import SECTIONS
 from slurm_components.model.teams import ExistingClusterArgs
 from slurm_components.stackfile.declarations import ADDED_TO_CLUSTER
@@ -51,7 +52,7 @@ class _AsWritten(GenerateJsonSchema):
         return {"anyOf": [result, result["properties"][model.short_form]]} if model.short_form else result
 
 
-def file_schema() -> dict[str, Any]:
+def file_schema() -> Json:
     models: list[type[Model]] = [
         ClusterArgs,
         ExistingClusterArgs,
@@ -70,7 +71,7 @@ def file_schema() -> dict[str, Any]:
     }
     whole = {"cluster": {"required": ["name"], **versions}, "existing_cluster": {"required": ["name"]}}
 
-    def optional(model: type[Model], *others: dict[str, Any]) -> dict[str, Any]:
+    def optional(model: type[Model], *others: Json) -> Json:
         return {"anyOf": [references[model, "validation"], *others, _NOTHING]}
 
     members = {

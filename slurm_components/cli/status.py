@@ -2,7 +2,6 @@
 
 import json
 from argparse import Namespace
-from typing import Any
 
 from termcolor import colored
 
@@ -10,7 +9,8 @@ from slurm_components.cli import connection
 from slurm_components.deploy.discovery import inspect_live
 from slurm_components.deploy.status import status
 from slurm_components.findings import printable
-from slurm_components.kube.client import Target
+from slurm_components.kube.target import Target
+from slurm_components.model.plain_data import Json
 
 
 def _table(rows: list[list[str]]) -> list[str]:
@@ -18,11 +18,11 @@ def _table(rows: list[list[str]]) -> list[str]:
     return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
 
 
-def _versions(entry: dict[str, Any]) -> list[str]:
+def _versions(entry: Json) -> list[str]:
     return [entry["declared_version"] or "-", ",".join(entry["running_versions"]) or "-"]
 
 
-def _text(found: dict[str, Any]) -> list[str]:
+def _text(found: Json) -> list[str]:
     controller = found["controller"]
     rows = [["NAME", "DECLARED", "RUNNING", "READY", "SLURM NODES", "NOTE"]]
     rows.append(["slurmctld", *_versions(controller), f"{int(controller['ready'])}/1", "", controller["note"]])
@@ -46,7 +46,7 @@ def _text(found: dict[str, Any]) -> list[str]:
     return lines + [f"Could not read {subject}: {why}" for subject, why in found["unread"].items()]
 
 
-def _paragraph(trouble: dict[str, Any]) -> str:
+def _paragraph(trouble: Json) -> str:
     subject = colored(printable(trouble["subject"]), "red" if trouble["is_fault"] else "yellow", attrs=["bold"])
     return f"\n{subject}: {printable(trouble['cause'])}\n    {printable(trouble['next_command'])}"
 

@@ -1,14 +1,18 @@
 """What a cluster and its members have in common as Pulumi components."""
 
-import asyncio
 import sys
+from collections.abc import Iterable
+from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pulumi
 
-from slurm_components.components import runtime, sdk_shortcuts
-from slurm_components.findings import Finding, errors
+from slurm_components.components import runtime
+from slurm_components.components.promises import Promise, Waitable
+from slurm_components.findings import Finding, errors, quoted
+from slurm_components.model.plain_data import Json
 
 _PACKAGE = str(Path(__file__).parent.parent)
 
@@ -21,35 +25,53 @@ def caller() -> str:
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 
+class FindingsError(pulumi.RunError):
+    """The checks found errors."""
+
+
+all_findings: ContextVar[list[Finding]] = ContextVar("findings")
+"""If a test has set this, every finding that is reported is added to it."""
+
+
 def report(findings: list[Finding]) -> None:
     """Log the warnings, and raise all errors as one.
 
     What checks say names no resource: the SDK would hold it until that has a URN, and lose it to an error.
     """
+    all_findings.get([]).extend(findings)
     for finding in findings:
         if finding.severity == "warning":
             pulumi.log.warn(str(finding).replace(" warning:", "", 1))
     if found := errors(findings):
         count = "1 mistake" if len(found) == 1 else f"{len(found)} mistakes"
-        raise pulumi.RunError("\n".join([f"The Slurm cluster has {count}; nothing was changed.", *map(str, found)]))
+        raise FindingsError("\n".join([f"The Slurm cluster has {count}; nothing was changed.", *map(str, found)]))
+
+
+def require_instance(argument: str, value: object, kind: type, remedy: str) -> None:
+    if not isinstance(value, kind):
+        given = f"the text {quoted(value)}" if isinstance(value, str) else f"of type {type(value).__name__}"
+        raise pulumi.RunError(f"{caller()}: {argument}= is {given}. {remedy}")
 
 
 class Component(pulumi.ComponentResource):
     """Its Kubernetes objects are registered when the cluster is complete, so its outputs are promises."""
 
-    def __init__(self, kind: str, name: str, props: dict[str, Any], opts: pulumi.ResourceOptions) -> None:
-        with sdk_shortcuts.registering():
-            super().__init__(f"slurm:index:{kind}", name, props, opts)
+    def __init__(self, kind: str, name: str, props: Json, opts: pulumi.ResourceOptions) -> None:
+        super().__init__(f"slurm:index:{kind}", name, props, opts)
         self._place = f"{caller()} ({kind} {name})"
-        self._promises: dict[str, asyncio.Future[Any]] = {}
-        self._resolved: dict[str, Any] = {}
+        self._promises: dict[str, Promise] = {}
+        self._resolved: Json = {}
         self._error: BaseException | None = None
         self._given = opts
+
+    def _blockers(self, key: str) -> Iterable[Waitable]:
+        """What must be done before the output `key` gets its value."""
+        raise NotImplementedError
 
     def _output(self, key: str) -> pulumi.Output[Any]:
         """Made when it is asked for, since most members' outputs never are."""
         if key not in self._promises:
-            self._promises[key] = asyncio.get_event_loop().create_future()
+            self._promises[key] = Promise(self, partial(self._blockers, key))
             self._settle()
         return pulumi.Output.from_input(self._promises[key])
 
@@ -57,11 +79,11 @@ class Component(pulumi.ComponentResource):
         runtime.promise_child(self, lambda: self._output("object"))
 
     def _settle(self) -> None:
-        for key, future in self._promises.items():
-            if not future.done() and key in self._resolved:
-                future.set_result(self._resolved[key])
-            elif not future.done() and self._error:
-                future.set_exception(self._error)
+        for key, promise in self._promises.items():
+            if key in self._resolved and not promise.has_value and not promise.done():
+                promise.keep(self._resolved[key])
+            if self._error:
+                promise.fail(self._error)
 
     def _resolve(self, **values: Any) -> None:
         self._resolved = values | self._resolved

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -16,21 +17,22 @@ from slurm_components.backends.common import sharing, usage
 from slurm_components.backends.common.conditions import Progress
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.common.trials import ASKING_VARIABLE
-from slurm_components.components import guard, operation, outside, rehearsing, resources, sdk_shortcuts
+from slurm_components.components import external_members, pulumi_command, rehearsing, resource_hooks, resources
 from slurm_components.components.base import Component, report
 from slurm_components.components.earlier_state import UnreadableStateError
-from slurm_components.components.strays import Strays, provider_id
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
+from slurm_components.components.untracked_objects import UntrackedObjects, provider_id
 from slurm_components.components.waiting import wait_for
 from slurm_components.deploy import outputs, rehearsal, survey, waits
-from slurm_components.deploy.closing import Closing
 from slurm_components.deploy.inspection import Inspection, inspect_joined, inspect_own
 from slurm_components.deploy.member_writes import MemberWrites
 from slurm_components.deploy.ownership import Ownership
 from slurm_components.deploy.reloads import Reloads
+from slurm_components.deploy.removal_drains import RemovalDrains
 from slurm_components.findings import KeyPath
-from slurm_components.kube.client import CLUSTER_SCOPED, Kube, Target
+from slurm_components.kube.client import CLUSTER_SCOPED, Kube
 from slurm_components.kube.errors import UnavailableError
+from slurm_components.kube.target import Target
 from slurm_components.model.site import Site
 from slurm_components.rules.live import removals
 from slurm_components.rules.snapshot import Run
@@ -73,10 +75,10 @@ class Deployment:
         self.member_writes: MemberWrites | None = None
         self.waking: asyncio.Task[None] | None = None
         self.context: str | None = None
-        self.operation = operation.current()
-        self.closing: Closing | None = None
+        self.operation = pulumi_command.current()
+        self.drains: RemovalDrains | None = None
         self.reloads: Reloads | None = None
-        self.strays = Strays(self.cluster)
+        self.untracked_objects = UntrackedObjects(self.cluster)
 
     @property
     def _is_writing(self) -> bool:
@@ -117,7 +119,7 @@ class Deployment:
             pulumi.log.warn(f"Skipped all checks against the live cluster: {error}")
             return
         live = self.live
-        self.strays.use(live.kube)
+        self.untracked_objects.use(live.kube)
         if self.operation == "up" and not self.site.existing and not live.snapshot.ledger.stack:
             run = replace(run, earlier_namespaces=await self._earlier_namespaces())
             self.live = live = replace(live, snapshot=replace(live.snapshot, run=run))
@@ -130,7 +132,7 @@ class Deployment:
         if "cluster-removed" in self.site.cluster.suppress:
             return {}
         try:
-            return (await self.strays.state).namespaces
+            return (await self.untracked_objects.state).namespaces
         except UnreadableStateError as error:
             raise pulumi.RunError(
                 f"Nothing was changed. {error}, so a cluster in another namespace might be deleted. "
@@ -145,7 +147,7 @@ class Deployment:
         self.member_writes = MemberWrites(live, live.cluster) if live.cluster else None
         if self.operation != "up":
             return
-        self.closing = Closing(live)
+        self.drains = RemovalDrains(live)
         _tell_of_denials(live)
         report(rules.located([each for each in live.findings() if each not in known], self.locate))
 
@@ -166,23 +168,23 @@ class Deployment:
         is_live = self._is_importable(item) and not item.is_extra and found.get(item.kind, item.name)
         return f"{found.namespace}/{item.name}" if is_live else None
 
-    async def _stray(self, item: Object) -> str | None:
+    async def _untracked_path(self, item: Object) -> str | None:
         """The path of a live object that the state lacks. To be quick, a later preview asks only of the likely ones."""
         if not self.live or self.operation != "up" or self._existing(item):
             return None
         is_first = not self.site.existing and not self.live.snapshot.ledger.stack
         if self._is_writing or is_first or item.is_extra or item.kind == "PriorityClass":
-            return await self.strays.path_of(item.manifest, is_shared=item.kind == "Namespace")
+            return await self.untracked_objects.path_of(item.manifest, is_shared=item.kind == "Namespace")
         return None
 
-    def _register(self, item: Object, after: list[pulumi.Resource], stray: str | None) -> pulumi.Resource:
+    def _register(self, item: Object, after: list[pulumi.Resource], untracked: str | None) -> pulumi.Resource:
         owner = self.components[item.owner]
         name = "/".join(filter(None, (owner.pulumi_resource_name, item.role)))
         options = owner._child_options(after, main=item.is_main)
-        options.hooks = guard.hooks(self.ownership, name, item) if self.ownership else None
-        if stray and self.live and not self._is_importable(item):
-            options.hooks, stray = guard.making_room(self.live.kube, name, item.kind, stray), None
-        existing = self._existing(item) or (stray and provider_id(stray))
+        options.hooks = resource_hooks.hooks(self.ownership, name, item) if self.ownership else None
+        if untracked and self.live and not self._is_importable(item):
+            options.hooks, untracked = resource_hooks.making_room(self.live.kube, name, item.kind, untracked), None
+        existing = self._existing(item) or (untracked and provider_id(untracked))
         resource = resources.register(name, item, self.secrets.get(item.role), options, existing)
         if not item.role:
             owner._resolve(object=resource, object_name=item.name)
@@ -234,12 +236,12 @@ class Deployment:
         progress = Progress(
             live.kube, self.site, live.snapshot, stage, [item for item in self.objects if item.stage <= stage]
         )
-        for condition in waits.conditions(progress, self.member_writes, self.closing, self.reloads):
+        for condition in waits.conditions(progress, self.member_writes, self.drains, self.reloads):
             await wait_for(condition, self.site.cluster.wait_timeout, self.cluster)
 
     async def _rehearse(self, live: Inspection) -> set[str]:
         """Returns the fingerprints of all that the stack deploys."""
-        trials, deployed = await rehearsing.trials_of(live) or {}, live.note(rehearsal.NOTE)
+        trials, deployed = await rehearsing.trials_of(live, self.components.values()) or {}, live.note(rehearsal.NOTE)
         new = [trial for key, trial in trials.items() if key not in deployed]
         self.reloads = Reloads() if any(map(rehearsal.reads_slurm_conf, new)) else None
         if new and (self.site.cluster.rehearse or not self._is_writing):
@@ -247,14 +249,41 @@ class Deployment:
         return set(trials)
 
     async def write(self, after: list[pulumi.Resource]) -> None:
-        if self.closing and self._is_writing:
-            await asyncio.to_thread(self.closing.reopen)
+        self._stop_if_aborted()
+        if self.drains and self._is_writing:
+            await asyncio.to_thread(self.drains.reopen)
         try:
             await self._write_stages(after)
         except Exception:
-            if self.closing and self.closing.has_closed:
-                await asyncio.to_thread(self.closing.reopen)
+            if self.drains and self.drains.has_closed:
+                await asyncio.to_thread(self.drains.reopen)
             raise
+
+    def _stop_if_aborted(self) -> None:
+        if self.cluster._error:
+            raise self.cluster._error
+
+    def _is_held_back(self, item: Object) -> bool:
+        """A member's `depends_on` may name another member, so no earlier stage may wait for any of its objects."""
+        return (
+            item.owner != _CLUSTER
+            and item.stage < Stage.MEMBERS
+            and bool(self.components[item.owner]._given.depends_on)
+        )
+
+    async def _register_stage(self, stage: Stage, after: list[pulumi.Resource]) -> list[pulumi.Resource]:
+        objects = [
+            item for item in self.objects if stage == (Stage.MEMBERS if self._is_held_back(item) else item.stage)
+        ]
+        untracked = await asyncio.gather(*map(self._untracked_path, objects))
+        self._stop_if_aborted()
+        held_back: dict[KeyPath, list[pulumi.Resource]] = defaultdict(list)
+        written = []
+        for item, path in zip(objects, untracked, strict=True):
+            written.append(self._register(item, [*after, *held_back[item.owner]], path))
+            if self._is_held_back(item):
+                held_back[item.owner].append(written[-1])
+        return written
 
     async def _write_stages(self, after: list[pulumi.Resource]) -> None:
         """A stage depends on the one before it, and during `up` also waits until that one runs."""
@@ -263,10 +292,7 @@ class Deployment:
         if self.live and self._is_writing:
             await self.cluster.urn.future()  # what it depends on may create the namespace
         for stage in Stage:
-            objects = [item for item in self.objects if item.stage == stage]
-            strays = await asyncio.gather(*map(self._stray, objects))
-            with sdk_shortcuts.registering():
-                written = [self._register(item, after, stray) for item, stray in zip(objects, strays, strict=True)]
+            written = await self._register_stage(stage, after)
             after = written or after
             if stage == Stage.NAMESPACE:
                 # The name, as a value that makes whatever uses it wait for the namespace.
@@ -282,7 +308,9 @@ class Deployment:
         if self.live and self._is_writing and rehearsed != self.live.note(rehearsal.NOTE):
             await asyncio.to_thread(self.live.write_note, rehearsal.NOTE, rehearsed)
         if self.live and self.site.cluster.external_members and not self.site.existing:
-            outside.register(self.cluster, self.live.snapshot.sharing.members)
+            external_members.register(self.cluster, self.live.snapshot.sharing.members)
+        for resource in after:  # in a preview too, so that the cluster's outputs come after all of it
+            await resource.urn.future()
         last = after[-1] if after else None  # a team's stack has no object where it cannot read the cluster
         await self._publish(last)
         self._resolve_rest(last)

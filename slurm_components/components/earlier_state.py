@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import pulumi
 
-from slurm_components.kube.manifests import Json, dig
+from slurm_components.kube.manifests import dig
+from slurm_components.model.plain_data import Json
 
 _CONTROLLER = re.compile(r"slurm:index:Cluster\$kubernetes:[^$]*::([^/]+)/controller$")
 

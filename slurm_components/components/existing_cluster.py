@@ -48,8 +48,8 @@ class ExistingCluster(Cluster):
             force_removal=list(force_removal),
             suppress=list(suppress),
         )
-        self.name, self.args, self._existing = name, existing.stand_in(), existing
-        self._begin("ExistingCluster", {}, opts or pulumi.ResourceOptions())
+        self._existing = existing
+        self._begin("ExistingCluster", name, existing.stand_in(), {}, opts)
         # It keeps its first value, by which the cluster tells this stack from another of the same name.
         options = pulumi.ResourceOptions(parent=self, ignore_changes=["input"])
         self._team_id = pulumi.Stash(f"{name}/team", input=secrets.token_hex(6), opts=options).output

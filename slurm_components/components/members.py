@@ -1,32 +1,31 @@
 """The components that join a cluster."""
 
-from typing import Any, ClassVar, Generic, TypeVar, cast
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
 
 import pulumi
 
 from slurm_components.backends import BACKENDS
-from slurm_components.components.base import Component, caller
+from slurm_components.components.base import Component, caller, require_instance
 from slurm_components.components.cluster import Cluster
-from slurm_components.components.target import provider_of
-from slurm_components.model.accounting import AccountArgs, QosArgs
+from slurm_components.components.promises import Waitable
+from slurm_components.components.target import provider_of, providers_named_in
 from slurm_components.model.base import Model
-from slurm_components.model.login import LoginSetArgs
-from slurm_components.model.nodeset import NodeSetArgs
-from slurm_components.model.partition import PartitionArgs, Reference
-from slurm_components.model.reservation import ReservationArgs
+from slurm_components.model.partition import Reference
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import SECTIONS
 from slurm_components.slurmconf import partitions
+
+if TYPE_CHECKING:
+    import slurm_components as slurm  # noqa: F401
 
 Args = TypeVar("Args", bound=Model)
 
 
 def _under(cluster: Cluster, opts: pulumi.ResourceOptions | None) -> pulumi.ResourceOptions:
     opts = opts or pulumi.ResourceOptions()
-    providers = opts.providers.values() if isinstance(opts.providers, dict) else opts.providers or []
-    given = [
-        p for p in (opts.provider, *providers) if isinstance(p, pulumi.ProviderResource) and p.package == "kubernetes"
-    ]
-    if opts.parent not in (None, cluster) or any(provider is not provider_of(cluster) for provider in given):
+    has_other_provider = any(provider is not provider_of(cluster) for provider in providers_named_in(opts))
+    if opts.parent not in (None, cluster) or has_other_provider:
         raise pulumi.RunError(
             f"{caller()}: a member takes its parent and provider from cluster {cluster.name!r}. Remove them from opts."
         )
@@ -40,17 +39,28 @@ def _under(cluster: Cluster, opts: pulumi.ResourceOptions | None) -> pulumi.Reso
 class Member(Component, Generic[Args]):
     """Joins `cluster`, from anywhere in the program but an `apply`."""
 
+    name: str
+    """The name that was given, which is also the name in Slurm."""
+    args: Args
+    """The settings that were given."""
+
     _section: ClassVar[str]
 
     def __init__(self, name: str, args: Args, opts: pulumi.ResourceOptions | None = None, *, cluster: Cluster) -> None:
+        remedy = "Pass what slurm.Cluster, slurm.ExistingCluster or slurm.load has returned."
+        require_instance("cluster", cluster, Cluster, remedy)
         section = SECTIONS[self._section]
+        self._cluster = cluster
         cluster._admit(self._section, name)
         self.name, self.args = name, cast(Args, section.model.model_validate(args))
         super().__init__(section.title, f"{cluster.name}/{name}", self._shown(cluster), _under(cluster, opts))
         cluster._members[self._section][name] = self
         self._joined(cluster)
 
-    def _shown(self, cluster: Cluster) -> dict[str, Any]:
+    def _blockers(self, key: str) -> Iterable[Waitable]:
+        return self._cluster._sealing.writing()
+
+    def _shown(self, cluster: Cluster) -> Json:
         """What a preview shows of a member that has no object of its own."""
         return {}
 
@@ -58,7 +68,7 @@ class Member(Component, Generic[Args]):
         pass
 
 
-class Pods(Member[Args]):
+class MemberWithPods(Member[Args]):
     """A member with an object of its own."""
 
     def _joined(self, cluster: Cluster) -> None:
@@ -74,7 +84,7 @@ class Pods(Member[Args]):
         )
 
 
-class NodeSet(Pods[NodeSetArgs]):
+class NodeSet(MemberWithPods["slurm.NodeSetArgs"]):
     """Workers of one shape. `opts.ignore_changes` applies to the NodeSet object."""
 
     _section = "node_sets"
@@ -87,7 +97,7 @@ class NodeSet(Pods[NodeSetArgs]):
         super()._joined(cluster)
 
 
-class LoginSet(Pods[LoginSetArgs]):
+class LoginSet(MemberWithPods["slurm.LoginSetArgs"]):
     """Pods that users reach over SSH."""
 
     _section = "login_sets"
@@ -100,35 +110,35 @@ class LoginSet(Pods[LoginSetArgs]):
         super()._joined(cluster)
 
 
-class Partition(Member[PartitionArgs]):
+class Partition(Member["slurm.PartitionArgs"]):
     """A queue over any of the cluster's NodeSets. It is one line of the controller's slurm.conf."""
 
     _section = "partitions"
 
-    def _shown(self, cluster: Cluster) -> dict[str, Any]:
+    def _shown(self, cluster: Cluster) -> Json:
         prefix = BACKENDS[cluster.args.operator].conventions.node_set_prefix
         return {"line": partitions.partition_line(self.name, self.args, prefix)}
 
 
-class Qos(Member[QosArgs]):
+class Qos(Member["slurm.QosArgs"]):
     """A quality of service in slurmdbd. Removing the component leaves the record."""
 
     _section = "qos"
 
-    def _shown(self, cluster: Cluster) -> dict[str, Any]:
+    def _shown(self, cluster: Cluster) -> Json:
         return self.args.model_dump(exclude_defaults=True, exclude={"suppress"})
 
 
-class Account(Member[AccountArgs]):
+class Account(Member["slurm.AccountArgs"]):
     """An account and its users in slurmdbd. Removing the component leaves the records."""
 
     _section = "accounts"
 
-    def _shown(self, cluster: Cluster) -> dict[str, Any]:
+    def _shown(self, cluster: Cluster) -> Json:
         return self.args.model_dump(exclude_defaults=True, exclude={"suppress"})
 
 
-class Reservation(Member[ReservationArgs]):
+class Reservation(Member["slurm.ReservationArgs"]):
     """Nodes that are set aside for a time. Removing the component deletes the reservation."""
 
     _section = "reservations"

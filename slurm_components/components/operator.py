@@ -1,15 +1,18 @@
 """The components that install an operator."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import pulumi
 
 from slurm_components.components.resources import provider_version
-from slurm_components.components.strays import Strays
-from slurm_components.kube.manifests import merge
+from slurm_components.components.untracked_objects import UntrackedObjects
 from slurm_components.model.inputs import derive
 from slurm_components.model.installation import Installation, SlinkyOperatorArgs, SoperatorArgs
+from slurm_components.model.plain_data import Json, merge
+
+if TYPE_CHECKING:
+    import slurm_components as slurm
 
 # By token and not by class: the provider's SDK is slow to import.
 _CHART, _RELEASE = "kubernetes:helm.sh/v4:Chart", "kubernetes:helm.sh/v3:Release"
@@ -35,7 +38,7 @@ class Operator(pulumi.ComponentResource):
         self.version, self._args = args.version, args
         self._after = opts.depends_on if opts else None
         self._steps: list[pulumi.Resource] = []
-        self._strays = Strays(self)
+        self._untracked_objects = UntrackedObjects(self)
         if given := args.cert_manager:
             values = merge({"crds": {"enabled": True, "keep": True}}, given.values)
             self._release(
@@ -45,12 +48,12 @@ class Operator(pulumi.ComponentResource):
     async def _taking_over(self, args: pulumi.ResourceTransformArgs) -> pulumi.ResourceTransformResult | None:
         props = dict(args.props)
         if args.type_ == _RELEASE:
-            stray = await self._strays.id_of_release(props["namespace"], props["name"])
+            untracked = await self._untracked_objects.id_of_release(props["namespace"], props["name"])
         else:
-            stray = await self._strays.id_of(props) if args.custom and "metadata" in props else None
-        if not stray:
+            untracked = await self._untracked_objects.id_of(props) if args.custom and "metadata" in props else None
+        if not untracked:
             return None
-        return pulumi.ResourceTransformResult(args.props, args.opts.merge(pulumi.ResourceOptions(import_=stray)))
+        return pulumi.ResourceTransformResult(args.props, args.opts.merge(pulumi.ResourceOptions(import_=untracked)))
 
     def _next(self, **options: Any) -> pulumi.ResourceOptions:
         inherited = pulumi.ResourceOptions(
@@ -64,14 +67,14 @@ class Operator(pulumi.ComponentResource):
         options = self._next(retain_on_delete=retain)
         self._steps.append(pulumi.CustomResource(_RELEASE, f"{self.pulumi_resource_name}/{name}", fields, options))
 
-    def _mirrored(self, images: Mapping[str, str]) -> dict[str, Any]:
+    def _mirrored(self, images: Mapping[str, str]) -> Json:
         """Values that point each part of the chart at its image in the mirror."""
         if (registry := self._args.registry) is None:
             return {}
         repositories = {part: derive(lambda r, n: f"{r.rstrip('/')}/{n}", registry, n) for part, n in images.items()}
         return {part: {"image": {"repository": repository}} for part, repository in repositories.items()}
 
-    def _install(self, chart: str, values: dict[str, Any]) -> None:
+    def _install(self, chart: str, values: Json) -> None:
         name, args = self.pulumi_resource_name, self._args
         if args.create_namespace:
             body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": args.namespace}}
@@ -100,13 +103,13 @@ class SlinkyOperator(Operator):
     Removing it leaves the CRDs, since deleting them would delete every Slurm cluster.
     """
 
-    def __init__(self, name: str, args: SlinkyOperatorArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        args = SlinkyOperatorArgs.model_validate(args)
-        if (args.values.get("crds") or {}).get("enabled"):
+    def __init__(self, name: str, args: "slurm.SlinkyOperatorArgs", opts: pulumi.ResourceOptions | None = None) -> None:
+        checked = SlinkyOperatorArgs.model_validate(args)
+        if (checked.values.get("crds") or {}).get("enabled"):
             raise pulumi.RunError(
                 f"{name}: with values.crds.enabled, removing the operator would delete the CRDs. Remove it."
             )
-        super().__init__("SlinkyOperator", name, args, opts)
+        super().__init__("SlinkyOperator", name, checked, opts)
         images = self._mirrored({"operator": "slurm-operator", "webhook": "slurm-operator-webhook"})
         self._install("slurm-operator", {"crds": {"enabled": False}, **images})
 
@@ -117,10 +120,10 @@ class Soperator(Operator):
     Removing it leaves the CRDs and OpenKruise, since deleting them would delete every Slurm cluster.
     """
 
-    def __init__(self, name: str, args: SoperatorArgs, opts: pulumi.ResourceOptions | None = None) -> None:
-        args = SoperatorArgs.model_validate(args)
-        super().__init__("Soperator", name, args, opts)
-        if kruise := args.kruise:
+    def __init__(self, name: str, args: "slurm.SoperatorArgs", opts: pulumi.ResourceOptions | None = None) -> None:
+        checked = SoperatorArgs.model_validate(args)
+        super().__init__("Soperator", name, checked, opts)
+        if kruise := checked.kruise:
             gates = {"featureGates": ",".join(f"{gate}=true" for gate in _KRUISE_GATES.split())}
             self._release(
                 "kruise",
@@ -135,8 +138,6 @@ class Soperator(Operator):
         self._install("helm-soperator", {"serviceMonitor": {"enabled": False}, "controllerManager": images})
 
 
-def install(args: Installation, opts: pulumi.ResourceOptions | None) -> Operator:
-    """The component that a stack file's `install_operator` stands for."""
-    if isinstance(args, SoperatorArgs):
-        return Soperator("soperator", args, opts)
-    return SlinkyOperator("slinky", SlinkyOperatorArgs.model_validate(args), opts)
+def operator_component(args: Installation) -> tuple[Callable[..., Operator], str]:
+    """The class that a stack file's `install_operator` stands for, and the name that its component gets."""
+    return (Soperator, "soperator") if isinstance(args, SoperatorArgs) else (SlinkyOperator, "slinky")

@@ -8,6 +8,8 @@ from weakref import WeakKeyDictionary
 
 import pulumi
 
+from slurm_components.components import runtime
+
 ANYTHING = ("", "")
 
 # Resources of these packages change nothing in Kubernetes, and objects of these kinds bring no others about.
@@ -32,7 +34,7 @@ def _supply(resource: pulumi.Resource, token: str, props: Any = None) -> set[tup
     # A component of the program's own creates only its children, which are seen one by one.
     is_own = isinstance(resource, pulumi.ComponentResource) and not type(resource).__module__.startswith("pulumi")
     if package in _INERT_PACKAGES or is_own or type(resource) is pulumi.ComponentResource:
-        return {ANYTHING} if token.startswith("pulumi-python:") or getattr(resource, "_remote", False) else set()
+        return {ANYTHING} if token.startswith("pulumi-python:") or runtime.is_remote(resource) else set()
     if package != "kubernetes" or kind not in _INERT_KINDS:
         return {ANYTHING}
     name = _field(_field(props, "metadata"), "name")

@@ -1,12 +1,14 @@
 """The rehearsal, as a step of a Pulumi run."""
 
 import asyncio
+from collections.abc import Collection
 from dataclasses import replace
 
 import pulumi
 
 from slurm_components import rules
 from slurm_components.backends.common.trials import Trial
+from slurm_components.components import promises
 from slurm_components.components.base import report
 from slurm_components.components.target import NotKnownYetError, resolved
 from slurm_components.deploy import rehearsal
@@ -14,13 +16,14 @@ from slurm_components.deploy.inspection import Inspection
 from slurm_components.model.inputs import holds_output
 
 
-async def trials_of(live: Inspection) -> dict[str, Trial] | None:
+async def trials_of(live: Inspection, components: Collection[pulumi.Resource]) -> dict[str, Trial] | None:
     """None if an Output among their pods is not to be had, as when it waits for the cluster itself."""
     trials = rehearsal.planned(live)
     if holds_output(pods := [trial.pod for trial in trials]):
         resolving = asyncio.ensure_future(resolved(pods))
-        await asyncio.wait([resolving], timeout=live.site.cluster.wait_timeout)
-        if not resolving.done() or isinstance(resolving.exception(), NotKnownYetError):
+        if not await promises.finishes_by_itself(resolving, components) or isinstance(
+            resolving.exception(), NotKnownYetError
+        ):
             pulumi.log.warn("Skipped the rehearsal: an Output among the pods' images or mounts is not known yet.")
             return None
         trials = [replace(trial, pod=pod) for trial, pod in zip(trials, resolving.result(), strict=True)]

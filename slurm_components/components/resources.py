@@ -11,7 +11,8 @@ import pulumi
 
 from slurm_components.backends.common.labels import TEAM_LABEL
 from slurm_components.backends.common.objects import Generated, Object, SecretValue
-from slurm_components.kube.manifests import PREFIX, Json, dig, merge
+from slurm_components.kube.manifests import PREFIX, dig
+from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.secrets import Secret
 from slurm_components.slurmconf import passwords
 

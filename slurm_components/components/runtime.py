@@ -1,8 +1,10 @@
-"""What the library needs from the inside of Pulumi's SDK. tests/components/test_runtime.py fails if that changes."""
+"""Every use of the inside of Pulumi's SDK. Nothing here changes a module or a class of the SDK."""
 
 import asyncio
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine, Iterator
+from importlib.metadata import version
+from traceback import walk_stack
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,7 +13,47 @@ from pulumi.runtime import mocks, settings
 
 Ending = Callable[[BaseException | None], None]
 
+TESTED_SDK = "3.272.0"
+_POLL_SECONDS = 0.5
 _endings: WeakKeyDictionary[pulumi.Resource, list[Ending]] = WeakKeyDictionary()
+
+
+def _unsupported(lack: str) -> pulumi.RunError:
+    return pulumi.RunError(
+        f"slurm-components cannot work with version {version('pulumi')} of the package 'pulumi', which {lack}. "
+        f"Nothing was changed. Upgrade slurm-components, or run: pip install 'pulumi=={TESTED_SDK}'"
+    )
+
+
+def require_sdk_support() -> None:
+    """Raise if this release of the SDK lacks anything that a cluster needs of it."""
+    if (root := pulumi.runtime.get_root_resource()) is None:
+        return
+    needs = [(root, "_outputs_registered"), (root, "_childResources"), (settings, "_get_rpc_manager")]
+    if missing := [name for holder, name in needs if not hasattr(holder, name)]:
+        raise _unsupported(f"has no {' and no '.join(missing)}")
+
+
+def is_mocked() -> bool:
+    return isinstance(settings.get_monitor(), mocks.MockMonitor)
+
+
+def _has_ended(root: pulumi.Resource) -> bool:
+    return bool(getattr(root, "_outputs_registered", False))
+
+
+def current_program() -> pulumi.Resource | None:
+    """A key for what belongs to one run. None under `set_mocks`, where all tests share one stack."""
+    root = pulumi.runtime.get_root_resource()
+    return None if root is None or (is_mocked() and _has_ended(root)) else root
+
+
+def _after_blocking_invokes(ending: Ending) -> None:
+    """A blocking invoke runs the event loop in the middle of the user's code, which may then add more members."""
+    if any(frame.f_globals.get("__name__") == "pulumi.runtime.invoke" for frame, _ in walk_stack(sys._getframe())):
+        asyncio.get_event_loop().call_later(0.001, _after_blocking_invokes, ending)
+    else:
+        ending(None)
 
 
 def at_program_end(ending: Ending) -> None:
@@ -19,23 +61,34 @@ def at_program_end(ending: Ending) -> None:
 
     Pulumi has no such hook, but it registers the stack's outputs at that moment, in a `finally`.
     """
-    root = pulumi.runtime.get_root_resource()
-    if root is None or root._outputs_registered:  # type: ignore[attr-defined]
-        asyncio.get_event_loop().call_soon(ending, None)  # under mocks, or inside a late apply
+    root, loop = pulumi.runtime.get_root_resource(), asyncio.get_event_loop()
+    if root is None or _has_ended(root):  # under set_mocks, or inside a late apply
+        loop.call_soon(_after_blocking_invokes, ending)
         return
-    if root not in _endings:
-        endings = _endings[root] = []
-        register_outputs = root.register_outputs  # type: ignore[attr-defined]
+    if root in _endings:
+        _endings[root].append(ending)
+        return
+    endings = _endings[root] = [ending]
+    register_outputs = root.register_outputs  # type: ignore[attr-defined]
 
-        def finish(outputs: Any) -> None:
-            crash = sys.exc_info()[1]
-            clean = crash is None or (isinstance(crash, SystemExit) and not crash.code)
-            for each in endings:
-                each(None if clean else crash)
-            register_outputs(outputs)
+    def end_all(error: BaseException | None) -> None:
+        while endings:
+            endings.pop(0)(error)
 
-        root.register_outputs = finish  # type: ignore[attr-defined]
-    _endings[root].append(ending)
+    def finish(outputs: Any) -> None:
+        crash = sys.exc_info()[1]
+        is_clean = crash is None or (isinstance(crash, SystemExit) and not crash.code)
+        end_all(None if is_clean else crash)
+        register_outputs(outputs)
+
+    def notice_a_missed_end() -> None:
+        if _has_ended(root):
+            end_all(_unsupported("ends a program in another way"))
+        else:
+            loop.call_later(_POLL_SECONDS, notice_a_missed_end)
+
+    root.register_outputs = finish  # type: ignore[attr-defined]
+    notice_a_missed_end()
 
 
 class _Promised(pulumi.CustomResource):
@@ -53,19 +106,50 @@ def promise_child(component: pulumi.ComponentResource, child: Callable[[], pulum
     component._childResources.add(_Promised(child))
 
 
-def is_mocked() -> bool:
-    return isinstance(settings.get_monitor(), mocks.MockMonitor)
+def is_remote(resource: pulumi.Resource) -> bool:
+    """Whether a provider makes the component's children."""
+    return bool(getattr(resource, "_remote", False))
 
 
-def outlast(task: "asyncio.Task[None]") -> None:
-    """Have the SDK count `task` among its requests.
+def count_as_request(work: Coroutine[Any, Any, None]) -> None:
+    """Have the SDK wait for `work` as it does for a request to the engine."""
+    settings._get_rpc_manager().rpcs.append(asyncio.ensure_future(work))
 
-    Once those are done it turns to the Outputs, and looks through all that are pending each time one resolves.
-    """
-    manager = settings._get_rpc_manager()
 
-    async def wait() -> None:
-        while not task.done() and manager.unhandled_exception is None:
-            await asyncio.wait([task], timeout=1)
+def has_failed() -> bool:
+    """Whether a request to the engine has failed, after which the SDK ends the program."""
+    return settings._get_rpc_manager().unhandled_exception is not None
 
-    manager.rpcs.append(asyncio.ensure_future(wait()))
+
+def future_of(output: pulumi.Output[Any]) -> "asyncio.Future[Any] | None":
+    return vars(output).get("_data")
+
+
+def _frames(task: "asyncio.Task[Any]") -> Iterator[Any]:
+    coroutine: Any = task.get_coro()
+    while frame := getattr(coroutine, "cr_frame", None):
+        yield frame
+        coroutine = coroutine.cr_await
+
+
+def program_task() -> "asyncio.Task[Any] | None":
+    """The task that runs the user's program, if that is waiting for something."""
+    tasks = asyncio.all_tasks()
+    return next((task for task in tasks if any(f.f_code.co_name == "run_in_stack" for f in _frames(task))), None)
+
+
+def pending_registrations() -> "dict[asyncio.Future[Any], pulumi.Resource]":
+    """Each task that is registering a resource, with that resource."""
+    outermost = ((task, next(_frames(task), None)) for task in asyncio.all_tasks())
+    return {
+        task: resource
+        for task, frame in outermost
+        if frame and frame.f_code.co_name in ("do_register", "do_read") and (resource := frame.f_locals.get("res"))
+    }
+
+
+async def run_mocked(program: Callable[[], Any], monitor: Any, config: dict[str, str], **names: Any) -> None:
+    """Run `program` as the language host does, but against a mock monitor. It needs a `Context` of its own."""
+    settings.configure(settings.Settings(monitor=monitor, engine=mocks.MockEngine(None), **names))
+    pulumi.runtime.set_all_config(config)
+    await pulumi.runtime.run_in_stack(program)

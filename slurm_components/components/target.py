@@ -1,11 +1,12 @@
 """Finds the Kubernetes cluster that a component's provider points at."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pulumi
 
 from slurm_components.components import runtime
-from slurm_components.kube.client import Target
+from slurm_components.kube.target import Target
 
 _SETTINGS = {
     "kubeconfig": "kubeconfig",
@@ -32,6 +33,19 @@ def require_kubernetes_target() -> None:
 
 def provider_of(resource: pulumi.Resource) -> pulumi.ProviderResource | None:
     return resource.get_provider("kubernetes:core/v1:Namespace")
+
+
+def providers_named_in(opts: pulumi.ResourceOptions) -> list[pulumi.ProviderResource]:
+    """The Kubernetes providers among `provider` and `providers`."""
+    listed = opts.providers.values() if isinstance(opts.providers, Mapping) else opts.providers or []
+    return [each for each in (opts.provider, *listed) if each is not None and each.package == "kubernetes"]
+
+
+def provider_in(opts: pulumi.ResourceOptions | None) -> pulumi.ProviderResource | None:
+    """The Kubernetes provider that a component with these options would get. None for the default one."""
+    if opts is None:
+        return None
+    return next(iter(providers_named_in(opts)), None) or (provider_of(opts.parent) if opts.parent else None)
 
 
 async def resolved(value: Any) -> Any:

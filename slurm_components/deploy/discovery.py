@@ -3,11 +3,12 @@
 from slurm_components import backends
 from slurm_components.deploy import ledger
 from slurm_components.deploy.inspection import Inspection, inspect_own
-from slurm_components.kube.client import Kube, Target
+from slurm_components.kube.client import Kube
 from slurm_components.kube.errors import UnavailableError
-from slurm_components.kube.manifests import Json
+from slurm_components.kube.target import Target
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.operators import OPERATORS
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Declared, Site
 from slurm_components.rules.snapshot import Ledger, Run
 

@@ -11,9 +11,10 @@ from slurm_components.backends.common.objects import Object
 from slurm_components.deploy import members, survey
 from slurm_components.deploy.snapshot import Survey, snapshot_of
 from slurm_components.findings import Finding
-from slurm_components.kube.client import Kube, Target
+from slurm_components.kube.client import Kube
 from slurm_components.kube.errors import UnavailableError
 from slurm_components.kube.manifests import PREFIX, dig
+from slurm_components.kube.target import Target
 from slurm_components.model.site import Declared, Site
 from slurm_components.model.teams import Team
 from slurm_components.rules.sharing import OWNER, OutsideMember

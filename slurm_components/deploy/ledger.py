@@ -7,7 +7,8 @@ import json
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from slurm_components.kube.manifests import Json, dig
+from slurm_components.kube.manifests import dig
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.rules.snapshot import Ledger
 

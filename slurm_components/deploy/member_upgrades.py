@@ -9,7 +9,8 @@ from slurm_components.backends.common import sharing
 from slurm_components.backends.common.configless import daemons
 from slurm_components.backends.common.labels import SETTINGS_ANNOTATION, START_HOOKS_ANNOTATION
 from slurm_components.deploy.members import Roster
-from slurm_components.kube.manifests import Json, dig, merge
+from slurm_components.kube.manifests import dig
+from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.site import Site
 from slurm_components.model.teams import ExistingClusterArgs
 from slurm_components.rules.sharing import OutsideMember

@@ -17,7 +17,8 @@ from slurm_components.deploy.inspection import Inspection
 from slurm_components.deploy.members import Roster
 from slurm_components.deploy.snapshot import Survey, snapshot_of
 from slurm_components.kube.errors import UnavailableError
-from slurm_components.kube.manifests import Json, merge, merge_patch
+from slurm_components.kube.manifests import merge_patch
+from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.site import Declared
 from slurm_components.model.teams import Team
 from slurm_components.rules.sharing import OWNER

@@ -11,7 +11,8 @@ from slurm_components.backends.common.labels import TEAM_LABEL
 from slurm_components.deploy.snapshot import Survey
 from slurm_components.kube import field_managers
 from slurm_components.kube.errors import UnavailableError
-from slurm_components.kube.manifests import PREFIX, Json, dig
+from slurm_components.kube.manifests import PREFIX, dig
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Declared, Site
 from slurm_components.model.teams import Team
 from slurm_components.rules.live.drift import own_partition_lines

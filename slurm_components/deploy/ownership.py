@@ -11,8 +11,8 @@ from slurm_components.deploy.snapshot import Survey
 from slurm_components.findings import Finding, quoted
 from slurm_components.kube import field_managers
 from slurm_components.kube.client import Kube
-from slurm_components.kube.manifests import Json
 from slurm_components.model.names import ObjectKey
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.rules.live import drift
 from slurm_components.rules.snapshot import Snapshot, fingerprint, fingerprints

@@ -13,15 +13,16 @@ from slurm_components.backends.common.trials import Trial, image_trials
 from slurm_components.deploy import trial_runs
 from slurm_components.deploy.inspection import Inspection
 from slurm_components.deploy.member_writes import MemberWrites
-from slurm_components.deploy.trial_runs import Outcome
+from slurm_components.deploy.trial_runs import TrialResult
 from slurm_components.findings import Finding, KeyPath, dotted, masked, printable
 from slurm_components.kube.errors import UnavailableError
-from slurm_components.kube.manifests import Json, checksum
+from slurm_components.kube.manifests import checksum
 from slurm_components.model.inputs import holds_output, known
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
-from slurm_components.rules import tracing
+from slurm_components.rules import log_lines
 from slurm_components.rules.snapshot import Snapshot
-from slurm_components.slurmconf import isolation
+from slurm_components.slurmconf import rehearsal_files
 
 NOTE = "rehearsed"
 """Under this subject, the stack notes the trials of the last `up` that ran to its end."""
@@ -112,14 +113,14 @@ def files_for(live: Inspection, trials: Sequence[Trial]) -> dict[str, str]:
     if own is None:
         return {}
     lines = backend_of(site).operators_lines(site, live.snapshot)
-    return isolation.isolated({**_others_files(live), **own}, lines, bool(site.cluster.accounting), _nodes(live))
+    return rehearsal_files.isolated({**_others_files(live), **own}, lines, bool(site.cluster.accounting), _nodes(live))
 
 
 def reads_slurm_conf(trial: Trial) -> bool:
     return "slurm.conf" in trial.files or sharing.PARTITION_LINES in trial.files
 
 
-def _doubt(site: Site, snapshot: Snapshot, trial: Trial, outcome: Outcome, path: KeyPath) -> str:
+def _doubt(site: Site, snapshot: Snapshot, trial: Trial, outcome: TrialResult, path: KeyPath) -> str:
     """Why the real pod may do better, if it may."""
     said = outcome.said
     if outcome.verdict == "no image":
@@ -145,11 +146,11 @@ def _doubt(site: Site, snapshot: Snapshot, trial: Trial, outcome: Outcome, path:
     )
 
 
-def finding_of(site: Site, snapshot: Snapshot, trial: Trial, outcome: Outcome, slurm_conf: str) -> Finding | None:
+def finding_of(site: Site, snapshot: Snapshot, trial: Trial, outcome: TrialResult, slurm_conf: str) -> Finding | None:
     """None if there is nothing to say of a trial that ran."""
     if not outcome.said:
         return None
-    said, hooks = tracing.complaint(outcome.said), list(trial.hooks)
+    said, hooks = log_lines.complaint(outcome.said), list(trial.hooks)
     if outcome.verdict == "no image":
         is_own = dict(site.pods()).get(trial.path) and dict(site.pods())[trial.path].image is not None
         path = (
@@ -164,7 +165,7 @@ def finding_of(site: Site, snapshot: Snapshot, trial: Trial, outcome: Outcome, s
         path, remedy = hooks[int(hook[1])], "Correct the script."
         problem = f"this cannot run in {trial.image}: {said.replace(hook[0], '')}"
     else:
-        path = (tracing.origin(site, slurm_conf, said) if trial.daemon else None) or trial.path
+        path = (log_lines.origin(site, slurm_conf, said) if trial.daemon else None) or trial.path
         subject = {"sbatch": f"sbatch in {trial.image}", "": trial.image}.get(trial.daemon, trial.daemon)
         problem, remedy = f"{subject} fails: {said}", "Correct what it names."
     if outcome.verdict == "passed":
@@ -175,12 +176,12 @@ def finding_of(site: Site, snapshot: Snapshot, trial: Trial, outcome: Outcome, s
     return Finding("rehearsal", "error", path, problem, f"{remedy} To go on regardless, set 'rehearse: false'.")
 
 
-def _outcomes(live: Inspection, trials: Sequence[Trial], files: dict[str, str], label: str) -> Iterator[Outcome]:
+def _outcomes(live: Inspection, trials: Sequence[Trial], files: dict[str, str], label: str) -> Iterator[TrialResult]:
     site = live.site
 
-    def run(trial: Trial) -> Outcome:
+    def run(trial: Trial) -> TrialResult:
         if reads_slurm_conf(trial) and not files:
-            return Outcome("unknown", "some of Slurm's files cannot be read yet")
+            return TrialResult("unknown", "some of Slurm's files cannot be read yet")
         own = files if reads_slurm_conf(trial) else trial.files
         return trial_runs.run(live.kube, site.names.prefix, label, trial, own, max(site.cluster.wait_timeout, 60))
 

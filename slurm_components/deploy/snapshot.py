@@ -9,9 +9,10 @@ from slurm_components.backends.common.objects import Object
 from slurm_components.deploy import ledger
 from slurm_components.findings import KeyPath
 from slurm_components.kube import crds, field_managers
-from slurm_components.kube.manifests import ByKind, Json, dig, is_applied
+from slurm_components.kube.manifests import ByKind, dig, is_applied
 from slurm_components.kube.scheduling import Machine
 from slurm_components.kube.storage import Claim, StorageClass, Volume
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.rules.live import platform
 from slurm_components.rules.placement import place

@@ -9,8 +9,8 @@ from slurm_components.deploy.troubles import Examination, Trouble
 from slurm_components.findings import dotted
 from slurm_components.kube import diagnosis
 from slurm_components.kube.errors import UnavailableError
-from slurm_components.kube.manifests import Json
 from slurm_components.model.inputs import known
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.model.versions import is_newer, version_in
 from slurm_components.rules.live import drift

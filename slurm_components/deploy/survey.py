@@ -11,9 +11,10 @@ from slurm_components.backends.common.objects import Object
 from slurm_components.backends.common.slurm_client import Slurm
 from slurm_components.deploy.snapshot import Survey
 from slurm_components.kube import crds
-from slurm_components.kube.client import Kube, Target
+from slurm_components.kube.client import Kube
 from slurm_components.kube.errors import DeniedError, UnavailableError
-from slurm_components.kube.manifests import Json
+from slurm_components.kube.target import Target
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.rules.live import platform, removals, settings
 from slurm_components.rules.snapshot import Snapshot

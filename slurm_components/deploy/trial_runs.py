@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple
 from slurm_components.backends.common.trials import GIVEN, Trial
 from slurm_components.kube.client import Kube
 from slurm_components.kube.errors import DeniedError, UnavailableError
-from slurm_components.kube.manifests import PREFIX, Json, dig, merge
+from slurm_components.kube.manifests import PREFIX, dig
+from slurm_components.model.plain_data import Json, merge
 
 LABEL = f"{PREFIX}/rehearsal"
 """The only label of its objects, so that no selector of a member matches them."""
@@ -22,7 +23,7 @@ _CERTAIN_PULL_FAILURE = re.compile(r"(?i)InvalidImageName|ErrImageNeverPull|not 
 _NO_SHELL = re.compile(r'"sh".*(not found|no such file)')
 
 
-class Outcome(NamedTuple):
+class TrialResult(NamedTuple):
     verdict: Literal["passed", "failed", "no image", "unknown"]
     said: str = ""
 
@@ -74,18 +75,18 @@ def _obstacle(kube: Kube, name: str) -> str | None:
     return None
 
 
-def _ended(ended: Json) -> Outcome:
+def _ended(ended: Json) -> TrialResult:
     said = ended.get("message") or ""
     if not ended["exitCode"]:
-        return Outcome("passed", said)
+        return TrialResult("passed", said)
     if _NO_SHELL.search(said):  # it was pulled, and needs none
-        return Outcome("passed")
+        return TrialResult("passed")
     if ended["exitCode"] == 1 or "exec format error" in said:
-        return Outcome("failed", said or "the image does not start on this machine")
-    return Outcome("unknown", f"its pod ended with {ended.get('reason')} {said}".strip())
+        return TrialResult("failed", said or "the image does not start on this machine")
+    return TrialResult("unknown", f"its pod ended with {ended.get('reason')} {said}".strip())
 
 
-def _await(kube: Kube, name: str, timeout: int) -> Outcome:
+def _await(kube: Kube, name: str, timeout: int) -> TrialResult:
     start, first_failed_pull, pull_error = time.monotonic(), None, ""
     while (waited := time.monotonic() - start) < timeout:
         pod = next(iter(kube.find("Pod", {"batch.kubernetes.io/job-name": name})), {})
@@ -98,28 +99,30 @@ def _await(kube: Kube, name: str, timeout: int) -> Outcome:
             first_failed_pull = first_failed_pull or waited
             pull_error = max(pull_error, f"{waiting['reason']}: {waiting.get('message', '')}", key=len)
             if _CERTAIN_PULL_FAILURE.search(pull_error) or waited > first_failed_pull + _PATIENCE:
-                return Outcome("no image", pull_error)
+                return TrialResult("no image", pull_error)
         for condition in dig(pod, "status", "conditions") or []:
             if (condition["type"], condition["status"]) == ("PodScheduled", "False"):
-                return Outcome("unknown", f"no machine has room: {condition.get('message', '')}")
+                return TrialResult("unknown", f"no machine has room: {condition.get('message', '')}")
         if dig(pod, "status", "phase") == "Failed":
-            return Outcome("unknown", f"its pod was stopped: {dig(pod, 'status', 'message')}")
+            return TrialResult("unknown", f"its pod was stopped: {dig(pod, 'status', 'message')}")
         if not pod and waited > 1 and ((cause := _obstacle(kube, name)) or waited > _PATIENCE):
-            return Outcome("unknown", cause or "Kubernetes made no pod for it")
+            return TrialResult("unknown", cause or "Kubernetes made no pod for it")
         if pod and waited > _PATIENCE and (cause := _obstacle(kube, pod["metadata"]["name"])):
-            return Outcome("unknown", cause)
+            return TrialResult("unknown", cause)
         time.sleep(0.2 if waited < _PATIENCE else 1)
-    return Outcome("no image", pull_error) if pull_error else Outcome("unknown", f"it did not end in {timeout} s")
+    return (
+        TrialResult("no image", pull_error) if pull_error else TrialResult("unknown", f"it did not end in {timeout} s")
+    )
 
 
-def run(kube: Kube, prefix: str, label: str, trial: Trial, files: Mapping[str, str], timeout: int) -> Outcome:
+def run(kube: Kube, prefix: str, label: str, trial: Trial, files: Mapping[str, str], timeout: int) -> TrialResult:
     """`files` are all of those for /etc/slurm."""
     name = f"{prefix[:35]}-rehearsal-{secrets.token_hex(3)}"
     try:
         _create(kube, {"name": name, "labels": {LABEL: label}}, trial, files, timeout)
         return _await(kube, name, timeout)
     except UnavailableError as error:
-        return Outcome("unknown", str(error))
+        return TrialResult("unknown", str(error))
     finally:
         with suppress(UnavailableError):
             kube.delete("Job", name)

@@ -5,26 +5,26 @@ from typing import get_args
 
 from slurm_components.backends import backend_of
 from slurm_components.backends.common.conditions import Condition, Progress
-from slurm_components.deploy.closing import Closing
 from slurm_components.deploy.member_writes import MemberWrites
 from slurm_components.deploy.reloads import Reloads
+from slurm_components.deploy.removal_drains import RemovalDrains
 from slurm_components.model.cluster import Wait
 
 
 def _all(
-    progress: Progress, writes: MemberWrites | None, closing: Closing | None, reloads: Reloads | None
+    progress: Progress, writes: MemberWrites | None, drains: RemovalDrains | None, reloads: Reloads | None
 ) -> Iterator[Condition]:
     stage = progress.stage
     yield from writes.first_conditions(stage) if writes else ()
     yield from backend_of(progress.site).conditions(progress)
     yield from writes.last_conditions(stage) if writes else ()
     yield from reloads.conditions(progress) if reloads else ()
-    yield from closing.conditions(stage) if closing else ()
+    yield from drains.conditions(stage) if drains else ()
 
 
 def conditions(
-    progress: Progress, writes: MemberWrites | None, closing: Closing | None, reloads: Reloads | None
+    progress: Progress, writes: MemberWrites | None, drains: RemovalDrains | None, reloads: Reloads | None
 ) -> Iterator[Condition]:
     levels = get_args(Wait)
     included = levels[: levels.index(progress.site.cluster.wait) + 1]
-    return (each for each in _all(progress, writes, closing, reloads) if each.wait in included)
+    return (each for each in _all(progress, writes, drains, reloads) if each.wait in included)

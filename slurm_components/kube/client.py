@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from slurm_components.kube.connection import Target as Target
 from slurm_components.kube.errors import UnavailableError
-from slurm_components.kube.manifests import PREFIX, Json, compact, dig
+from slurm_components.kube.manifests import PREFIX, compact, dig
+from slurm_components.kube.target import Target
+from slurm_components.model.plain_data import Json
 
 _GROUPS = {
     "api/v1": "ConfigMap Event Namespace Node PersistentVolume PersistentVolumeClaim Pod Secret Service ServiceAccount",

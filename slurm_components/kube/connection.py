@@ -12,8 +12,6 @@ import ssl
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
-from functools import cached_property
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -28,6 +26,7 @@ from kubernetes.stream import ws_client
 
 from slurm_components.findings import masked, printable
 from slurm_components.kube.errors import DeniedError, UnavailableError
+from slurm_components.kube.target import Target
 
 _ATTEMPTS = 6
 _RETRIES = urllib3.Retry(
@@ -40,22 +39,6 @@ _RETRIES = urllib3.Retry(
     backoff_factor=0.5,
     raise_on_status=False,
 )
-
-
-@dataclass(frozen=True)
-class Target:
-    """The settings of Pulumi's Kubernetes provider that choose a cluster."""
-
-    kubeconfig: str | None = field(default=None, repr=False)
-    """A path, or the file's contents."""
-    context: str | None = None
-    cluster: str | None = None
-
-    @cached_property
-    def connection(self) -> "Connection":
-        """Made once, so that a plugin runs once."""
-        with _translated("read the kubeconfig"):
-            return Connection(self)
 
 
 @contextmanager
@@ -209,3 +192,8 @@ class Connection:
             while isinstance(message := socket.recv(), bytes):
                 found[message[0]] += message[1:]
         return found
+
+
+def connect(target: Target) -> Connection:
+    with _translated("read the kubeconfig"):
+        return Connection(target)

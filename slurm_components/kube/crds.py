@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from slurm_components.findings import KeyPath
-from slurm_components.kube.manifests import Json, dig
+from slurm_components.kube.manifests import dig
+from slurm_components.model.plain_data import Json
 
 
 def crd_name(manifest: Json) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from slurm_components.findings import masked, printable
 from slurm_components.kube.errors import UnavailableError
-from slurm_components.kube.manifests import Json
+from slurm_components.model.plain_data import Json
 
 if TYPE_CHECKING:
     from slurm_components.kube.client import Kube

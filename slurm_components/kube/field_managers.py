@@ -1,6 +1,7 @@
 """Who has written which fields of a live object."""
 
-from slurm_components.kube.manifests import PREFIX, Json
+from slurm_components.kube.manifests import PREFIX
+from slurm_components.model.plain_data import Json
 
 _PULUMI = "pulumi-kubernetes"
 """How the provider's name as a field manager begins."""

@@ -5,9 +5,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from slurm_components.model.inputs import Input, derive, holds_output, is_output, known
+from slurm_components.model.inputs import Input, derive, holds_output, known
+from slurm_components.model.plain_data import Json
 
-Json = dict[str, Any]
 ByKind = Mapping[str, Mapping[str, Json]]
 """Objects by kind, then by name."""
 
@@ -29,19 +29,6 @@ def compact(mapping: Mapping[str, Any]) -> Json:
         for key, value in mapping.items()
         if value is not None and not (isinstance(value, dict | list | str) and not value)
     }
-
-
-def merge(base: Any, override: Any) -> Any:
-    """Mappings are merged, lists appended to, and anything else replaced."""
-    if isinstance(base, dict | list) and (is_output(override)):
-        return derive(merge, base, override)
-    if is_output(base) and isinstance(override, dict | list):
-        return derive(merge, base, override)
-    if isinstance(base, dict) and isinstance(override, dict):
-        return {**base, **{key: merge(base.get(key), value) for key, value in override.items()}}
-    if isinstance(base, list) and isinstance(override, list):
-        return [*base, *override]
-    return override
 
 
 def merge_patch(old: Json, new: Json) -> Json:

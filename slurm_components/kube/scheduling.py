@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple, Self
 
-from slurm_components.kube.manifests import Json, dig
-from slurm_components.kube.quantities import amount
+from slurm_components.kube.manifests import dig
+from slurm_components.model.plain_data import Json
+from slurm_components.model.quantities import amount
 
 LINUX = {"kubernetes.io/os": "linux"}
 
@@ -48,7 +49,7 @@ class Machine:
     name: str
     labels: Mapping[str, str]
     taints: list[Taint]
-    """The lasting ones. Kubernetes' own come and go with a machine's health."""
+    """Those that stay. Kubernetes' own come and go with a machine's health."""
     allocatable: Mapping[str, str]
 
     @classmethod

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
-from slurm_components.kube.manifests import Json, dig
-from slurm_components.kube.quantities import amount
+from slurm_components.kube.manifests import dig
 from slurm_components.model.inputs import holds_output
+from slurm_components.model.plain_data import Json
+from slurm_components.model.quantities import amount
 
 _DEFAULT_CLASS = [f"storageclass.{beta}kubernetes.io/is-default-class" for beta in ("", "beta.")]
 _BY_HAND = "kubernetes.io/no-provisioner"

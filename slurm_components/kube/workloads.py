@@ -2,7 +2,8 @@
 
 from typing import NamedTuple, Self
 
-from slurm_components.kube.manifests import Json, dig
+from slurm_components.kube.manifests import dig
+from slurm_components.model.plain_data import Json
 
 _COUNTERS = ("replicas", "updatedReplicas", "readyReplicas")
 _DAEMON_SET_COUNTERS = ("currentNumberScheduled", "updatedNumberScheduled", "numberReady")

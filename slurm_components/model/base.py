@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, ValidationError, model_validator
@@ -26,6 +27,14 @@ _EXPECTED = {
     "greater_than_equal": "a number of at least {ge}",
     "less_than_equal": "a number of at most {le}",
 }
+
+
+@dataclass(frozen=True)
+class AlsoAccepts:
+    """Marks a type whose validator takes a further form. `make docs` tells type checkers of it, in __init__.pyi."""
+
+    annotation: str
+    """As Python. `{}` stands for the type that is marked."""
 
 
 def invalid(problem: str, remedy: str, rule: str = "invalid-value") -> PydanticCustomError:

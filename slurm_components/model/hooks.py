@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, field_validator
 
-from slurm_components.model.base import Model, expected
+from slurm_components.model.base import AlsoAccepts, Model, expected
 from slurm_components.model.inputs import Input
 from slurm_components.model.text import Text
 from slurm_components.model.values import CommaList, Duration, FileName, ObjectName, seconds_in
@@ -25,6 +25,7 @@ def _named(value: Any) -> Any:
 Scripts = Annotated[
     dict[FileName, Text],
     BeforeValidator(_named, json_schema_input_type=str | dict[str, str | dict[str, str]]),
+    AlsoAccepts("str | Path"),
 ]
 
 

@@ -1,7 +1,7 @@
 """Values that may be Pulumi Outputs, handled without importing Pulumi."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeGuard, TypeVar, cast
 
 from pydantic import (
@@ -12,12 +12,13 @@ from pydantic import (
     WrapValidator,
 )
 
-from slurm_components.model.base import explain
+from slurm_components.model.base import AlsoAccepts, Model, explain
 
 if TYPE_CHECKING:
     from pulumi import Output
 
 T = TypeVar("T")
+_AS_GIVEN = "_slurm_as_given"
 
 
 def is_output(value: object) -> "TypeGuard[Output[Any]]":
@@ -28,6 +29,21 @@ def is_output(value: object) -> "TypeGuard[Output[Any]]":
 def known(value: "Input[T] | None") -> T | None:
     """The value if it is plain. Checks use this to pass over what only the engine will know."""
     return None if is_output(value) else cast(T, value)
+
+
+def as_given(value: object) -> object:
+    """What the user passed for a field. A model keeps another Output, which checks the value once it is known."""
+    return vars(value).get(_AS_GIVEN, value) if is_output(value) else value
+
+
+def outputs_in(value: object) -> "Iterator[Output[Any]]":
+    if isinstance(value, Model):
+        value = [getattr(value, name) for name in value.model_fields_set]
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from outputs_in(item)
+    elif is_output(value):
+        yield value
 
 
 def holds_output(value: object) -> bool:
@@ -62,7 +78,9 @@ def _validate(value: Any, handler: ValidatorFunctionWrapHandler, info: Validatio
             remedy = (explain(failure.errors()[0]).context or {})["remedy"]
             raise RunError(f"The Output given for {field!r} has a value that is not valid. {remedy}") from None
 
-    return value.apply(when_known)
+    checked = value.apply(when_known)
+    vars(checked)[_AS_GIVEN] = as_given(value)
+    return checked
 
 
 if TYPE_CHECKING:
@@ -70,6 +88,7 @@ if TYPE_CHECKING:
 else:
     Input = Annotated[
         T,
+        AlsoAccepts("Output[{}]"),
         WrapValidator(_validate),
         WrapSerializer(lambda value, handler: value if is_output(value) else handler(value)),
     ]

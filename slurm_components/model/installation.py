@@ -1,6 +1,6 @@
 """The installation of an operator itself."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
@@ -8,9 +8,10 @@ from slurm_components.model.base import Model
 from slurm_components.model.inputs import Input
 from slurm_components.model.operators import version_of
 from slurm_components.model.overrides import untyped
+from slurm_components.model.plain_data import Json
 from slurm_components.model.values import DnsLabel, OneLine, Switch
 
-Values = Annotated[dict[str, Any], BeforeValidator(untyped)]
+ChartValues = Annotated[Json, BeforeValidator(untyped)]
 
 
 class CertManager(Model):
@@ -22,7 +23,7 @@ class CertManager(Model):
     """The chart's address, or a local folder."""
     namespace: DnsLabel = "cert-manager"
     """Where it goes."""
-    values: Values = {}
+    values: ChartValues = {}
     """Further values for its chart."""
 
 
@@ -33,7 +34,7 @@ class Kruise(Model):
     """The chart's version."""
     chart: OneLine | None = None
     """The chart's OCI address, or a local folder. Left out: upstream's repository."""
-    values: Values = {}
+    values: ChartValues = {}
     """Further values for its chart."""
 
 
@@ -47,7 +48,7 @@ class Installation(Model):
     """A mirror that holds the operator's images under their bare names."""
     cert_manager: Switch[CertManager] = None
     """`true` installs cert-manager first. Left out: it is there already."""
-    values: Values = {}
+    values: ChartValues = {}
     """Further values for the operator's chart."""
     wait: bool = True
     """Wait until the operator and its webhook run."""

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from slurm_components.model.base import Model, invalid
+from slurm_components.model.base import AlsoAccepts, Model, invalid
 from slurm_components.model.hooks import Scripts
 from slurm_components.model.inputs import Input
 from slurm_components.model.mounts import Mounts
@@ -103,10 +103,17 @@ def _strategy(value: Any) -> Any:
     return next((ours for ours, theirs in STRATEGIES.items() if value == theirs), value)
 
 
+StrategyType = Annotated[
+    Literal["rolling", "on-delete", "scheduled"],
+    BeforeValidator(_strategy),
+    AlsoAccepts(f"Literal{list(STRATEGIES.values())}"),
+]
+
+
 class UpdateStrategy(Model):
     """How workers are replaced after a change. Each is drained first. A bare word is short for `type`."""
 
-    type: Annotated[Literal["rolling", "on-delete", "scheduled"], BeforeValidator(_strategy)] = "rolling"
+    type: StrategyType = "rolling"
     """`on-delete` waits for you to delete each pod; `scheduled` uses a reservation (Slinky 1.2)."""
     max_unavailable: CountOrPercent | None = None
     """For `rolling`: how many workers, or what percentage, may be out at once. Left out: 25%."""

@@ -23,7 +23,7 @@ class Release:
 
 
 @dataclass(frozen=True)
-class Operator:
+class OperatorReleases:
     title: str
     releases: Mapping[str, Release]
     """By series, such as `1.2`. The only key is empty where there is no operator to have a version."""
@@ -39,19 +39,19 @@ class Operator:
 
 
 OPERATORS = {
-    "slinky": Operator(
+    "slinky": OperatorReleases(
         "Slinky",
         {
             "1.1": Release(tested="1.1.2", slurm="25.11", oldest_slurm="25.11", oldest_kubernetes="1.29"),
             "1.2": Release(tested="1.2.1", slurm="26.05", oldest_slurm="25.11", oldest_kubernetes="1.29"),
         },
     ),
-    "soperator": Operator(
+    "soperator": OperatorReleases(
         "Soperator",
         {"4.1": Release(tested="4.1.7", slurm="25.11.3", oldest_slurm="25.11", oldest_kubernetes="1.31")},
         needs_accounting=True,  # it reloads Slurm through slurmrestd, which it runs only beside slurmdbd
     ),
-    "none": Operator(
+    "none": OperatorReleases(
         "'operator: none'",
         {"": Release(tested="", slurm="26.05", oldest_slurm="25.11", oldest_kubernetes="1.29")},
     ),

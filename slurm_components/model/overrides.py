@@ -11,6 +11,7 @@ from pydantic_core import PydanticCustomError
 from slurm_components.findings import KeyPath, quoted
 from slurm_components.model.base import invalid, several, unknown_key
 from slurm_components.model.inputs import is_output
+from slurm_components.model.plain_data import Json
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _WANTED: dict[Any, str] = {bool: "true or false", int: "a whole number", list: "a list", str: "text"}
@@ -19,7 +20,7 @@ Mismatches = list[tuple[KeyPath, PydanticCustomError]]
 
 
 @cache
-def _fields(kind: type) -> dict[str, Any]:
+def _fields(kind: type) -> Json:
     fields = {}
     for name, hint in get_type_hints(kind).items():
         options = [option for option in get_args(hint) if option is not type(None)]
@@ -65,7 +66,7 @@ def _conform(value: Any, kind: Any, path: KeyPath, problems: Mismatches) -> Any:
     return None
 
 
-def fields_of(kind: str | type) -> dict[str, Any] | None:
+def fields_of(kind: str | type) -> Json | None:
     """The fields of a type of Kubernetes' core API, given it or its name. None for a type without fields."""
     from lightkube.models import core_v1
 
@@ -76,7 +77,7 @@ def fields_of(kind: str | type) -> dict[str, Any] | None:
 def conforming(type_name: str) -> AfterValidator:
     """Check keys and types against a type of Kubernetes' core API."""
 
-    def validate(value: dict[str, Any]) -> Any:
+    def validate(value: Json) -> Any:
         from lightkube.models import core_v1  # slow to import, and most stacks have no override
 
         problems: Mismatches = []
@@ -106,7 +107,7 @@ def untyped(value: Any) -> Any:
     return {"true": True, "false": False}.get(value.lower(), str(value))
 
 
-def _manifest(value: dict[str, Any]) -> dict[str, Any]:
+def _manifest(value: Json) -> Json:
     metadata = value.get("metadata")
     name = metadata.get("name") if isinstance(metadata, dict) else None
     if not all(isinstance(item, str) and item for item in (value.get("apiVersion"), value.get("kind"), name)):
@@ -116,9 +117,9 @@ def _manifest(value: dict[str, Any]) -> dict[str, Any]:
     return value
 
 
-Affinity = Annotated[dict[str, Any], conforming("Affinity")]
-ClaimSpec = Annotated[dict[str, Any], conforming("PersistentVolumeClaimSpec")]
-Container = Annotated[dict[str, Any], conforming("Container")]
-PodSpec = Annotated[dict[str, Any], conforming("PodSpec")]
-ServiceSpec = Annotated[dict[str, Any], conforming("ServiceSpec")]
-Manifest = Annotated[dict[str, Any], BeforeValidator(untyped), AfterValidator(_manifest)]
+Affinity = Annotated[Json, conforming("Affinity")]
+ClaimSpec = Annotated[Json, conforming("PersistentVolumeClaimSpec")]
+Container = Annotated[Json, conforming("Container")]
+PodSpec = Annotated[Json, conforming("PodSpec")]
+ServiceSpec = Annotated[Json, conforming("ServiceSpec")]
+Manifest = Annotated[Json, BeforeValidator(untyped), AfterValidator(_manifest)]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypeAlias
 
 from pydantic import BeforeValidator, Field, WrapValidator
 
-from slurm_components.model.base import Model
+from slurm_components.model.base import AlsoAccepts, Model
 from slurm_components.model.values import (
     CommaList,
     Count,
@@ -42,7 +42,7 @@ else:
         value = getattr(value, "reference", value)
         return value if isinstance(value, Reference) else handler(value)
 
-    Members = CommaList[Annotated[Word, WrapValidator(_member)]]
+    Members = CommaList[Annotated[Word, WrapValidator(_member), AlsoAccepts("NodeSet")]]
 
 
 def _switch(true: str, false: str) -> BeforeValidator:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self, TypeAlias
 
 from pydantic import model_validator
 
-from slurm_components.model.base import Model, invalid
+from slurm_components.model.base import AlsoAccepts, Model, invalid
 from slurm_components.model.inputs import Input, is_output
 from slurm_components.model.values import FileName, ObjectName, matching
 
@@ -49,4 +49,6 @@ else:
     def _keep_output(value: Any, handler: Any) -> Any:
         return value if is_output(value) else handler(value)
 
-    SecretSource = Annotated[Secret, WrapValidator(_keep_output), WrapSerializer(_keep_output)]
+    SecretSource = Annotated[
+        Secret, WrapValidator(_keep_output), WrapSerializer(_keep_output), AlsoAccepts("Output[str]")
+    ]

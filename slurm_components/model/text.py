@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from pydantic import BeforeValidator, ValidationInfo
 
-from slurm_components.model.base import expected, invalid
+from slurm_components.model.base import AlsoAccepts, expected, invalid
 
 MAX_FILE_BYTES = 8 * 2**20
 
@@ -81,4 +81,6 @@ def _text(value: Any, info: ValidationInfo) -> Any:
 if TYPE_CHECKING:
     Text: TypeAlias = str | Path
 else:
-    Text = Annotated[str, BeforeValidator(_text, json_schema_input_type=str | dict[str, str])]
+    Text = Annotated[
+        str, BeforeValidator(_text, json_schema_input_type=str | dict[str, str]), AlsoAccepts("Path | _File")
+    ]

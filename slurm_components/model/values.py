@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable
 from datetime import datetime
-from decimal import Decimal
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from slurm_components.model.base import expected
+from slurm_components.model.base import AlsoAccepts, expected
+from slurm_components.model.plain_data import Json
+from slurm_components.model.quantities import amount
 
 T = TypeVar("T")
 
@@ -74,14 +75,8 @@ AbsolutePath = Annotated[
 ]
 RelativePath = Annotated[str, matching(rf"(?!/){_NO_DOTS}", "a relative path without '..' or ':'")]
 
-_UNITS = {"k": 10**3, "M": 10**6, "G": 10**9, "T": 10**12, "Ki": 2**10, "Mi": 2**20, "Gi": 2**30, "Ti": 2**40}
-_SIZE = rf"(\d+(?:\.\d+)?)({'|'.join(_UNITS)})"
+_SIZE = r"\d+(\.\d+)?(k|M|G|T|Ki|Mi|Gi|Ti)"
 Size = Annotated[str, matching(rf"(?=.*[1-9]){_SIZE}", "a size with a unit, such as 512Mi or 32Gi")]
-
-
-def size_in_bytes(size: str) -> int | None:
-    match = re.fullmatch(_SIZE, size, re.ASCII)
-    return int(Decimal(match[1]) * _UNITS[match[2]]) if match else None
 
 
 def seconds_in(duration: str) -> int:
@@ -92,8 +87,9 @@ def _megabytes(value: Any) -> Any:
     if not isinstance(value, str) or value.isdecimal():
         return value
     # Slurm's own suffixes are binary, so 4G is 4096 here.
-    size = size_in_bytes(value if value.endswith("i") else f"{value}i")
-    if size is None or 0 < size < 2**20:
+    binary = value if value.endswith("i") else f"{value}i"
+    size = int(amount(binary))
+    if not re.fullmatch(_SIZE, binary, re.ASCII) or 0 < size < 2**20:
         raise expected("a number of megabytes, or a size such as 4Gi")
     return size // 2**20
 
@@ -102,11 +98,6 @@ def _cpus(value: Any) -> Any:
     if not re.fullmatch(r"(?=.*[1-9])(\d+(\.\d{1,3})?|\d+m)", str(value), re.ASCII):
         raise expected("a number of CPUs above zero, such as 8, 0.5 or 500m")
     return str(value)
-
-
-def cpu_count(cpus: "Cpus") -> Decimal:
-    text = str(cpus)
-    return Decimal(text[:-1]) / 1000 if text.endswith("m") else Decimal(text)
 
 
 def _setting(value: Any) -> Any:
@@ -140,7 +131,7 @@ def _pairs(value: Any) -> Any:
 
 def switched(value: Any) -> Any:
     if isinstance(value, bool | str):
-        spellings: dict[str, Any] = {"true": {}, "yes": {}, "on": {}, "false": None, "no": None, "off": None}
+        spellings: Json = {"true": {}, "yes": {}, "on": {}, "false": None, "no": None, "off": None}
         return spellings.get(str(value).lower(), value)
     return value
 
@@ -150,20 +141,23 @@ class _OrBoolean:
         return {"anyOf": [handler(schema), handler({"type": "bool"})]}
 
 
-def any_case(*choices: str) -> BeforeValidator:
-    """Accept each of a Literal's choices in any letter case."""
+class AnyCase(BeforeValidator):
+    """Accepts each of a Literal's choices in any letter case."""
+
+
+def any_case(*choices: str) -> AnyCase:
     spellings = {choice.lower(): choice for choice in choices}
-    return BeforeValidator(lambda v: spellings.get(v.lower(), v) if isinstance(v, str) else v)
+    return AnyCase(lambda value: spellings.get(value.lower(), value) if isinstance(value, str) else value)
 
 
-CommaList = Annotated[list[T], BeforeValidator(_split, json_schema_input_type=list[str] | str)]
+CommaList = Annotated[list[T], BeforeValidator(_split, json_schema_input_type=list[str] | str), AlsoAccepts("str")]
 """A list, or its items joined by commas as in slurm.conf."""
-OneOrMore = Annotated[list[T], BeforeValidator(_wrap, json_schema_input_type=list[str] | str)]
-Switch = Annotated[T | None, BeforeValidator(switched), _OrBoolean()]
+OneOrMore = Annotated[list[T], BeforeValidator(_wrap, json_schema_input_type=list[str] | str), AlsoAccepts("str")]
+Switch = Annotated[T | None, BeforeValidator(switched), _OrBoolean(), AlsoAccepts("bool")]
 """A feature's settings, or `true` for its defaults, or `false`."""
 SettingKey = Annotated[str, matching(r"[A-Za-z]\w*", "a Slurm key, such as MaxJobCount")]
 
-# Type checkers see what a caller may pass; validation narrows it.
+# The library's own code may pass these in any form; validation narrows them.
 if TYPE_CHECKING:
     Setting: TypeAlias = str | int | float | bool | list[str]
     Cpus: TypeAlias = int | float | str
@@ -171,11 +165,19 @@ if TYPE_CHECKING:
     CountOrPercent: TypeAlias = int | str
     Time: TypeAlias = int | str
 else:
-    Setting = Annotated[str, BeforeValidator(_setting, json_schema_input_type=str | list[str])]
-    Cpus = Annotated[str, BeforeValidator(_cpus)]
-    Megabytes = Annotated[int, Field(ge=0), BeforeValidator(_megabytes, json_schema_input_type=int | str)]
-    CountOrPercent = Annotated[str, matching(r"[1-9]\d{0,8}|([1-9]\d?|100)%", "a number above 0, or a percentage")]
-    Time = Setting
+    Setting = Annotated[
+        str,
+        BeforeValidator(_setting, json_schema_input_type=str | list[str]),
+        AlsoAccepts("float | Sequence[str | int]"),
+    ]
+    Cpus = Annotated[str, BeforeValidator(_cpus), AlsoAccepts("float")]
+    Megabytes = Annotated[
+        int, Field(ge=0), BeforeValidator(_megabytes, json_schema_input_type=int | str), AlsoAccepts("str")
+    ]
+    CountOrPercent = Annotated[
+        str, matching(r"[1-9]\d{0,8}|([1-9]\d?|100)%", "a number above 0, or a percentage"), AlsoAccepts("int")
+    ]
+    Time = Annotated[str, BeforeValidator(_setting, json_schema_input_type=str | list[str]), AlsoAccepts("int")]
 
 Settings = dict[SettingKey, Setting]
 Tres = Annotated[
@@ -184,6 +186,7 @@ Tres = Annotated[
         Annotated[Setting, matching(r"\d*\.?\d+[KMGTPkmgtp]?", "a number, with K, M, G or T for memory")],
     ],
     BeforeValidator(_pairs, json_schema_input_type=dict[str, str] | str),
+    AlsoAccepts("str"),
 ]
 """Amounts of Slurm's trackable resources: a mapping, or `cpu=8,gres/gpu=1`."""
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from slurm_components.backends.common.effects import Effect
-from slurm_components.report import impact, outside
+from slurm_components.report import external_members, impact
 from slurm_components.report.items import Item
 from slurm_components.report.layout import Layout, layouts
 from slurm_components.report.preview import Message, Preview
@@ -22,7 +22,7 @@ class Report:
     layouts: list[Layout]
     other_changes: int
     """Resources of the program that are not the library's."""
-    outside_members: list[outside.OutsideMember]
+    outside_members: list[external_members.ReportedMember]
     rehearsed: list[str]
     """The pods whose new images and files passed, with `--rehearse`."""
 
@@ -31,7 +31,7 @@ def report(preview: Preview) -> Report:
     # The stack writes a portal's lines again, which is no change to that partition.
     others = {(step.cluster, step.kind, step.name) for step in preview.outside if step.kind == "Partition"}
     items = [item for item in impact.items(preview.steps) if (item.cluster, item.kind, item.name) not in others]
-    items += outside.items(preview.outside)
+    items += external_members.items(preview.outside)
     items.sort(key=lambda item: (-item.effect, item.cluster, item.kind, item.name))
     unknown = [
         *(
@@ -58,6 +58,6 @@ def report(preview: Preview) -> Report:
         preview.findings,
         drawn,
         preview.others,
-        outside.present(preview.outside),
+        external_members.present(preview.outside),
         preview.rehearsed,
     )

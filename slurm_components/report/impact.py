@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
 from slurm_components.backends.common.effects import (
     EVERY_JOB,
@@ -13,10 +12,11 @@ from slurm_components.backends.common.effects import (
     Outcome,
     Workers,
 )
-from slurm_components.kube.manifests import Json, dig
+from slurm_components.kube.manifests import dig
+from slurm_components.model.plain_data import Json
 from slurm_components.report import settings
 from slurm_components.report.items import Change, Item
-from slurm_components.report.preview import Step
+from slurm_components.report.preview import PreviewStep
 from slurm_components.report.settings import Value
 from slurm_components.slurmconf import members, parsing
 
@@ -40,7 +40,7 @@ def _changes(old: Mapping[str, Value], new: Mapping[str, Value], judge: Judge) -
     return found
 
 
-def _spec_changes(step: Step, judge: Judge | None = None) -> list[Change]:
+def _spec_changes(step: PreviewStep, judge: Judge | None = None) -> list[Change]:
     effects = step.effects
     judge = judge or (lambda name, value: effects.outcome(FieldChange(step, name, value.field)))
     specs = [effects.settings(side) for side in (step.old, step.new)]
@@ -60,7 +60,7 @@ def _spec_changes(step: Step, judge: Judge | None = None) -> list[Change]:
     return found + [Change(name, settings.SECRET, settings.SECRET, *_NOT_KNOWN_YET) for name in masked]
 
 
-def _whole(step: Step, outcome: Outcome) -> list[Change]:
+def _whole(step: PreviewStep, outcome: Outcome) -> list[Change]:
     """For an object that comes or goes. One that is replaced has usually moved."""
     for key in ("namespace", "name"):
         old, new = (dig(side, "metadata", key) for side in (step.old, step.new))
@@ -69,7 +69,7 @@ def _whole(step: Step, outcome: Outcome) -> list[Change]:
     return [Change("", None, None, *outcome)]
 
 
-def _node_set(step: Step) -> list[Change]:
+def _node_set(step: PreviewStep) -> list[Change]:
     if step.action == "added":
         found = _spec_changes(step, lambda *_: RECONFIGURE)
         return [c for c in found if c.setting in _HEADLINE or c.effect == Effect.UNKNOWN or "nvidia.com/" in c.setting]
@@ -86,7 +86,7 @@ def configuration(conf: str) -> tuple[dict[str, Value], dict[str, dict[str, Valu
 
     def flat(fields: Json) -> dict[str, Value]:
         extra = fields.get("extra", {})
-        plain: dict[str, Any] = {key: value for key, value in fields.items() if key != "extra"} | extra
+        plain: Json = {key: value for key, value in fields.items() if key != "extra"} | extra
         return {k: Value("", ", ".join(v) if isinstance(v, list) else v) for k, v in plain.items()}
 
     general = {key: Value("", value) for key, (value, _) in parsed.settings.items()}
@@ -94,7 +94,7 @@ def configuration(conf: str) -> tuple[dict[str, Value], dict[str, dict[str, Valu
     return general, {name: flat(fields) for name, (fields, _) in parsed.partitions.items()}
 
 
-def _slurm_conf(step: Step) -> Iterator[Item]:
+def _slurm_conf(step: PreviewStep) -> Iterator[Item]:
     (old, old_partitions), (new, new_partitions) = (configuration(step.conf(side)) for side in (step.old, step.new))
     reload = NOTHING if step.action == "added" and step.purpose != "team" else RECONFIGURE
     for name in {**new_partitions, **old_partitions}:
@@ -112,7 +112,7 @@ def _slurm_conf(step: Step) -> Iterator[Item]:
     yield Item(step.cluster, "Controller", step.cluster, str(step.action), changes)
 
 
-def _other(step: Step) -> list[Change]:
+def _other(step: PreviewStep) -> list[Change]:
     if step.installs and step.action != "added":
         return [Change("the operator's installation", None, None, *_NOT_KNOWN_YET)]
     if step.action == "removed" and step.retained:
@@ -133,7 +133,7 @@ def _other(step: Step) -> list[Change]:
     return _spec_changes(step)
 
 
-def _items(step: Step) -> list[Item]:
+def _items(step: PreviewStep) -> list[Item]:
     if step.kind == "ConfigMap" and not step.installs:  # its patch tells the story
         return []
     if step.purpose == "published":  # it repeats what the other objects say
@@ -157,7 +157,7 @@ def _joined(first: Item, second: Item) -> Item:
     return replace(first, changes=list(dict.fromkeys(first.changes + second.changes)))
 
 
-def items(steps: list[Step]) -> list[Item]:
+def items(steps: list[PreviewStep]) -> list[Item]:
     found: dict[object, Item] = {}
     for item in (item for step in steps if step.action for item in _items(step) if item.changes):
         key = (item.cluster, item.kind, item.name) if item.kind in ("Controller", "NodeSet") else len(found)

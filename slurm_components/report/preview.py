@@ -9,8 +9,9 @@ from typing import Any
 from slurm_components.backends import BACKENDS
 from slurm_components.backends.common.effects import Effects, ObjectChange
 from slurm_components.backends.common.sharing import PARTITION_LINES
-from slurm_components.kube.manifests import Json, dig
+from slurm_components.kube.manifests import dig
 from slurm_components.model.operators import DEFAULT_OPERATOR
+from slurm_components.model.plain_data import Json
 
 UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 """Pulumi's stand-in for a value that only `up` will know."""
@@ -23,7 +24,7 @@ _SKIPPED = re.compile(r"(?:warning: )?(Skipped .*)")
 
 
 @dataclass(kw_only=True)
-class Step(ObjectChange):
+class PreviewStep(ObjectChange):
     """All that happens to one Kubernetes object, or to an operator's installation."""
 
     cluster: str
@@ -79,7 +80,7 @@ class Message:
 @dataclass
 class Preview:
     stack: str = ""
-    steps: list[Step] = field(default_factory=list)
+    steps: list[PreviewStep] = field(default_factory=list)
     outside: list[OutsideStep] = field(default_factory=list)
     findings: list[Message] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
@@ -116,14 +117,16 @@ def _add_diagnostic(preview: Preview, severity: str, message: str) -> None:
     preview.findings += [each for each in found if each not in preview.findings and each.text != "preview failed"]
 
 
-def _step(types: str, name: str, installs: bool) -> Step:
+def _step(types: str, name: str, installs: bool) -> PreviewStep:
     """A resource's name is `cluster/purpose`, `cluster/member` or `cluster/member/purpose`."""
     cluster, *rest = name.split("/")
     member = rest.pop(0) if _MEMBER.search(types) and rest[0] != "extra" else ""
-    return Step(rest[0] if rest else "", types.rpartition(":")[2], cluster=cluster, member=member, installs=installs)
+    return PreviewStep(
+        rest[0] if rest else "", types.rpartition(":")[2], cluster=cluster, member=member, installs=installs
+    )
 
 
-def _find_back_ends(steps: list[Step]) -> None:
+def _find_back_ends(steps: list[PreviewStep]) -> None:
     """An object that any back end could have written goes with its cluster's controller."""
     known = [each.effects for each in BACKENDS.values()]
     owners = [next((each for each in known if each.owns(step.manifest)), None) for step in steps]
@@ -134,7 +137,7 @@ def _find_back_ends(steps: list[Step]) -> None:
 
 def read(text: str) -> Preview:
     digest, preview = _digest(text), Preview()
-    steps: dict[str, Step] = {}
+    steps: dict[str, PreviewStep] = {}
     for entry in digest.get("steps") or []:
         head, _, types, name = entry["urn"].split("::", 3)
         preview.stack, operation = head.removeprefix("urn:pulumi:"), entry["op"]

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 from slurm_components.findings import KeyPath
-from slurm_components.kube.manifests import Json, dig
+from slurm_components.kube.manifests import dig
 from slurm_components.kube.scheduling import LINUX, Machine, Needs
 from slurm_components.model.inputs import holds_output, known
 from slurm_components.model.nodeset import NodeSetArgs
+from slurm_components.model.plain_data import Json
 from slurm_components.model.pod import Placement, Pod
 from slurm_components.model.site import Site
 from slurm_components.slurmconf import nodes

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from slurm_components.findings import KeyPath
-from slurm_components.kube.manifests import Json
 from slurm_components.kube.scheduling import Machine
 from slurm_components.kube.storage import Claim, StorageClass, Volume
 from slurm_components.model.names import ObjectKey
+from slurm_components.model.plain_data import Json
 from slurm_components.rules.placement import Placed
 from slurm_components.rules.queue import Job, Node
 from slurm_components.rules.sharing import Sharing

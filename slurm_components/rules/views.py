@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from slurm_components.findings import KeyPath
-from slurm_components.kube.manifests import Json
 from slurm_components.model.names import ObjectKey
+from slurm_components.model.plain_data import Json
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from slurm_components.model.partition import ALL, PartitionArgs
+from slurm_components.model.plain_data import Json
 from slurm_components.slurmconf import keys, partitions, syntax
 
 _PAIR = re.compile(r'\s*([\w.]+)\s*=\s*(?:"([^"]*)"|(\S+))(?=\s|$)')
@@ -61,7 +62,7 @@ def lines(text: str) -> Iterator[Line]:
 class Parsed:
     settings: dict[str, tuple[str, Line]] = field(default_factory=dict)
     """By Slurm's own spelling of each key, where it has one."""
-    partitions: dict[str, tuple[dict[str, Any], Line]] = field(default_factory=dict)
+    partitions: dict[str, tuple[Json, Line]] = field(default_factory=dict)
     """Each as the keys of a stack file."""
     others: list[Line] = field(default_factory=list)
     """What has no field."""
@@ -82,12 +83,10 @@ def _typed(name: str, value: str) -> Any:
     return typed
 
 
-def _partition(pairs: dict[str, tuple[str, str]], node_sets: dict[str, str]) -> dict[str, Any]:
+def _partition(pairs: dict[str, tuple[str, str]], node_sets: dict[str, str]) -> Json:
     nodes = syntax.split_hosts(pairs.pop("nodes", ("", ""))[1].replace(" ", ""))
     everything = ALL in map(str.upper, nodes)
-    fields: dict[str, Any] = {
-        "node_sets": [ALL] if everything else sorted({node_sets[n] for n in nodes if n in node_sets})
-    }
+    fields: Json = {"node_sets": [ALL] if everything else sorted({node_sets[n] for n in nodes if n in node_sets})}
     if not everything and (literal := [item for item in nodes if item not in node_sets]):
         fields["nodes"] = ",".join(literal)
     extra = {}

@@ -13,6 +13,7 @@ import yaml
 
 from slurm_components.findings import KeyPath, quoted
 from slurm_components.model.overrides import Unquoted
+from slurm_components.model.plain_data import Json
 from slurm_components.model.text import UnreadableError
 
 MAX_DEPTH = 64
@@ -25,7 +26,7 @@ _NULLS = {"", "~", "null", "Null", "NULL"}
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-class Mapping(dict[str, Any]):
+class Mapping(Json):
     lines: dict[Any, int]
     with_anchors: set[str]
     """The keys under which an anchor is defined."""

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from slurm_components.findings import KeyPath, quoted, suggest
 from slurm_components.model.hooks import JobHook
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import SECTIONS
 from slurm_components.model.values import switched
 from slurm_components.stackfile import document
@@ -74,7 +75,7 @@ def _is_whole(own: document.Mapping, base: document.Mapping, path: KeyPath) -> b
     return "mounts" not in path and (_is_script(own) or _is_script(base) or is_other_secret)
 
 
-def _merged(base: Any, base_file: Path, own: Any, own_file: Path, path: KeyPath) -> Any:
+def _extended(base: Any, base_file: Path, own: Any, own_file: Path, path: KeyPath) -> Any:
     if isinstance(base, document.Mapping) and isinstance(own, str) and switched(own) == {}:
         own = document.Mapping()  # `true` adds nothing to the base's settings
         own.lines = {}
@@ -91,7 +92,7 @@ def _merged(base: Any, base_file: Path, own: Any, own_file: Path, path: KeyPath)
         if value is None and key in base:
             del merged[key], merged.lines[key]
         else:
-            merged[key] = _merged(merged.get(key), merged.files.get(key, base_file), value, own_file, (*path, key))
+            merged[key] = _extended(merged.get(key), merged.files.get(key, base_file), value, own_file, (*path, key))
             merged.files[key] = own_file
     return merged
 
@@ -99,7 +100,7 @@ def _merged(base: Any, base_file: Path, own: Any, own_file: Path, path: KeyPath)
 def _forget_settings(whole: Declarations, layer: Declarations) -> None:
     """A key of slurm.conf may stand in the cluster in one layer, and in a section of its own in the other."""
 
-    def in_cluster(declarations: Declarations) -> dict[str, Any]:
+    def in_cluster(declarations: Declarations) -> Json:
         cluster = declarations.entries.get(("cluster",))
         given = cluster.value.get("slurm_conf") if cluster and isinstance(cluster.value, dict) else None
         return given if isinstance(given, dict) else {}
@@ -126,7 +127,7 @@ def _lay_over(whole: Declarations, layer: Declarations) -> None:
             del whole.entries[path]
         elif base:
             whole.entries[path] = Declaration(
-                _merged(base.value, base.file, own.value, own.file, path), own.file, own.line
+                _extended(base.value, base.file, own.value, own.file, path), own.file, own.line
             )
         elif own.value is None and layer.extends and path[0] in SECTIONS:
             declared = (str(other[1]) for other in whole.entries if other[0] == path[0])

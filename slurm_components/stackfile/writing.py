@@ -5,6 +5,8 @@ from typing import Any
 
 import yaml
 
+from slurm_components.model.plain_data import Json
+
 # YAML 1.1 and 1.2 disagree on what looks like a number or a switch; these are quoted for both.
 _AMBIGUOUS = re.compile(r"[-+.]?[0-9][0-9a-fA-F_.:xo+-]*|[yYnN]")
 
@@ -43,7 +45,7 @@ _Compact.add_representer(dict, _collection)
 _Compact.add_representer(list, _collection)
 
 
-def stack_file(comment: str, sections: dict[str, Any]) -> str:
+def stack_file(comment: str, sections: Json) -> str:
     dumped = (
         yaml.dump({k: v}, Dumper=_Compact, sort_keys=False, allow_unicode=True, width=2**20)
         for k, v in sections.items()

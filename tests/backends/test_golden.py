@@ -1,4 +1,4 @@
-"""What release 0.1 rendered for these stacks, with the corrections that docs/upgrades.md names.
+"""What release 0.1 rendered for these stacks, with the corrections that the upgrade guide names.
 
 Users' clusters hold these objects, so a difference may restart pods.
 """

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from slurm_components.backends import site_of
 from slurm_components.backends.slinky.migration import chart_keys
-from slurm_components.backends.slinky.migration.values import merge_values, scalar
+from slurm_components.backends.slinky.migration.values import scalar
 from slurm_components.cli import main
 from slurm_components.model.partition import PartitionArgs
+from slurm_components.model.plain_data import merge, replacing
 from slurm_components.slurmconf import files, parsing, slurm, syntax
 from tests import strategies
 from tests.support import read
@@ -210,7 +211,7 @@ def test_no_value_of_a_wrong_type_crashes(tmp_path_factory, path, value):
     }
     base["controller"] = {"metrics": {"enabled": True, "serviceMonitor": {"enabled": True}}}
     folder = tmp_path_factory.mktemp("values")
-    (folder / "values").write_text(yaml.safe_dump(merge_values(base, value)))
+    (folder / "values").write_text(yaml.safe_dump(merge(base, value, replacing)))
     assert main(["import-helm", str(folder / "values"), "--chart-version=1.2", f"--out={folder}"]) in (0, 1)
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from slurm_components.backends.slinky.migration.values import merge_values
+from slurm_components.model.plain_data import merge, replacing
 from tests.cluster.slurm import SHARED
 from tests.support import eventually, stack
 
@@ -37,7 +37,7 @@ def site(shared_project):
 
 @pytest.mark.parametrize(("edit", "effect", "gone"), [pytest.param(*rest, id=name) for name, *rest in EDITS])
 def test_the_prediction_comes_true(site, edit, effect, gone):
-    site.content = merge_values(site.content, edit)
+    site.content = merge(site.content, edit, replacing)
     site.content["node_sets"] = {name: fields for name, fields in site.content["node_sets"].items() if fields}
     site.write(site.content)
     predicted = json.loads(site.command("report", "--stack=test", "--json"))

@@ -2,48 +2,30 @@
 
 import asyncio
 import contextvars
+import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pulumi
 import pytest
-from pulumi.runtime import mocks, settings
 from pydantic import ValidationError
 
 import slurm_components as slurm
+from slurm_components.components import runtime
+from slurm_components.components.recording import Recorder
 from tests.support import GOLDEN, ROOT
 
 
-class Recorder(mocks.MockMonitor, pulumi.runtime.Mocks):
-    def __init__(self):
-        super().__init__(self)
-        self.requests = []
-
-    def RegisterResource(self, request):
-        self.requests.append(request)
-        return super().RegisterResource(request)
-
-    def new_resource(self, args):
-        return args.name, args.inputs
-
-    def call(self, args):
-        return {}, None
-
-    @property
-    def objects(self):
-        return {request.name: request for request in self.requests if request.custom}
-
-
 def run(program, recorder=None):
+    """As `testing.run`, but with every request, and with the checks' errors raised."""
     recorder = recorder or Recorder()
-
-    async def main():
-        settings.configure(settings.Settings("project", "stack", monitor=recorder, engine=mocks.MockEngine(None)))
-        settings.set_root_resource(None)
-        async with asyncio.timeout(20):
-            await pulumi.runtime.run_in_stack(program)
-
-    contextvars.Context().run(asyncio.run, main())
+    running = runtime.run_mocked(program, recorder, {}, project="project", stack="stack")
+    contextvars.Context().run(asyncio.run, asyncio.wait_for(running, 20))
     return recorder
+
+
+def objects(recorder):
+    return {request.name: request for request in recorder.requests if request.custom}
 
 
 def cluster(**fields):
@@ -67,21 +49,21 @@ def test_a_member_joins_after_an_await():
         await asyncio.sleep(0.05)
         slurm.Partition("late", slurm.PartitionArgs(node_sets=["ALL"]), cluster=hpc)
 
-    assert "PartitionName=late" in run(program).objects["hpc/controller"].object["spec"]["extraConf"]
+    assert "PartitionName=late" in objects(run(program))["hpc/controller"].object["spec"]["extraConf"]
 
 
 def test_a_crash_keeps_its_exception_and_registers_no_object():
     recorder = Recorder()
     with pytest.raises(ZeroDivisionError):
         run(lambda: (cluster(), 1 / 0), recorder)
-    assert recorder.objects == {}
+    assert objects(recorder) == {}
 
 
 def test_a_clean_exit_does_not_delete_the_cluster():
     recorder = Recorder()
     with pytest.raises(SystemExit):
         run(lambda: (cluster(), sys.exit(0)), recorder)
-    assert "hpc/controller" in recorder.objects
+    assert "hpc/controller" in objects(recorder)
 
 
 def test_sealing_lets_a_program_await_outputs_and_refuses_latecomers():
@@ -152,3 +134,73 @@ def test_arguments_are_frozen_strict_and_keep_outputs_out_of_slurms_text():
 @pytest.mark.parametrize("name", slurm.__all__)
 def test_a_public_name_can_be_imported(name):
     assert getattr(slurm, name).__name__ == name
+
+
+@pytest.mark.parametrize("wrong", ["hpc", None, slurm.ClusterArgs(operator_version="1.2.1")])
+def test_a_wrong_cluster_is_named_with_its_place(wrong):
+    with pytest.raises(pulumi.RunError, match=r"test_runtime\.py:\d+: cluster= is .*Pass what slurm\.Cluster"):
+        run(lambda: slurm.NodeSet("cpu", slurm.NodeSetArgs(), cluster=wrong))
+
+
+def test_an_operators_name_in_place_of_its_component_is_explained():
+    with pytest.raises(pulumi.RunError, match=r"operator= is the text 'slinky'.*set ClusterArgs\.operator"):
+        run(lambda: slurm.Cluster("hpc", slurm.ClusterArgs(operator_version="1.2.1"), operator="slinky"))
+
+
+def test_an_sdk_that_lacks_a_part_is_refused_before_anything_is_registered():
+    def program():
+        root = pulumi.runtime.get_root_resource()
+        del root._outputs_registered
+        try:
+            cluster()
+        finally:
+            root._outputs_registered = False
+
+    recorder = Recorder()
+    with pytest.raises(pulumi.RunError, match=r"has no _outputs_registered.*pip install 'pulumi==3"):
+        run(program, recorder)
+    assert [request.type for request in recorder.requests] == ["pulumi:pulumi:Stack"]
+
+
+def test_an_sdk_that_never_calls_the_hook_fails_and_does_not_hang():
+    def program():
+        cluster()
+        del pulumi.runtime.get_root_resource().register_outputs
+
+    with pytest.raises(pulumi.RunError, match="ends a program in another way"):
+        run(program)
+
+
+def test_the_sdk_that_the_error_recommends_is_the_one_that_is_tested():
+    assert f"pulumi=={runtime.TESTED_SDK}" in (ROOT / "requirements-dev.txt").read_text().splitlines()
+
+
+def test_a_run_changes_nothing_in_the_sdk():
+    program = """
+import sys, pulumi, pulumi.runtime.mocks
+def names():
+    modules = [module for name, module in sys.modules.items() if name.split(".")[0] == "pulumi"]
+    holders = [*modules, *(value for module in modules for value in vars(module).values() if isinstance(value, type))]
+    return {(id(holder), name): value for holder in holders for name, value in vars(holder).items() if callable(value)}
+before = names()
+from slurm_components import testing
+assert testing.run(".", stack="dev").objects
+after = names()
+assert len(before) > 1000 and [key for key, value in before.items() if after[key] is not value] == []
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=ROOT, check=True)
+
+
+def test_under_set_mocks_a_member_joins_after_a_blocking_invoke():
+    def test_module():
+        asyncio.set_event_loop(asyncio.new_event_loop())
+        pulumi.runtime.set_mocks(Recorder().mocks, monitor=recorder)
+        hpc = cluster()
+        pulumi.runtime.invoke("example:index:getZones", {})
+        slurm.NodeSet("cpu", slurm.NodeSetArgs(), cluster=hpc)
+        pulumi.runtime.test(lambda: hpc.first_job)()
+
+    recorder = Recorder()
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(contextvars.Context().run, test_module).result(20)
+    assert "hpc/cpu" in objects(recorder)

@@ -14,8 +14,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from sandbox import toolchain
-from slurm_components.kube.client import Kube, Target
+from slurm_components.kube.client import Kube
 from slurm_components.kube.errors import DeniedError, UnavailableError
+from slurm_components.kube.target import Target
 from tests.support import required
 
 REVIEW = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}

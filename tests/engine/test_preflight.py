@@ -11,8 +11,9 @@ from slurm_components.backends import check_live, plan, site_of
 from slurm_components.backends.slinky.sections import KINDS
 from slurm_components.deploy import survey
 from slurm_components.deploy.snapshot import snapshot_of
-from slurm_components.kube.client import Kube, Target
+from slurm_components.kube.client import Kube
 from slurm_components.kube.errors import UnavailableError
+from slurm_components.kube.target import Target
 from slurm_components.rules.snapshot import Run
 from tests.support import SOPERATOR, Project, control_plane, read, stack
 

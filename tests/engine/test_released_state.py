@@ -1,4 +1,4 @@
-"""State that a released version wrote opens with this one, which changes only what docs/upgrades.md names."""
+"""State that a released version wrote opens with this one, which changes only what the upgrade guide names."""
 
 import io
 import json

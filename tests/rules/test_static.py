@@ -2,9 +2,9 @@ import copy
 
 import pytest
 
-from slurm_components.backends import RULES, check_stack
+from slurm_components.backends import RULES, check_folder
 from slurm_components.findings import dotted
-from slurm_components.stackfile.stack import read_stack
+from slurm_components.stackfile.folder import read_folder
 from tests.rules.static_cases import A_MOUNT, CASES, DBD, KEYS, OLD, SCRIPTS, batch, conf, cpu, mounts, with_files
 from tests.support import PLAIN, ROOT, findings, stack
 
@@ -56,7 +56,7 @@ def test_ordinary_stacks_have_no_finding(tmp_path, content):
 
 @pytest.mark.parametrize("name", ["dev", "local", "portable", "prod", "staging"])
 def test_the_examples_have_no_finding(name):
-    assert check_stack(read_stack(ROOT / "stacks" / name)) == []
+    assert check_folder(read_folder(ROOT / "stacks" / name)) == []
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import example, given, settings
 
-from slurm_components.backends import RULES, check_stack, site_of
+from slurm_components.backends import RULES, check_folder, site_of
 from slurm_components.findings import errors
 from slurm_components.rules.static.setting_values import objection
 from slurm_components.slurmconf import files, keys, slurm, syntax
@@ -20,7 +20,7 @@ def judge(content):
     """The errors that the rules find, whether slurmctld started, and what it then says."""
     with tempfile.TemporaryDirectory() as folder:
         loaded = read(Path(folder), content)
-    return errors(check_stack(loaded)), *slurmctld.start(
+    return errors(check_folder(loaded)), *slurmctld.start(
         slurm.slurm_conf(site_of(loaded.declared)), files.config_files(site_of(loaded.declared))
     )
 

@@ -7,12 +7,12 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slurm_components.backends import check_stack, site_of
+from slurm_components.backends import check_folder, site_of
 from slurm_components.findings import dotted
 from slurm_components.model.text import UnreadableError
 from slurm_components.slurmconf import slurm
 from slurm_components.stackfile import document
-from slurm_components.stackfile.stack import read_stack
+from slurm_components.stackfile.folder import read_folder
 from slurm_components.stackfile.writing import to_yaml
 from tests.support import findings, read, stack
 
@@ -43,7 +43,7 @@ login_sets:
 
 def test_scalars_mean_what_the_writer_meant(tmp_path):
     loaded = read(tmp_path, TEXT)
-    assert check_stack(loaded) == []
+    assert check_folder(loaded) == []
     lines = slurm.slurm_conf(site_of(loaded.declared)).splitlines()
     assert {"DisableRootJobs=NO", "ReturnToService=0", "MaxJobCount=1000000", "MailDomain=25.10"} < set(lines)
     assert (
@@ -66,7 +66,7 @@ def test_any_encoding_and_line_end_reads_the_same(tmp_path, encoding, ending):
         "README": b"{",
     }.items():
         (tmp_path / name).write_bytes(content)
-    loaded = read_stack(tmp_path)
+    loaded = read_folder(tmp_path)
     assert (loaded.findings, loaded.declared) == ([], expected)
 
 
@@ -140,7 +140,7 @@ partitions:
 )
 def test_an_unreadable_file_is_refused_with_its_cause(tmp_path, content, line, words):
     (tmp_path / "a.yaml").write_bytes(content)
-    [finding] = check_stack(read_stack(tmp_path))
+    [finding] = check_folder(read_folder(tmp_path))
     assert finding.place == f"{tmp_path}/a.yaml:{line}"
     assert words in str(finding)
     assert "canary" not in str(finding)
@@ -148,7 +148,7 @@ def test_an_unreadable_file_is_refused_with_its_cause(tmp_path, content, line, w
 
 def test_overrides_replace_values_and_must_name_something(tmp_path):
     read(tmp_path, TEXT)
-    loaded = read_stack(tmp_path, {"node_sets": {"cpu": {"replicas": 7}, "cpus": {}, "bare": {"weight": -1}}})
+    loaded = read_folder(tmp_path, {"node_sets": {"cpu": {"replicas": 7}, "cpus": {}, "bare": {"weight": -1}}})
     assert (loaded.declared.node_sets["cpu"].replicas, loaded.declared.node_sets["cpu"].memory) == (7, "32Gi")
     assert [(f.place, dotted(f.path)) for f in loaded.findings] == [
         ("overrides", "node_sets.cpus"),

@@ -5,9 +5,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slurm_components.backends import check_stack
+from slurm_components.backends import check_folder
 from slurm_components.cli import main
-from slurm_components.stackfile.stack import read_stack
+from slurm_components.stackfile.folder import read_folder
 
 BASE = """\
 cluster:
@@ -36,7 +36,7 @@ def layered(tmp_path, monkeypatch):
         for name, text in (given | {name.replace("_", "/") + ".yaml": text for name, text in files.items()}).items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text)
-        return read_stack((tmp_path / "dev").relative_to(tmp_path))
+        return read_folder((tmp_path / "dev").relative_to(tmp_path))
 
     return read
 
@@ -45,7 +45,7 @@ def test_mappings_merge_lists_replace_and_null_removes(layered):
     stack = layered(
         "extends: ../base\nnode_sets: {cpu: {replicas: 1, features: [c], memory: null}, h100: null}\npartitions:\n"
     )
-    assert check_stack(stack) == []
+    assert check_folder(stack) == []
     [(name, args)] = stack.declared.node_sets.items()
     assert (name, args.replicas, args.features, args.memory) == ("cpu", 1, ["c"], None)
     assert list(stack.declared.partitions) == ["batch"]
@@ -135,14 +135,14 @@ def test_a_finding_points_at_the_line_that_won(layered, capsys):
     ids=range(9),
 )
 def test_a_wrong_base_is_one_clear_error(layered, own, files, place, words):
-    [finding] = check_stack(layered(own, **files))
+    [finding] = check_folder(layered(own, **files))
     assert (finding.place, finding.severity) == (place, "error")
     assert words in str(finding)
 
 
 def test_a_base_in_a_subfolder_is_not_called_unread(layered):
     stack = layered("extends: [../base, more]", dev_more_a="node_sets: {cpu: {weight: 1}}")
-    assert (check_stack(stack), stack.declared.node_sets["cpu"].weight) == ([], 1)
+    assert (check_folder(stack), stack.declared.node_sets["cpu"].weight) == ([], 1)
 
 
 LABELS = st.dictionaries(st.sampled_from("abcd"), st.sampled_from("xyz"))
@@ -158,4 +158,4 @@ def test_layers_read_as_one_file_with_the_merged_values(tmp_path_factory, base, 
         yaml.safe_dump({"extends": "base.yaml", "node_sets": {"a": {"labels": own | dict.fromkeys(removed)}}})
     )
     merged = {key: value for key, value in (base | own).items() if key not in removed}
-    assert read_stack(folder / "own.yaml").declared.node_sets["a"].labels == merged
+    assert read_folder(folder / "own.yaml").declared.node_sets["a"].labels == merged

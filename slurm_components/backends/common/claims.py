@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from slurm_components.backends.common.objects import Object, Stage, manifest
-from slurm_components.kube.manifests import Json, compact
+from slurm_components.kube.manifests import compact
 from slurm_components.model.daemons import ClaimSettings
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 
 

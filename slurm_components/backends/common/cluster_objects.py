@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from slurm_components.backends.common.objects import Object, Stage, manifest
-from slurm_components.kube.manifests import merge
+from slurm_components.model.plain_data import merge
 from slurm_components.model.site import Site
 
 _CLUSTER_SCOPED = {

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from slurm_components.backends.common.conditions import Condition, job
-from slurm_components.kube.manifests import Json, merge
+from slurm_components.model.plain_data import Json, merge
 
 if TYPE_CHECKING:
     from slurm_components.kube.client import Kube

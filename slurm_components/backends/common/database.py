@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from slurm_components.backends.common import pods
 from slurm_components.backends.common.objects import Object, SecretSlot, SecretValue, Stage, manifest, random_text
-from slurm_components.kube.manifests import Json, compact
+from slurm_components.kube.manifests import compact
 from slurm_components.model.accounting import Accounting, MariaDb
+from slurm_components.model.plain_data import Json
+from slurm_components.model.quantities import amount
 from slurm_components.model.site import Site
-from slurm_components.model.values import size_in_bytes
 
 _DATABASE, _USER = "slurm_acct_db", "slurm"
 
@@ -27,7 +28,7 @@ def _mariadb(site: Site, args: MariaDb, secret: Json) -> Iterator[Object]:
         **pods.image(site, "mariadb", args.image),
         # slurmdbd's rollups hold locks for long.
         "args": [
-            f"--innodb-buffer-pool-size={(size_in_bytes(args.memory) or 0) >> 21}M",
+            f"--innodb-buffer-pool-size={int(amount(args.memory)) >> 21}M",
             "--innodb-lock-wait-timeout=900",
         ],
         "env": [

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from slurm_components.backends.common.conditions import Condition, Progress, RefusedError
 from slurm_components.backends.common.slurm_client import FatalError
@@ -11,7 +12,7 @@ from slurm_components.findings import dotted, printable
 from slurm_components.kube import diagnosis
 from slurm_components.kube.errors import DeniedError
 from slurm_components.model.site import Site
-from slurm_components.rules import tracing
+from slurm_components.rules import log_lines
 
 _RECOVERY_SECONDS = 8
 """A daemon that died of a passing cause, such as a name that does not resolve yet, is back within this time."""
@@ -24,8 +25,8 @@ _KEEPS_OLD_FILES = "slurmctld goes on with its earlier files, but would not surv
 
 
 def refusal(site: Site, subject: str, log: str, state: str) -> RefusedError:
-    said = tracing.complaint(log)
-    place = tracing.origin(site, "", said)
+    said = log_lines.complaint(log)
+    place = log_lines.origin(site, "", said)
     return RefusedError(
         f"{subject} refuses what was just written{f' ({dotted(place)})' if place else ''}: {printable(said)}\n"
         f"{state}\nNothing that comes after it was written. To go back, undo the change and run up again."
@@ -56,13 +57,19 @@ def starting(progress: Progress, condition: Condition, is_written: Callable[[], 
             return missing
         if log := diagnosis.fatal_log(kube, name, daemon):
             uid = pod["metadata"]["uid"]
-            is_lasting = time.monotonic() - failing_since.setdefault(uid, time.monotonic()) > _RECOVERY_SECONDS
-            if is_lasting and uid not in earlier:
+            keeps_failing = time.monotonic() - failing_since.setdefault(uid, time.monotonic()) > _RECOVERY_SECONDS
+            if keeps_failing and uid not in earlier:
                 raise refusal(progress.site, daemon, log, _DOWN[daemon])
             # It died of earlier files. supervisord has given up, and the kubelet would take ten minutes to notice.
-            if is_lasting and progress.site.cluster.controller.state.persistent:  # else the queue is in the pod
+            if keeps_failing and progress.site.cluster.controller.state.persistent:  # else the queue is in the pod
                 with suppress(DeniedError):
                     kube.delete("Pod", name)
         return missing
 
     return replace(condition, pending=pending)
+
+
+def new_configuration(progress: Progress, pending: Callable[[], str | None], explain: Callable[[], str]) -> Condition:
+    """The wait for slurmctld to load its new files, which ends early if slurmctld refuses them."""
+    subject = "slurmctld to answer with this configuration"
+    return Condition(subject, partial(reading_files, progress, pending), explain, optional=True)

@@ -4,8 +4,9 @@ import shlex
 from collections.abc import Mapping
 
 from slurm_components.backends.common import pods
-from slurm_components.kube.manifests import Json, compact
+from slurm_components.kube.manifests import compact
 from slurm_components.model.mounts import Mount
+from slurm_components.model.plain_data import Json
 from slurm_components.model.pod import Pod
 from slurm_components.model.site import Site
 

@@ -8,7 +8,8 @@ from enum import IntEnum, auto
 from typing import Any
 
 from slurm_components.findings import KeyPath
-from slurm_components.kube.manifests import Json, compact
+from slurm_components.kube.manifests import compact
+from slurm_components.model.plain_data import Json
 from slurm_components.model.secrets import Secret, SecretSource
 from slurm_components.model.site import Site
 

@@ -2,7 +2,8 @@
 
 from slurm_components.backends.common.labels import NODE_SET_LABEL
 from slurm_components.kube import diagnosis
-from slurm_components.kube.manifests import Json, dig
+from slurm_components.kube.manifests import dig
+from slurm_components.model.plain_data import Json
 from slurm_components.rules.views import PodView
 from slurm_components.slurmconf import profiles
 

@@ -5,10 +5,11 @@ from typing import Any
 
 from slurm_components.backends.common.labels import TASK_LABEL
 from slurm_components.backends.common.objects import manifest
-from slurm_components.kube.manifests import Json, compact, merge
+from slurm_components.kube.manifests import compact
 from slurm_components.kube.scheduling import LINUX
 from slurm_components.model.inputs import Input
 from slurm_components.model.nodeset import NodeSetArgs
+from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.pod import Placement, Pod
 from slurm_components.model.site import Site
 

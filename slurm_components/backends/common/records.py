@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from slurm_components.backends.common.objects import Object, Stage, config_map
-from slurm_components.kube.manifests import Json, checksum
+from slurm_components.kube.manifests import checksum
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.slurmconf import records
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from slurm_components.backends.common.objects import Object, Stage, manifest
-from slurm_components.kube.manifests import Json
 from slurm_components.model.inputs import derive
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 
 _RBAC = "rbac.authorization.k8s.io"

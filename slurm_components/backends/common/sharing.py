@@ -12,10 +12,11 @@ from slurm_components.backends.common import sssd
 from slurm_components.backends.common.configless import keys
 from slurm_components.backends.common.labels import TEAM_LABEL
 from slurm_components.backends.common.objects import Object, Stage, manifest
-from slurm_components.kube.manifests import PREFIX, Json, checksum, compact
+from slurm_components.kube.manifests import PREFIX, checksum, compact
 from slurm_components.model.base import Model
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.inputs import Input, derive
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import SECTIONS, Declared, Site
 from slurm_components.model.teams import Team
 from slurm_components.slurmconf import members, partitions, syntax
@@ -79,7 +80,7 @@ def published(site: Site) -> "Input[str]":
     return _as_json({"cluster": cluster, **sections})
 
 
-def _members(data: Mapping[str, Any], section: str) -> dict[str, Any]:
+def _members(data: Mapping[str, Any], section: str) -> Json:
     model = SECTIONS[section].model
     return {
         name: model.model_validate(fields, context={"folder": None}) for name, fields in data.get(section, {}).items()
@@ -90,7 +91,7 @@ def read_published(name: str, namespace: str, text: str) -> Declared:
     """Raises ValueError if this release of the library cannot read it."""
     data = json.loads(text)
     cluster = ClusterArgs.model_validate({**data.get("cluster", {}), "namespace": namespace}, context={"folder": None})
-    sections: dict[str, Any] = {section: _members(data, section) for section in SECTIONS}
+    sections: Json = {section: _members(data, section) for section in SECTIONS}
     return Declared(name, cluster, **sections)
 
 

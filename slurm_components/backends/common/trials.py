@@ -7,8 +7,9 @@ from typing import Any
 from slurm_components.backends.common import mounts, pods
 from slurm_components.backends.common.objects import Object
 from slurm_components.findings import KeyPath
-from slurm_components.kube.manifests import Json, compact, dig, merge
+from slurm_components.kube.manifests import compact, dig
 from slurm_components.model.inputs import derive, holds_output, known
+from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.pod import Placement, Pod
 from slurm_components.model.site import Site
 from slurm_components.rules.snapshot import Snapshot

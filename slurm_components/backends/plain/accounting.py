@@ -7,9 +7,10 @@ from slurm_components.backends.common.configless import conventions
 from slurm_components.backends.common.configless.accounting import record_objects
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.plain import controller, workloads
-from slurm_components.kube.manifests import PREFIX, Json
+from slurm_components.kube.manifests import PREFIX
 from slurm_components.model.accounting import Accounting
 from slurm_components.model.inputs import derive
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.slurmconf import syntax
 

@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from slurm_components.backends.base import Backend, Reads
 from slurm_components.backends.common.configless import (
     conventions,
-    day_two_rules,
-    hardware_rules,
     hooks,
     keys,
     pod_rules,
     trials,
     usage,
 )
-from slurm_components.backends.common.configless import rules as shared_rules
+from slurm_components.backends.common.configless.all_rules import CONFIGLESS_RULES
 from slurm_components.backends.common.objects import Object
 from slurm_components.backends.plain import (
     accounting,
@@ -52,7 +50,7 @@ PLAIN = Backend(
         plain_node_sets=lambda site: {*site.node_sets, *site.cluster.external_node_sets},
     ),
     supported=rules.SUPPORTED,
-    rules=(*rules_in(rules, shared_rules, pod_rules, hardware_rules, day_two_rules), unknown_volume),
+    rules=(*rules_in(rules), *CONFIGLESS_RULES, unknown_volume),
     custom_kinds={},
     objects=_objects,
     reads=lambda _: Reads((*reading.WORKER_KINDS, "Deployment", "Service")),

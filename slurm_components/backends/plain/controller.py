@@ -7,8 +7,9 @@ from slurm_components.backends.common.configless import conventions, daemons, ke
 from slurm_components.backends.common.configless.accounting import client_settings
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.plain import workloads
-from slurm_components.kube.manifests import Json, compact
+from slurm_components.kube.manifests import compact
 from slurm_components.model.daemons import ServiceMonitor
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.slurmconf import slurm, syntax
 

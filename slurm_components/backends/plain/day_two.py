@@ -6,7 +6,7 @@ from slurm_components.backends.common.conditions import Condition, Progress
 from slurm_components.backends.common.configless import backup, metrics, network, reservations
 from slurm_components.backends.common.objects import Object
 from slurm_components.backends.plain import topology
-from slurm_components.kube.manifests import Json
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 
 

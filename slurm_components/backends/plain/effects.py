@@ -17,7 +17,8 @@ from slurm_components.backends.common.effects import (
 from slurm_components.backends.plain import reading
 from slurm_components.backends.plain.scripts import roll
 from slurm_components.backends.plain.workers import JOINING
-from slurm_components.kube.manifests import Json, compact, dig
+from slurm_components.kube.manifests import compact, dig
+from slurm_components.model.plain_data import Json
 
 OF_WORKERS_HELPERS = dict.fromkeys(("scripts", "roll", "worker-service", "ssh-config"), NOTHING)
 """By purpose. They come with plain workers on any back end."""

@@ -6,10 +6,11 @@ from slurm_components.backends.common.labels import NODE_SET_LABEL, SETTINGS_ANN
 from slurm_components.backends.plain.scripts import roll
 from slurm_components.backends.plain.workloads import CLUSTER_LABEL
 from slurm_components.kube import field_managers
-from slurm_components.kube.manifests import ByKind, Json, dig
-from slurm_components.kube.quantities import amount
+from slurm_components.kube.manifests import ByKind, dig
 from slurm_components.kube.workloads import Rollout
 from slurm_components.model.inputs import holds_output
+from slurm_components.model.plain_data import Json
+from slurm_components.model.quantities import amount
 from slurm_components.model.site import Site
 from slurm_components.model.versions import VERSION_ANNOTATION, version_in
 from slurm_components.rules.views import ClusterView, ControllerView, NodeSetView, PodView

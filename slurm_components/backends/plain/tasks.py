@@ -5,7 +5,7 @@ import shlex
 from slurm_components.backends.common import pods
 from slurm_components.backends.common.configless import daemons, jobs
 from slurm_components.backends.common.objects import manifest
-from slurm_components.kube.manifests import Json
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 
 

@@ -9,9 +9,10 @@ from slurm_components.backends.common.labels import NODE_SET_LABEL
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.plain import rolling, ssh, workloads
 from slurm_components.backends.plain.scripts import roll
-from slurm_components.kube.manifests import Json, dig
+from slurm_components.kube.manifests import dig
 from slurm_components.model.inputs import derive
 from slurm_components.model.nodeset import NodeSetArgs
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.slurmconf import nodes
 

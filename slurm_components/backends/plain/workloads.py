@@ -7,10 +7,11 @@ from slurm_components.backends.common import pods
 from slurm_components.backends.common.configless import daemons, hooks
 from slurm_components.backends.common.objects import Object, config_map, manifest
 from slurm_components.findings import KeyPath
-from slurm_components.kube.manifests import PREFIX, Json, compact, dig, merge
+from slurm_components.kube.manifests import PREFIX, compact, dig
 from slurm_components.model.inputs import derive
 from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.nodeset import NodeSetArgs
+from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.pod import Pod, Service
 from slurm_components.model.site import Site
 

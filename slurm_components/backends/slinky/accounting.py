@@ -7,8 +7,9 @@ from slurm_components.backends.common.configless import daemons, keys
 from slurm_components.backends.common.configless.accounting import record_objects
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.slinky import sections
-from slurm_components.kube.manifests import Json, compact
+from slurm_components.kube.manifests import compact
 from slurm_components.model.accounting import Accounting
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.slurmconf import syntax
 

@@ -9,9 +9,10 @@ a webhook that puts privilege back.
 from collections.abc import Iterator
 
 from slurm_components.backends.common.objects import Object, Stage, manifest
-from slurm_components.kube.manifests import PREFIX, Json
+from slurm_components.kube.manifests import PREFIX
 from slurm_components.model.inputs import derive
 from slurm_components.model.nodeset import NodeSetArgs
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 
 LABEL = f"{PREFIX}/unprivileged"

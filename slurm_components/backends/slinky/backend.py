@@ -6,15 +6,13 @@ from typing import TYPE_CHECKING
 from slurm_components.backends.base import Backend, Reads
 from slurm_components.backends.common.configless import (
     conventions,
-    day_two_rules,
-    hardware_rules,
     hooks,
     keys,
     pod_rules,
     trials,
     usage,
 )
-from slurm_components.backends.common.configless import rules as shared_rules
+from slurm_components.backends.common.configless.all_rules import CONFIGLESS_RULES
 from slurm_components.backends.common.objects import Object
 from slurm_components.backends.plain import day_two
 from slurm_components.backends.plain import rules as plain_rules
@@ -88,7 +86,8 @@ SLINKY = Backend(
     ),
     supported=rules.SUPPORTED,
     rules=(
-        *rules_in(rules, shared_rules, pod_rules, hardware_rules, day_two_rules),
+        *rules_in(rules),
+        *CONFIGLESS_RULES,
         plain_rules.immutable_field,
         unknown_volume,
     ),

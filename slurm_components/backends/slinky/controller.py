@@ -8,8 +8,9 @@ from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.common.sharing import files_name
 from slurm_components.backends.common.usage import token_secret
 from slurm_components.backends.slinky import sections
-from slurm_components.kube.manifests import Json, compact
+from slurm_components.kube.manifests import compact
 from slurm_components.model.daemons import Metrics, State
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.slurmconf import partitions, slurm, syntax

@@ -5,8 +5,9 @@ from slurm_components.backends.common.labels import SETTINGS_ANNOTATION, TEAM_LA
 from slurm_components.backends.plain import reading as plain
 from slurm_components.backends.slinky import admission
 from slurm_components.kube import field_managers
-from slurm_components.kube.manifests import ByKind, Json, dig
+from slurm_components.kube.manifests import ByKind, dig
 from slurm_components.kube.workloads import Rollout
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.model.versions import VERSION_ANNOTATION, version_in
 from slurm_components.rules.views import ClusterView, ControllerView, NodeSetView, PodView

@@ -15,7 +15,7 @@ from slurm_components.model.site import Site
 from slurm_components.model.versions import is_newer
 from slurm_components.rules.rule import Problem, Problems, error, live_error, live_warning, warning
 from slurm_components.rules.snapshot import Snapshot
-from slurm_components.rules.static.given import place_of
+from slurm_components.rules.static.given_settings import place_of
 from slurm_components.slurmconf import syntax
 
 SUPPORTED = SHARED | fields(

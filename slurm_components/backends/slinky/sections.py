@@ -1,7 +1,8 @@
 """Slinky's kinds, and the Service section that they share."""
 
 from slurm_components.backends.common.objects import manifest
-from slurm_components.kube.manifests import Json, compact
+from slurm_components.kube.manifests import compact
+from slurm_components.model.plain_data import Json
 from slurm_components.model.pod import Service
 from slurm_components.model.site import Site
 

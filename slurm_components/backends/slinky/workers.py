@@ -10,8 +10,9 @@ from slurm_components.backends.plain import workers as plain_workers
 from slurm_components.backends.plain import workloads as plain_workloads
 from slurm_components.backends.slinky import admission, sections
 from slurm_components.backends.slinky.reading import NODE_NAME_LABEL
-from slurm_components.kube.manifests import Json, compact, merge
+from slurm_components.kube.manifests import compact
 from slurm_components.model.nodeset import STRATEGIES, NodeSetArgs, UpdateStrategy
+from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.site import Site
 from slurm_components.slurmconf import nodes
 

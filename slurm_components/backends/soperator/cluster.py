@@ -8,11 +8,12 @@ from slurm_components.backends.common import database, pods
 from slurm_components.backends.common.objects import Object, Stage, manifest
 from slurm_components.backends.soperator import containers, files, jail
 from slurm_components.backends.soperator.conventions import SLURMDBD_FIELDS
-from slurm_components.kube.manifests import Json, compact
+from slurm_components.kube.manifests import compact
 from slurm_components.model.accounting import Accounting
 from slurm_components.model.inputs import derive
 from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.partition import ALL, PartitionArgs
+from slurm_components.model.plain_data import Json
 from slurm_components.model.pod import Pod, Service
 from slurm_components.model.site import Site
 from slurm_components.slurmconf import partitions, slurm, syntax

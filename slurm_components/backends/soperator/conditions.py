@@ -11,10 +11,11 @@ from slurm_components.backends.common.objects import Stage
 from slurm_components.backends.common.slurm_client import Slurm
 from slurm_components.backends.soperator import jail, reading
 from slurm_components.kube import diagnosis
-from slurm_components.kube.manifests import Json, dig
-from slurm_components.kube.quantities import amount
+from slurm_components.kube.manifests import dig
 from slurm_components.kube.workloads import Rollout
 from slurm_components.model.cluster import Wait
+from slurm_components.model.plain_data import Json
+from slurm_components.model.quantities import amount
 from slurm_components.model.site import Site
 from slurm_components.slurmconf import parsing
 
@@ -97,12 +98,7 @@ def _configured(progress: Progress) -> Condition:
         return Slurm(kube, site.names.controller_pod).lacks(files | own)
 
     explain = partial(diagnosis.explain, kube, _labels(site), site.names.controller)
-    return Condition(
-        "slurmctld to answer with this configuration",
-        partial(fatal_errors.reading_files, progress, pending),
-        explain,
-        optional=True,
-    )
+    return fatal_errors.new_configuration(progress, pending, explain)
 
 
 def _workers(kube: "Kube", site: Site) -> Condition:

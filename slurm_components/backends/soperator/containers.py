@@ -1,7 +1,8 @@
 """The sections that Soperator's two kinds describe containers with."""
 
 from slurm_components.backends.common import pods, sssd
-from slurm_components.kube.manifests import Json, compact
+from slurm_components.kube.manifests import compact
+from slurm_components.model.plain_data import Json
 from slurm_components.model.pod import Pod
 from slurm_components.model.site import Site
 

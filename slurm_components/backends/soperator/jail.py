@@ -7,10 +7,10 @@ from slurm_components.backends.common import claims, mounts, pods, start_hooks
 from slurm_components.backends.common.objects import Object
 from slurm_components.backends.common.usage import Shell
 from slurm_components.findings import KeyPath
-from slurm_components.kube.manifests import Json
 from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.mounts import Mount
 from slurm_components.model.nodeset import NodeSetArgs
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 
 ROOT = "/mnt/jail"

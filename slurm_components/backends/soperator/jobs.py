@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from slurm_components.backends.common import mounts, pods, records
 from slurm_components.backends.common.objects import Object, Stage, config_map
 from slurm_components.backends.soperator import containers, jail
-from slurm_components.kube.manifests import Json
 from slurm_components.model.mounts import Mount
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 
 _UPPER = f"{jail.ROOT}.upper"

@@ -3,8 +3,9 @@
 from slurm_components.backends.common import pod_views
 from slurm_components.backends.soperator.conventions import PARENT_ANNOTATION
 from slurm_components.kube import field_managers
-from slurm_components.kube.manifests import ByKind, Json, dig
+from slurm_components.kube.manifests import ByKind, dig
 from slurm_components.model.inputs import holds_output
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.model.versions import version_in
 from slurm_components.rules.views import ClusterView, ControllerView, NodeSetView, PodView

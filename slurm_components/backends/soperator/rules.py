@@ -3,10 +3,11 @@
 from typing import Any
 
 from slurm_components.kube import crds
-from slurm_components.kube.manifests import Json, dig, is_applied
+from slurm_components.kube.manifests import dig, is_applied
 from slurm_components.model.inputs import known
+from slurm_components.model.plain_data import Json
+from slurm_components.model.quantities import amount
 from slurm_components.model.site import Site
-from slurm_components.model.values import cpu_count
 from slurm_components.rules.rule import Problem, Problems, error, live_error, live_warning, warning
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.rules.static.names import over_limits
@@ -80,7 +81,7 @@ def gpus_without_worker(site: Site) -> Problems:
 def too_few_cpus(site: Site) -> Problems:
     """On Soperator, also fewer CPUs than GPUs, where a worker that states none gets one."""
     for name, args in site.node_sets.items():
-        cpus = cpu_count(args.cpus or site.conventions.worker_size["cpu"])
+        cpus = amount(args.cpus or site.conventions.worker_size["cpu"])
         if args.gpus and not args.cpu_layout and cpus < args.gpus.count:
             problem = f"each worker has {args.gpus.count} GPUs and {cpus} CPU, so jobs cannot use them all"
             yield Problem(("node_sets", name, "cpus"), problem, "Give it the CPUs of its machine.")

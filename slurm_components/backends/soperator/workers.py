@@ -8,11 +8,12 @@ from slurm_components.backends.common import pods
 from slurm_components.backends.common.objects import Object, Stage, manifest
 from slurm_components.backends.soperator import containers, jail
 from slurm_components.backends.soperator.conventions import PARENT_ANNOTATION, WORKER_SIZE
-from slurm_components.kube.manifests import Json, compact, merge
+from slurm_components.kube.manifests import compact
 from slurm_components.model.inputs import derive
 from slurm_components.model.nodeset import Gpus, NodeSetArgs
+from slurm_components.model.plain_data import Json, merge
+from slurm_components.model.quantities import amount
 from slurm_components.model.site import Site
-from slurm_components.model.values import cpu_count
 from slurm_components.slurmconf import nodes, syntax
 
 _SHAPE = ("Boards", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore", "Sockets", "CPUs", "Procs")
@@ -54,7 +55,7 @@ def _shape(args: NodeSetArgs) -> Json:
     given["SocketsPerBoard"] = given["SocketsPerBoard"] or given.pop("Sockets")
     shape = {key: int(given[key]) if given[key].isdecimal() else 1 for key in _SHAPE[:4]}
     if free := next((key for key in ("CoresPerSocket", "SocketsPerBoard") if not given[key]), None):
-        shape[free] = max(1, int(cpu_count(args.cpus or WORKER_SIZE["cpu"])) // max(1, math.prod(shape.values())))
+        shape[free] = max(1, int(amount(args.cpus or WORKER_SIZE["cpu"])) // max(1, math.prod(shape.values())))
     return {"CPUs": math.prod(shape.values()), **{key: number for key, number in shape.items() if not given[key]}}
 
 

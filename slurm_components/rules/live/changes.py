@@ -9,8 +9,8 @@ from slurm_components.model.accounting import MariaDb
 from slurm_components.model.daemons import ClaimSettings
 from slurm_components.model.inputs import holds_output, known
 from slurm_components.model.operators import OPERATORS
+from slurm_components.model.quantities import amount
 from slurm_components.model.site import Site
-from slurm_components.model.values import size_in_bytes
 from slurm_components.model.versions import SLURM_RELEASES, WINDOW, releases_between, series
 from slurm_components.rules.rule import Problem, Problems, live_error
 from slurm_components.rules.snapshot import Snapshot
@@ -80,7 +80,7 @@ def _node_set_changes(snapshot: Snapshot) -> Problems:
 
 
 def _claim_changes(path: KeyPath, live: Claim | None, given: ClaimSettings | MariaDb) -> Problems:
-    if live and size_in_bytes(live.size) not in (None, size_in_bytes(given.size)):
+    if live and amount(live.size) not in (0, amount(given.size)):
         remedy = f"Set it back, or first resize claim {live.name} with kubectl."
         yield Problem((*path, "size"), f"the claim has {live.size}, not {given.size}", remedy)
     if live and known(given.storage_class) not in (None, live.storage_class):

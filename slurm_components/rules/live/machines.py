@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from slurm_components.findings import KeyPath, nearest
-from slurm_components.kube.quantities import amount
 from slurm_components.kube.scheduling import Machine, Needs
+from slurm_components.model.quantities import amount
 from slurm_components.model.site import Site
 from slurm_components.rules.placement import Workload
 from slurm_components.rules.rule import Problem, Problems, live_error, live_warning

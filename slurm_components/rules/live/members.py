@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
 
 from slurm_components.findings import Finding, dotted, errors
 from slurm_components.model.partition import ALL, PartitionArgs
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import SECTIONS, Declared, Site
 from slurm_components.model.teams import Team
 from slurm_components.model.versions import WINDOW, is_newer, releases_between, series, version_in
@@ -98,7 +98,7 @@ def breaks_member(site: Site, snapshot: Snapshot) -> Problems:
         return
     known = [finding for rule in static.RULES for finding in rule.findings(site)]
     if published:
-        sections: dict[str, Any] = {section: published.members(section) for section in SECTIONS}
+        sections: Json = {section: published.members(section) for section in SECTIONS}
         known += _static_errors(replace(site, cluster=published.cluster, **sections), snapshot)
     members = {(_SECTION[member.kind], member.name): member for member in snapshot.sharing.members}
     for finding in _static_errors(site, snapshot):

@@ -90,13 +90,13 @@ def external_partitions(site: Site, snapshot: Snapshot) -> Problems:
 def fragile_partition(site: Site, snapshot: Snapshot) -> Problems:
     """A portal's partition line names something that can go away, and slurmctld would not start without it."""
     # node-set-in-use keeps the cluster's own NodeSets from going away.
-    lasting = {prefix + name for name in site.node_sets for prefix in ("", NODE_SET_PREFIX)}
+    own_node_sets = {prefix + name for name in site.node_sets for prefix in ("", NODE_SET_PREFIX)}
     for source in _sources(site, snapshot) if site.cluster.external_members else ():
-        safe = {*lasting, *members.defined_node_sets(source.text)}
+        safe = {*own_node_sets, *members.defined_node_sets(source.text)}
         for line in members.partition_lines(source.text).values():
             for name in (name for name in members.named_nodes(line) if name not in safe):
                 bare = name.removeprefix(NODE_SET_PREFIX)
-                lasting_name = NODE_SET_PREFIX + bare
-                remedy = f"Write 'NodeSet={lasting_name} Feature={bare}' above it, and name {lasting_name}."
+                safe_name = NODE_SET_PREFIX + bare
+                remedy = f"Write 'NodeSet={safe_name} Feature={bare}' above it, and name {safe_name}."
                 problem = f"{source.place(line)} stops slurmctld whenever {name!r} does not exist"
                 yield Problem(source.path, problem, "Name NodeSets, and not nodes." if "[" in name else remedy)

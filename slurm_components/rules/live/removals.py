@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from slurm_components.findings import Finding, KeyPath
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.partition import ALL
+from slurm_components.model.quantities import amount
 from slurm_components.model.site import Site
-from slurm_components.model.values import cpu_count, size_in_bytes
 from slurm_components.rules.queue import Node, can_run
 from slurm_components.rules.rule import Problem, Problems, live_error
 from slurm_components.rules.snapshot import Ledger, Snapshot, fingerprint
@@ -52,8 +52,8 @@ def _planned_node(site: Site, name: str, args: NodeSetArgs) -> Node:
         features=[name, *args.features],
         gres=f"gpu:{args.gpus.gres_type or 'any'}:{args.gpus.count}" if args.gpus else "",
         partitions=[key for key, each in site.partitions.items() if {name, ALL} & set(each.members)],
-        cpus=float(cpu_count(args.cpus)) if args.cpus else math.inf,
-        megabytes=(size_in_bytes(args.memory or "") or math.inf) / 2**20,
+        cpus=float(amount(args.cpus)) if args.cpus else math.inf,
+        megabytes=(float(amount(args.memory)) or math.inf) / 2**20,
     )
 
 

@@ -7,7 +7,7 @@ from slurm_components.model.site import Site
 from slurm_components.rules.live.removals import some_of
 from slurm_components.rules.rule import Problem, Problems, live_error
 from slurm_components.rules.snapshot import Snapshot
-from slurm_components.rules.static.given import place_of
+from slurm_components.rules.static.given_settings import place_of
 from slurm_components.slurmconf import parsing
 
 _FORGOTTEN = "slurmctld may forget every job"

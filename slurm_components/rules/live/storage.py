@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from slurm_components.findings import KeyPath, suggest
-from slurm_components.kube.manifests import Json, dig
+from slurm_components.kube.manifests import dig
 from slurm_components.kube.storage import Claim
 from slurm_components.model.accounting import MariaDb
 from slurm_components.model.inputs import holds_output, known
 from slurm_components.model.mounts import Mounts
+from slurm_components.model.plain_data import Json
 from slurm_components.model.secrets import Secret
 from slurm_components.model.site import OwnClaim, Site
 from slurm_components.rules.live.machines import may_fit_since

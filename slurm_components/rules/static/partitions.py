@@ -5,10 +5,10 @@ import re
 
 from slurm_components.findings import KeyPath, quoted, suggest
 from slurm_components.model.partition import ALL, PartitionArgs, Reference
+from slurm_components.model.quantities import amount
 from slurm_components.model.site import Site
-from slurm_components.model.values import size_in_bytes
 from slurm_components.rules.rule import Problem, Problems, error, fatal, warning
-from slurm_components.rules.static.given import place_of
+from slurm_components.rules.static.given_settings import place_of
 from slurm_components.slurmconf import partitions, slurm, syntax
 
 _DEFAULT_MEMORY = ("DefMemPerCPU", "DefMemPerGPU", "DefMemPerNode")
@@ -119,7 +119,7 @@ def limits_out_of_order(site: Site) -> Problems:
 @warning
 def default_memory_too_large(site: Site) -> Problems:
     """The default memory for a CPU, a GPU or a node is more than any worker of a partition has."""
-    sizes = {name: size_in_bytes(args.memory or "") or math.inf for name, args in site.node_sets.items()}
+    sizes = {name: float(amount(args.memory)) or math.inf for name, args in site.node_sets.items()}
     shared = [(place_of(site, key), syntax.lookup(site.cluster.slurm_conf, key) or "") for key in _DEFAULT_MEMORY]
     for name, args in site.partitions.items():
         members = sizes if ALL in args.members else args.members

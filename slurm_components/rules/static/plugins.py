@@ -7,7 +7,7 @@ from slurm_components.findings import KeyPath, quoted, suggest
 from slurm_components.model.site import Site
 from slurm_components.model.versions import is_newer
 from slurm_components.rules.rule import Problem, Problems, error, warning
-from slurm_components.rules.static.given import place_of
+from slurm_components.rules.static.given_settings import place_of
 from slurm_components.slurmconf import files, plugins, syntax
 
 

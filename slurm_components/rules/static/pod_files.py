@@ -27,7 +27,7 @@ SLURM_FILES = """
 _RESERVED_PATHS = ("/etc/slurm", profiles.DIRECTORY, "/etc/slurm-hooks", "/var/log/slurm", "/run/slurm")
 _MEBIBYTE = 2**20
 
-Placed = list[tuple[KeyPath, Mount]]
+DeclaredMounts = list[tuple[KeyPath, Mount]]
 
 
 @error
@@ -74,8 +74,8 @@ def files_too_large(site: Site) -> Problems:
 @error
 def mount_clash(site: Site) -> Problems:
     """Two mounts at one path or of one name, one inside a file or a read-only source, or one over Slurm's own."""
-    shared: Placed = [(("cluster", "mounts", name), mount) for name, mount in site.cluster.mounts.items()]
-    groups: list[tuple[Placed, Placed]] = [([], shared)]
+    shared: DeclaredMounts = [(("cluster", "mounts", name), mount) for name, mount in site.cluster.mounts.items()]
+    groups: list[tuple[DeclaredMounts, DeclaredMounts]] = [([], shared)]
     groups += [(shared, [((*at, "mounts", name), m) for name, m in pod.mounts.items()]) for at, pod in site.job_pods()]
     for inherited, own in groups:
         for index, (path, mount) in enumerate(own):

@@ -7,7 +7,7 @@ from slurm_components.model.inputs import known
 from slurm_components.model.site import Site
 from slurm_components.model.versions import is_newer, version_in
 from slurm_components.rules.rule import Problem, Problems, binding, error, fatal, warning
-from slurm_components.rules.static.given import given_settings, items_of, place_of
+from slurm_components.rules.static.given_settings import given_settings, items_of, place_of
 from slurm_components.rules.static.setting_values import ignored_word, is_octal, objection
 from slurm_components.slurmconf import keys, passwords, profiles, slurm, syntax
 

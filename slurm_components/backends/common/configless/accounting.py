@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from slurm_components.backends.common import pods, records
 from slurm_components.backends.common.configless import jobs
 from slurm_components.backends.common.objects import Object
-from slurm_components.kube.manifests import Json
 from slurm_components.model.accounting import Accounting
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.slurmconf import syntax
 

@@ -8,9 +8,10 @@ from slurm_components.backends.common import claims, cron_jobs, database, pods, 
 from slurm_components.backends.common.conditions import Condition, Progress
 from slurm_components.backends.common.configless import daemons
 from slurm_components.backends.common.objects import Object, Stage, config_map, manifest
-from slurm_components.kube.manifests import Json, checksum, merge
+from slurm_components.kube.manifests import checksum
 from slurm_components.model.backup import Backup
 from slurm_components.model.inputs import derive
+from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.site import Site
 
 _ROLE, _SCRIPT = "backup", "backup.sh"

@@ -10,8 +10,9 @@ from slurm_components.backends.common.configless.daemons import selector
 from slurm_components.backends.common.sharing import files_name
 from slurm_components.kube import diagnosis
 from slurm_components.kube.errors import UnavailableError
-from slurm_components.kube.manifests import PREFIX, Json, dig
+from slurm_components.kube.manifests import PREFIX, dig
 from slurm_components.kube.workloads import Rollout
+from slurm_components.model.plain_data import Json
 from slurm_components.rules.views import NodeSetView
 
 RETIRED = f"{PREFIX}/retired"
@@ -29,12 +30,7 @@ def files_beside_slurm_conf(progress: Progress) -> dict[str, str] | None:
 def configuration_loaded(progress: Progress, pending: Callable[[], str | None]) -> Condition:
     name = progress.site.names.controller
     explain = partial(diagnosis.explain, progress.kube, selector("slurmctld", name), name)
-    return Condition(
-        "slurmctld to answer with this configuration",
-        partial(fatal_errors.reading_files, progress, pending),
-        explain,
-        optional=True,
-    )
+    return fatal_errors.new_configuration(progress, pending, explain)
 
 
 def workers(progress: Progress, rollout_of: Callable[[Json], Rollout] = Rollout.read) -> Condition:

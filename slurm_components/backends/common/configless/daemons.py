@@ -6,9 +6,10 @@ from slurm_components.backends.common import pods
 from slurm_components.backends.common.objects import Object, Stage, manifest
 from slurm_components.backends.common.pods import Parts
 from slurm_components.backends.common.sharing import files_name
-from slurm_components.kube.manifests import PREFIX, Json, checksum, compact, merge
+from slurm_components.kube.manifests import PREFIX, checksum, compact
 from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.nodeset import NodeSetArgs, Profile
+from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.pod import Pod
 from slurm_components.model.site import Site
 from slurm_components.model.versions import VERSION_ANNOTATION

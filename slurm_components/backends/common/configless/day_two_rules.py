@@ -8,7 +8,7 @@ from slurm_components.findings import KeyPath, quoted, suggest
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.site import Site
 from slurm_components.rules.rule import Problem, Problems, error, warning
-from slurm_components.rules.static.given import place_of
+from slurm_components.rules.static.given_settings import place_of
 from slurm_components.slurmconf import files, reservations, syntax
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from slurm_components.backends.common import pods, sssd
 from slurm_components.backends.common.objects import Object, Stage, manifest
-from slurm_components.kube.manifests import Json
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 
 # Slinky demands a file. This one serves the image's own users and holds no secret.

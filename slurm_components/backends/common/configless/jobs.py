@@ -4,7 +4,7 @@ import shlex
 
 from slurm_components.backends.common import pods
 from slurm_components.backends.common.configless import keys
-from slurm_components.kube.manifests import Json
+from slurm_components.model.plain_data import Json
 from slurm_components.model.pod import Pod
 from slurm_components.model.site import Site
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import get_args
 
 from slurm_components.backends.common.objects import Object, SecretSlot, SecretValue, config_map, random_text
-from slurm_components.kube.manifests import Json, compact
+from slurm_components.kube.manifests import compact
 from slurm_components.model.nodeset import Profile
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.slurmconf import files, profiles
 

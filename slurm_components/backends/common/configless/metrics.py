@@ -6,11 +6,12 @@ Both expect the labels `namespace` and `pod`, as a ServiceMonitor gives them.
 from collections.abc import Iterator
 
 from slurm_components.backends.common.objects import Object, Stage, manifest
-from slurm_components.kube.manifests import Json, compact
+from slurm_components.kube.manifests import compact
 from slurm_components.model.daemons import Alerts
 from slurm_components.model.inputs import derive
 from slurm_components.model.nodeset import Autoscale
 from slurm_components.model.partition import ALL
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.model.values import seconds_in
 

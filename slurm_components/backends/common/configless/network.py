@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from slurm_components.backends.common.labels import TASK_LABEL
 from slurm_components.backends.common.objects import Object, Stage, manifest
-from slurm_components.kube.manifests import Json, compact
+from slurm_components.kube.manifests import compact
 from slurm_components.model.network import NetworkPolicy
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 
 _NAME, _INSTANCE = "app.kubernetes.io/name", "app.kubernetes.io/instance"

@@ -7,12 +7,13 @@ from functools import cache
 
 from slurm_components.backends.common.objects import Object
 from slurm_components.findings import KeyPath, quoted, suggest
-from slurm_components.kube.manifests import Json, dig
+from slurm_components.kube.manifests import dig
 from slurm_components.model.inputs import holds_output
+from slurm_components.model.plain_data import Json
 from slurm_components.model.pod import Pod
 from slurm_components.model.site import Site
 from slurm_components.rules.rule import Problem, Problems, error, warning
-from slurm_components.rules.static.given import place_of
+from slurm_components.rules.static.given_settings import place_of
 from slurm_components.rules.static.pod_files import SLURM_FILES
 from slurm_components.slurmconf import syntax
 

@@ -4,8 +4,8 @@ from slurm_components.backends.common.configless.conventions import SYSTEMS
 from slurm_components.findings import KeyPath, dotted, quoted
 from slurm_components.kube.manifests import dig
 from slurm_components.model.partition import ALL
+from slurm_components.model.quantities import amount
 from slurm_components.model.site import Site
-from slurm_components.model.values import cpu_count
 from slurm_components.model.versions import series
 from slurm_components.rules.rule import Problem, Problems, error, live_error, warning
 from slurm_components.rules.snapshot import Snapshot
@@ -62,7 +62,7 @@ def image_not_built(site: Site) -> Problems:
 def too_few_cpus(site: Site) -> Problems:
     """Upstream's image reserves all but `cpus` whole cores, which leaves none of a hyperthreaded machine."""
     for name, args in site.node_sets.items():
-        if args.cpus is not None and cpu_count(args.cpus) <= 1:
+        if args.cpus is not None and amount(args.cpus) <= 1:
             problem = f"{args.cpus} CPU is less than one core with two threads, so jobs would get none"
             yield Problem(("node_sets", name, "cpus"), problem, "Give it 2 or more, or leave cpus out.")
 

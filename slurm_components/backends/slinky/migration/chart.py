@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from slurm_components.backends.slinky.migration import chart_keys, presets
-from slurm_components.backends.slinky.migration.notes import Json, Notes, pruned
-from slurm_components.backends.slinky.migration.values import Values, merge_values
+from slurm_components.backends.slinky.migration.notes import Notes, pruned
+from slurm_components.backends.slinky.migration.values import ValuesFiles
 from slurm_components.findings import KeyPath, quoted
 from slurm_components.kube.manifests import dig
+from slurm_components.model.plain_data import Json, merge, replacing
 
 _TAGS = {"1.0": "25.11-ubuntu24.04", "1.1": "25.11-ubuntu24.04", "1.2": "26.05-ubuntu26.04"}
 _HELPERS = ("logfile", "initconf")
@@ -48,7 +49,7 @@ def _defaults(series: str) -> Json:
 
 @dataclass
 class Chart:
-    values: Values
+    values: ValuesFiles
     series: str
     release: str
     namespace: str
@@ -63,7 +64,7 @@ class Chart:
                 intent = chart_keys.intent(path, self.series, self.values.holds_anchor(path))
                 self.ignored(path, f"chart {self.series} does not read this key", intent)
         self.given: Json = given
-        self.all: Json = merge_values(_defaults(self.series), given)
+        self.all: Json = merge(_defaults(self.series), given, replacing)
         name = str(self.all.get("nameOverride") or "slurm")
         full = self.release if name in self.release else f"{self.release}-{name}"
         self.name = str(self.all.get("fullnameOverride") or full)[:63].removesuffix("-")
@@ -136,7 +137,7 @@ class Chart:
         for name, given in sorted((self.all.get(section) or {}).items()):
             if given is None and (section == "partitions" or self.series != "1.2"):
                 continue
-            merged = merge_values(self.all.get(defaults) or {}, given or {})
+            merged = merge(self.all.get(defaults) or {}, given or {}, replacing)
             written = dig(self.given, section, name) or {}
             if merged.get("enabled"):
                 yield name, merged

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection
 
-from slurm_components.backends.slinky.migration.notes import Json, Notes
+from slurm_components.backends.slinky.migration.notes import Notes
 from slurm_components.findings import KeyPath, quoted
+from slurm_components.model.plain_data import Json
 from slurm_components.rules.static.settings import why_not_settable
 from slurm_components.slurmconf import keys, parsing, syntax
 

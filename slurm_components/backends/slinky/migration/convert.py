@@ -9,11 +9,12 @@ from typing import Any
 from slurm_components.backends.common.configless.conventions import REGISTRY
 from slurm_components.backends.slinky import reading
 from slurm_components.backends.slinky.migration import RELEASES, configuration, members, pods
-from slurm_components.backends.slinky.migration.notes import Json, Notes, pruned
+from slurm_components.backends.slinky.migration.notes import Notes, pruned
 from slurm_components.backends.slinky.reading import slurm_name
 from slurm_components.findings import KeyPath
 from slurm_components.kube.manifests import dig
 from slurm_components.model.images import Images
+from slurm_components.model.plain_data import Json
 from slurm_components.model.versions import series, version_in
 from slurm_components.rules.live.drift import own_partition_lines
 from slurm_components.slurmconf import keys, parsing

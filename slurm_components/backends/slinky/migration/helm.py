@@ -7,9 +7,10 @@ from slurm_components.backends.slinky.migration.chart import Chart
 from slurm_components.backends.slinky.migration.convert import convert
 from slurm_components.backends.slinky.migration.notes import Notes
 from slurm_components.backends.slinky.migration.stack_text import finish
-from slurm_components.backends.slinky.migration.values import merge_values, read_values
+from slurm_components.backends.slinky.migration.values import read_values
 from slurm_components.backends.slinky.reading import slurm_name
 from slurm_components.findings import errors
+from slurm_components.model.plain_data import merge, replacing
 from slurm_components.model.versions import series
 
 
@@ -38,5 +39,5 @@ def from_helm_values(
         node_sets = [slurm_name(item) for item in objects if item["kind"] == "NodeSet"]
         lines = configuration.site_partitions(slurm_conf, node_sets, notes)
     stack = convert(objects, _operator_version(chart_version, notes), notes, lines)
-    stack = merge_values(stack, {"cluster": chart.cluster_fields()})
+    stack = merge(stack, {"cluster": chart.cluster_fields()}, replacing)
     return finish(stack, f"Imported from values of Slinky's slurm chart {chart_version}.", notes)

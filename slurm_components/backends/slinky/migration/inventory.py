@@ -3,7 +3,8 @@
 from slurm_components.backends.slinky.migration import RELEASES
 from slurm_components.backends.slinky.reading import controller_name
 from slurm_components.kube.client import Kube
-from slurm_components.kube.manifests import Json, dig
+from slurm_components.kube.manifests import dig
+from slurm_components.model.plain_data import Json
 
 
 def operator_version(kube: Kube) -> str | None:

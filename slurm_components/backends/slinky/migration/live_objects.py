@@ -8,8 +8,10 @@ from slurm_components.backends.slinky.migration import configuration, convert, i
 from slurm_components.backends.slinky.migration.notes import Notes
 from slurm_components.backends.slinky.migration.stack_text import finish
 from slurm_components.kube import field_managers
-from slurm_components.kube.client import Kube, Target
-from slurm_components.kube.manifests import ByKind, Json, dig
+from slurm_components.kube.client import Kube
+from slurm_components.kube.manifests import ByKind, dig
+from slurm_components.kube.target import Target
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 from slurm_components.rules.live import drift
 from slurm_components.rules.snapshot import Snapshot

@@ -4,12 +4,13 @@ import re
 from typing import Any
 
 from slurm_components.backends.slinky.migration import pods
-from slurm_components.backends.slinky.migration.notes import Json, Notes, pruned
+from slurm_components.backends.slinky.migration.notes import Notes, pruned
 from slurm_components.backends.slinky.reading import slurm_name
 from slurm_components.findings import KeyPath, quoted
 from slurm_components.kube.manifests import dig
 from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.nodeset import STRATEGIES
+from slurm_components.model.plain_data import Json
 from slurm_components.slurmconf import keys, nodes, parsing
 
 # Fields of the operator that the library sets by itself, or that mean nothing.

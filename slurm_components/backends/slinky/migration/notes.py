@@ -6,8 +6,6 @@ from typing import Any
 
 from slurm_components.findings import Finding, KeyPath
 
-Json = dict[str, Any]
-
 
 @dataclass
 class Notes:

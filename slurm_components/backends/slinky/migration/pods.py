@@ -5,10 +5,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from slurm_components.backends.slinky.migration.notes import Json, pruned
+from slurm_components.backends.slinky.migration.notes import pruned
 from slurm_components.kube.manifests import dig
 from slurm_components.model.base import Model
 from slurm_components.model.mounts import Mount
+from slurm_components.model.plain_data import Json
 from slurm_components.model.pod import Pod
 
 _BOOKKEEPING = (

@@ -1,8 +1,8 @@
 """The chart's presets for a vendor's machines."""
 
-from slurm_components.backends.slinky.migration.notes import Json, Notes
-from slurm_components.backends.slinky.migration.values import merge_values
+from slurm_components.backends.slinky.migration.notes import Notes
 from slurm_components.kube.manifests import dig
+from slurm_components.model.plain_data import Json, merge, replacing
 
 _LOST = (
     "the a3mega preset's GPUs and node pool are carried over, but not its GPUDirect networking: the tcpxo-daemon "
@@ -23,4 +23,4 @@ def applied(values: Json, name: str, node_set: Json, notes: Notes) -> Json:
         "extraConfMap": {"Gres": "gpu:nvidia_h100_80gb_hbm3:8"},
         "podSpec": {"nodeSelector": {"cloud.google.com/gke-nodepool": pool and str(pool)}},
     }
-    return dict(merge_values(node_set, added))
+    return dict(merge(node_set, added, replacing))

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from slurm_components.backends import RULES, check_stack
-from slurm_components.backends.slinky.migration.notes import Json, Notes, pruned
+from slurm_components.backends import RULES, check_folder
+from slurm_components.backends.slinky.migration.notes import Notes, pruned
 from slurm_components.backends.slinky.migration.values import Written
 from slurm_components.findings import Finding, KeyPath, errors
+from slurm_components.model.plain_data import Json
 from slurm_components.model.site import SECTIONS
 from slurm_components.rules.static.pod_files import is_placeholder
-from slurm_components.stackfile.stack import read_stack
+from slurm_components.stackfile.folder import read_folder
 from slurm_components.stackfile.writing import stack_file
 
 _ATTEMPTS = 8
@@ -90,7 +91,7 @@ def _check(text: str, beside: Iterable[Path]) -> list[Finding]:
         file = Path(folder, "new.yaml")
         file.write_text(text, encoding="utf-8")
         return [
-            finding for finding in check_stack(read_stack(file, beside=beside)) if finding.place.startswith(str(file))
+            finding for finding in check_folder(read_folder(file, beside=beside)) if finding.place.startswith(str(file))
         ]
 
 

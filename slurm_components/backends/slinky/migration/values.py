@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from slurm_components.backends.slinky.migration import recognition
-from slurm_components.backends.slinky.migration.notes import Json, Notes
+from slurm_components.backends.slinky.migration.notes import Notes
 from slurm_components.findings import Finding, KeyPath
 from slurm_components.kube.manifests import dig
 from slurm_components.model.overrides import Unquoted
+from slurm_components.model.plain_data import Json, merge, replacing
 from slurm_components.model.text import UnreadableError, read_text
 from slurm_components.stackfile import document
 
@@ -54,15 +55,8 @@ def _typed(value: Any) -> Any:
     return scalar(value) if isinstance(value, Unquoted) else value
 
 
-def merge_values(base: Any, override: Any) -> Any:
-    """Mappings are merged; anything else, a list too, is replaced. A null stays, to remove a default later."""
-    if isinstance(base, dict) and isinstance(override, dict):
-        return {**base, **{key: merge_values(base.get(key), item) for key, item in override.items()}}
-    return override
-
-
 @dataclass
-class Values:
+class ValuesFiles:
     merged: Json = field(default_factory=dict)
     sources: list[tuple[Path, Any]] = field(default_factory=list)
 
@@ -83,9 +77,9 @@ def _has(value: Any, path: KeyPath) -> bool:
     return not path or (path[0] in getattr(value, "lines", ()) and _has(value[path[0]], path[1:]))
 
 
-def read_values(files: list[Path], notes: Notes) -> Values:
+def read_values(files: list[Path], notes: Notes) -> ValuesFiles:
     """A file that cannot be read becomes a finding of severity error."""
-    values = Values()
+    values = ValuesFiles()
     for file in files:
         try:
             documents, duplicates = document.parse(read_text(file))
@@ -108,5 +102,5 @@ def read_values(files: list[Path], notes: Notes) -> Values:
                 )
                 notes.add("differs", path, "only these values of the file are read", remedy, str(file))
             values.sources.append((file, top))
-            values.merged = merge_values(values.merged, _typed(top))
+            values.merged = merge(values.merged, _typed(top), replacing)
     return values

@@ -23,7 +23,7 @@ _NODES = "(nodes)"
 
 
 @dataclass
-class Closing:
+class RemovalDrains:
     live: Inspection
     has_closed: bool = False
 

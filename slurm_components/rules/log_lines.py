@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from slurm_components.findings import KeyPath, masked
 from slurm_components.model.site import Site
-from slurm_components.rules.static.given import given_settings
+from slurm_components.rules.static.given_settings import given_settings
 from slurm_components.slurmconf import parsing
 
 _HARMLESS = re.compile(

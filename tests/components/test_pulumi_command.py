@@ -1,6 +1,6 @@
 import pytest
 
-from slurm_components.components.operation import operation_in
+from slurm_components.components.pulumi_command import operation_in
 
 
 @pytest.mark.parametrize(

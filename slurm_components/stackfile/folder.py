@@ -13,6 +13,7 @@ from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.installation import INSTALLATIONS, Installation
 from slurm_components.model.operators import DEFAULT_OPERATOR, OPERATORS
 from slurm_components.model.partition import PartitionArgs
+from slurm_components.model.plain_data import Json, merge, replacing_unless_none
 from slurm_components.model.reservation import ReservationArgs
 from slurm_components.model.site import SECTIONS, Declared
 from slurm_components.model.teams import ExistingClusterArgs
@@ -24,7 +25,7 @@ M = TypeVar("M", bound=Model)
 
 
 @dataclass(frozen=True)
-class Stack:
+class StackFolder:
     """With findings, `declared` is only the part that could be read, and must not be deployed."""
 
     declared: Declared | None
@@ -36,10 +37,8 @@ class Stack:
         return self.declarations.findings
 
 
-def _overlay(value: Any, overrides: Any) -> Any:
-    if isinstance(value, Mapping) and isinstance(overrides, Mapping):
-        return {**value, **{key: _overlay(value.get(key), item) for key, item in overrides.items()}}
-    return value if overrides is None else overrides
+def _with_overrides(entry: Declaration) -> Any:
+    return merge(entry.value, entry.overrides, replacing_unless_none)
 
 
 def _without(value: Any, path: KeyPath) -> Any:
@@ -55,12 +54,12 @@ def _without(value: Any, path: KeyPath) -> Any:
     return copy
 
 
-def _stand_ins(model: type[Model], value: Any) -> dict[str, Any]:
+def _stand_ins(model: type[Model], value: Any) -> Json:
     """For a required value that is missing or wrong, so that the other checks can run."""
     chosen = str(value.get("operator")) if isinstance(value, Mapping) else ""
     operator = OPERATORS.get(chosen, OPERATORS[DEFAULT_OPERATOR])
     newest = operator.newest
-    stand_ins: dict[type[Model], dict[str, Any]] = {
+    stand_ins: dict[type[Model], Json] = {
         ClusterArgs: {"operator_version": newest.tested} if operator.has_versions else {"slurm_version": newest.slurm},
         PartitionArgs: {"node_sets": ["ALL"]},
         ReservationArgs: {"start": "2000-01-01T00:00Z", "duration": 1},
@@ -71,11 +70,13 @@ def _stand_ins(model: type[Model], value: Any) -> dict[str, Any]:
 
 def _validate(model: type[M], value: Any, path: KeyPath, entry: Declaration, declarations: Declarations) -> M:
     """Report the first attempt's errors, then drop whatever fails until the rest is valid."""
-    stand_ins: dict[str, Any] = {}
+    stand_ins: Json = {}
     first = True
     while True:
         try:
-            return model.model_validate(_overlay(stand_ins, value), context={"folder": entry.file.parent})
+            return model.model_validate(
+                merge(stand_ins, value, replacing_unless_none), context={"folder": entry.file.parent}
+            )
         except ValidationError as failure:
             found = failure.errors()
         for error in found:
@@ -94,7 +95,7 @@ def _validate(model: type[M], value: Any, path: KeyPath, entry: Declaration, dec
         stand_ins, first = _stand_ins(model, value), False
 
 
-def _with_additions(cluster: dict[str, Any], declarations: Declarations) -> dict[str, Any]:
+def _with_additions(cluster: Json, declarations: Declarations) -> Json:
     for path, entry in declarations.entries.items():
         own = cluster.get(str(path[0]))
         if path[0] == "slurm_conf_lines":
@@ -118,7 +119,7 @@ def _cluster(declarations: Declarations) -> tuple[str, ClusterArgs] | None:
             remedy = "Add 'cluster:' with a name and an operator_version, or name the folder that has it."
             declarations.refuse("missing-key", str(declarations.source), (), "no file declares the cluster", remedy)
         return None
-    value, name = _overlay(entry.value, entry.overrides), "cluster"
+    value, name = _with_overrides(entry), "cluster"
     if isinstance(value, Mapping):
         value = _with_additions(dict(value), declarations)
         for key in value.keys() & {"install_operator", *SECTIONS}:
@@ -140,7 +141,7 @@ def _existing_cluster(declarations: Declarations, entry: Declaration) -> tuple[s
         if path[0] in ("cluster", "install_operator", *ADDED_TO_CLUSTER):
             remedy = "Remove it, or ask for it in the cluster's own stack."
             declarations.refuse("unknown-key", other.place(), path[:1], "this cannot go with existing_cluster", remedy)
-    value = _overlay(entry.value, entry.overrides)
+    value = _with_overrides(entry)
     value = dict(value) if isinstance(value, Mapping) else {"name": value}
     if not isinstance(name := value.pop("name", None), str):
         remedy = "Add the name that it has in its own stack, such as 'name: hpc'."
@@ -155,31 +156,33 @@ def _installation(declarations: Declarations, cluster: ClusterArgs) -> Installat
     entry = declarations.entries.get(("install_operator",))
     if entry is None:
         return None
-    value = switched(_overlay(entry.value, entry.overrides))
+    value = switched(_with_overrides(entry))
     if value is None:
         return None
     if cluster.operator not in INSTALLATIONS:
         problem = f"with 'operator: {cluster.operator}' there is nothing to install"
         declarations.refuse("invalid-value", entry.place(), ("install_operator",), problem, "Remove this section.")
         return None
-    value = _overlay({"version": cluster.operator_version}, value)
+    value = merge({"version": cluster.operator_version}, value, replacing_unless_none)
     return _validate(INSTALLATIONS[cluster.operator], value, ("install_operator",), entry, declarations)
 
 
-def read_stack(source: Path, overrides: Mapping[str, Any] | None = None, beside: Iterable[Path] = ()) -> Stack:
+def read_folder(source: Path, overrides: Mapping[str, Any] | None = None, beside: Iterable[Path] = ()) -> StackFolder:
     """Read a stack folder or one file. Mistakes become findings; nothing is raised."""
     declarations = gather(source, overrides, beside)
     joined = declarations.entries.get(("existing_cluster",))
     cluster = None if joined else _cluster(declarations)
-    members: dict[str, Any] = {section: {} for section in SECTIONS}
+    members: Json = {section: {} for section in SECTIONS}
     for path, entry in declarations.entries.items():
         if path[0] in SECTIONS:
             section, name = map(str, path)
-            value = _overlay(entry.value, entry.overrides)
+            value = _with_overrides(entry)
             members[section][name] = _validate(SECTIONS[section].model, value, path, entry, declarations)
     if joined:
         name, existing = _existing_cluster(declarations, joined)
-        return Stack(Declared(name, existing.stand_in(), **members, existing=existing), None, declarations)
+        return StackFolder(Declared(name, existing.stand_in(), **members, existing=existing), None, declarations)
     if cluster is None:
-        return Stack(None, None, declarations)
-    return Stack(Declared(cluster[0], cluster[1], **members), _installation(declarations, cluster[1]), declarations)
+        return StackFolder(None, None, declarations)
+    return StackFolder(
+        Declared(cluster[0], cluster[1], **members), _installation(declarations, cluster[1]), declarations
+    )

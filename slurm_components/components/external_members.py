@@ -4,15 +4,15 @@ They are components without objects, so that nothing the engine does to them can
 """
 
 from collections.abc import Iterable
-from typing import Any
 
 import pulumi
 
+from slurm_components.model.plain_data import Json
 from slurm_components.rules.sharing import OutsideMember
 
 
-def _shown(member: OutsideMember) -> dict[str, Any]:
-    shown: dict[str, Any] = {"added_by": member.added_by}
+def _shown(member: OutsideMember) -> Json:
+    shown: Json = {"added_by": member.added_by}
     if member.kind == "Partition":
         return shown | {"node_sets": sorted(member.needs)}
     if not (view := member.node_set):

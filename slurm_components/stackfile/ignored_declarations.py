@@ -52,6 +52,6 @@ def _unread_files(folder: Path, read: set[Path]) -> Iterator[Finding]:
             yield Finding("unread-file", "warning", (), problem, remedy, f"{file}:1")
 
 
-def oversights(declarations: Declarations) -> list[Finding]:
+def ignored_declarations(declarations: Declarations) -> list[Finding]:
     source, read = declarations.source, {file.resolve() for file in declarations.files}
     return [*_blank_values(declarations), *(_unread_files(source, read) if source.is_dir() else ())]

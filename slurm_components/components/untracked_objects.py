@@ -16,7 +16,7 @@ from slurm_components.components.earlier_state import EarlierState, UnreadableSt
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
 from slurm_components.kube.client import Kube
 from slurm_components.kube.errors import UnavailableError
-from slurm_components.kube.manifests import Json
+from slurm_components.model.plain_data import Json
 
 
 def provider_id(path: str) -> str:
@@ -24,7 +24,7 @@ def provider_id(path: str) -> str:
     return f"{namespace}/{name}" if scope == "namespaces" else name
 
 
-class Strays:
+class UntrackedObjects:
     """In the cluster that a component's provider targets. It asks once for each kind."""
 
     def __init__(self, component: pulumi.Resource) -> None:
@@ -56,7 +56,7 @@ class Strays:
         return path and provider_id(path)
 
     async def path_of(self, manifest: Json, is_shared: bool = False) -> str | None:
-        """None for an object that is no stray. One that `is_shared` may be in the state under another resource."""
+        """None unless the object is live and not in the state. With `is_shared`, another resource may have it."""
         # If it cannot be told, the provider will say what is wrong.
         with suppress(NotKnownYetError, UnavailableError, UnreadableStateError):
             metadata = manifest["metadata"]

@@ -9,16 +9,16 @@ from slurm_components.report.preview import OutsideStep
 
 
 @dataclass(frozen=True)
-class OutsideMember:
+class ReportedMember:
     cluster: str
     kind: str
     name: str
     added_by: str
 
 
-def present(steps: list[OutsideStep]) -> list[OutsideMember]:
+def present(steps: list[OutsideStep]) -> list[ReportedMember]:
     return [
-        OutsideMember(step.cluster, step.kind, step.name, str(step.new.get("added_by"))) for step in steps if step.new
+        ReportedMember(step.cluster, step.kind, step.name, str(step.new.get("added_by"))) for step in steps if step.new
     ]
 
 

@@ -1,0 +1,85 @@
+"""The library's dependencies and its program's end, on the engine."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.components.dependencies import CIRCLES, WORKING, all_dependencies, program
+from tests.support import stack
+
+
+@pytest.mark.parametrize(("text", "order"), WORKING.values(), ids=WORKING)
+def test_a_dependency_is_honoured(project, text, order):
+    project.program(program(text, project.namespace))
+    project.pulumi("up", "--yes")
+    resources = project.json("stack", "export")["deployment"]["resources"]
+    direct = {
+        each["urn"].rpartition("::")[2]: [urn.rpartition("::")[2] for urn in each.get("dependencies", [])]
+        for each in resources
+        if each["custom"]
+    }
+    assert order[1] in all_dependencies(direct, order[0])
+
+
+@pytest.mark.parametrize(("text", "names"), CIRCLES.values(), ids=CIRCLES)
+def test_a_circle_is_named_before_anything_is_written(project, text, names):
+    project.program(program(text, project.namespace))
+    for output in (project.pulumi("preview", fails=True), project.up(fails=True)):
+        assert [name for name in [*names, "in a circle"] if name not in output] == []
+    assert project.versions() == {}
+
+
+def test_a_providers_kubeconfig_may_be_an_output_that_only_up_knows(project):
+    project.pulumi("config", "rm", "kubernetes:kubeconfig")
+    project.write(stack())
+    project.program(f"""
+import pulumi_kubernetes as k8s
+made = pulumi.Stash('kubernetes', input=pulumi.Output.secret(open({str(project.cluster.kubeconfig)!r}).read()))
+provider = k8s.Provider('site', kubeconfig=made.id.apply(lambda _: made.output))
+slurm.load('stacks/test', opts=pulumi.ResourceOptions(provider=provider))
+""")
+    assert "will run during up" in project.pulumi("preview")
+    project.up()
+    assert list(project.get("nodesets")) == ["hpc-worker-cpu"]
+    project.add_line("PartitionName=portal Nodes=ALL")
+    assert "PartitionName=portal" in project.pulumi("preview", fails=True)
+
+
+INLINE = """
+import json, sys
+import pulumi
+from pulumi import automation
+import slurm_components as slurm
+
+kubeconfig, namespace = sys.argv[1:]
+
+def deploy(name, sets):
+    def program():
+        args = slurm.ClusterArgs(operator_version='1.2.1', namespace=namespace, wait='none')
+        cluster = slurm.Cluster(name, args)
+        for each in sets:
+            slurm.NodeSet(each, slurm.NodeSetArgs(), cluster=cluster)
+        slurm.Partition('batch', slurm.PartitionArgs(node_sets=['a'], default=True), cluster=cluster)
+        pulumi.export('partitions', cluster.outputs['partitions'])
+
+    stack = automation.create_or_select_stack(name, project_name='inline', program=program)
+    stack.set_config('kubernetes:kubeconfig', automation.ConfigValue(kubeconfig))
+    try:
+        return stack.up().outputs['partitions'].value
+    except automation.CommandError as error:
+        return 'unknown-node-set' in str(error) or str(error)
+
+print(json.dumps([deploy('east', 'a'), deploy('west', 'b'), deploy('west', 'a'), deploy('east', 'ab')]))
+"""
+
+
+def test_inline_programs_run_one_after_another_in_one_process(project):
+    command = [sys.executable, "-c", INLINE, project.cluster.kubeconfig, project.namespace]
+    environment = project.environment | {"TMPDIR": os.fspath(project.folder)}
+    done = subprocess.run(command, env=environment, cwd=project.folder, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout.splitlines()[-1]) == [["batch"], True, ["batch"], ["batch"]]
+    assert sorted(project.get("nodesets")) == ["east-worker-a", "east-worker-b", "west-worker-a"]
