@@ -78,7 +78,7 @@ def reference() -> Iterator[str]:
     yield from (f"| `{key}.<name>` | `{each.title}` | {_link(each.model)} |" for key, each in SECTIONS.items())
     installations = " or ".join(map(_link, INSTALLATIONS.values()))
     yield f"| `install_operator` | `SlinkyOperator` or `Soperator` | `true`, or {installations} |"
-    yield "| `extends` | | A [base](environments.md#a-base-for-several-environments), or a list of them |"
+    yield "| `extends` | | A [base](guides/manage-environments.md#a-base-for-several-environments), or a list of them |"
     yield "| `slurm_conf`, `slurm_conf_lines` | | Added to the cluster's fields of these names, from any file |"
     found: list[type[Model]] = [
         ClusterArgs,

@@ -9,11 +9,11 @@ import pytest
 import yaml
 
 from slurm_components import cli
-from slurm_components.backends.slinky.migration.values import merge_values
-from tests.components.test_runtime import run
+from slurm_components.model.plain_data import merge, replacing
+from tests.components.test_runtime import objects, run
 from tests.support import PLAIN, ROOT, findings, rendered, stack
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(language):
@@ -32,20 +32,27 @@ def test_a_stack_example_renders(tmp_path, text):
     elif "existing_cluster" in example:
         assert findings(tmp_path, example) == []
     else:
-        assert rendered(tmp_path, merge_values(base, example))
+        assert rendered(tmp_path, merge(base, example, replacing))
 
 
 @pytest.mark.parametrize("text", blocks("python"))
 def test_a_program_runs(monkeypatch, text):
     monkeypatch.chdir(ROOT)
+    if "def test_" in text:
+        exec(text, names := {})
+        [test] = [value for name, value in names.items() if name.startswith("test_")]
+        test()
+        return
     if "k8s.Provider(" not in text:
         with pytest.raises(pulumi.RunError, match="does not say which Kubernetes cluster"):
             run(lambda: exec(text, {}))
         monkeypatch.setenv("PULUMI_CONFIG", '{"kubernetes:context": "my-cluster"}')
-    assert [name for name in run(lambda: exec(text, {})).objects if name.endswith("/controller")]
+    assert [name for name in objects(run(lambda: exec(text, {}))) if name.endswith("/controller")]
 
 
-@pytest.mark.parametrize("text", [each for each in blocks("sh") if "slurm-components " in each.values[0]])
+@pytest.mark.parametrize(
+    "text", [each for each in blocks("sh") if "getting" not in each.id and "slurm-components " in each.values[0]]
+)
 def test_a_command_runs_or_at_least_parses(monkeypatch, text):
     monkeypatch.chdir(ROOT)
     monkeypatch.setattr(cli, "_existing", cli.Path)
@@ -61,9 +68,12 @@ def test_links_lead_somewhere(page):
         file = page.parent / (target or page.name)
         assert file.exists()
         if anchor:
-            assert anchor in [title.lower().replace(" ", "-") for title in re.findall("(?m)^#+ (.*)", file.read_text())]
+            titles = re.findall("(?m)^#+ (.*)", file.read_text())
+            assert anchor in [title.lower().replace(" ", "-").replace("`", "") for title in titles]
 
 
 def test_the_generated_pages_are_current():
     for name, page in runpy.run_path(str(ROOT / "docs" / "generate.py"))["PAGES"].items():
         assert (ROOT / "docs" / name).read_text() == "\n".join(page()) + "\n", "run make docs"
+    types = runpy.run_path(str(ROOT / "docs" / "generate_types.py"))
+    assert types["STUB"].read_text() == types["stub"](), "run make docs"

@@ -11,7 +11,7 @@ import yaml
 
 from sandbox import crds
 from slurm_components.backends.soperator import reading
-from slurm_components.kube.manifests import merge
+from slurm_components.model.plain_data import merge
 from slurm_components.slurmconf import parsing
 from tests import slurmctld
 from tests.support import ROOT, Project, control_plane, eventually, external, rendered
