@@ -57,13 +57,26 @@ class Result:
         return found[0]
 
 
+def _is_beside(file: Path, module: str) -> bool:
+    top = file.parent / module.partition(".")[0]
+    source = Path(getattr(sys.modules[module], "__file__", None) or top)
+    return top.name != __package__ and (
+        source == top.with_suffix(".py") or (top.is_dir() and source.is_relative_to(top))
+    )
+
+
 def _run_file(path: Path) -> None:
     file = path / "__main__.py" if path.is_dir() else path
+    earlier = set(sys.modules)
     sys.path.insert(0, str(file.parent))
     try:
         runpy.run_path(str(file), run_name="__main__")
     finally:
         sys.path.remove(str(file.parent))
+        # The program's own modules may declare resources as they are imported, so the next run must import them again.
+        for name in sys.modules.keys() - earlier:
+            if _is_beside(file, name):
+                del sys.modules[name]
 
 
 def run(

@@ -93,6 +93,10 @@ class Component(pulumi.ComponentResource):
         self._error = self._error or error
         self._settle()
 
+    def _stop_if_aborted(self) -> None:
+        if self._error:
+            raise self._error
+
     def _child_options(self, after: list[pulumi.Resource], main: bool) -> pulumi.ResourceOptions:
         """The options that Pulumi does not hand down by itself. Those that name fields go to the main object."""
         given = self._given

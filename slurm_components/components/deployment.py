@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import pulumi
@@ -17,7 +17,7 @@ from slurm_components.backends.common import sharing, usage
 from slurm_components.backends.common.conditions import Progress
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.common.trials import ASKING_VARIABLE
-from slurm_components.components import external_members, pulumi_command, rehearsing, resource_hooks, resources
+from slurm_components.components import external_members, pulumi_command, rehearsing, resource_hooks, resources, runtime
 from slurm_components.components.base import Component, report
 from slurm_components.components.earlier_state import UnreadableStateError
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
@@ -73,6 +73,8 @@ class Deployment:
         """None where the cluster cannot be read, or is not involved."""
         self.ownership: Ownership | None = None
         self.member_writes: MemberWrites | None = None
+        self.waits_for_objects = False
+        """Whether the cluster's outputs come after all of its objects. Not so if the provider only writes files."""
         self.waking: asyncio.Task[None] | None = None
         self.context: str | None = None
         self.operation = pulumi_command.current()
@@ -99,13 +101,16 @@ class Deployment:
     async def inspect(self, run: Run) -> None:
         """Compare the stack with the live cluster. During `up`, a cluster that cannot be read is an error."""
         try:
-            if not (target := await target_of(self.cluster)):
+            target = await target_of(self.cluster)
+            self.waits_for_objects = target is not None or runtime.is_mocked()
+            if not target:
                 return
             self.context = target.context
             namespace = await resolved(self.site.cluster.namespace)
             self.waking = asyncio.ensure_future(resources.wake_provider(self.cluster))
             self.live = await self._read_cluster(target, namespace, run)
         except NotKnownYetError:
+            self.waits_for_objects = True
             note = (
                 "Skipped checks against the live cluster, which will run during up: its provider or namespace is new."
             )
@@ -249,7 +254,7 @@ class Deployment:
         return set(trials)
 
     async def write(self, after: list[pulumi.Resource]) -> None:
-        self._stop_if_aborted()
+        self.cluster._stop_if_aborted()
         if self.drains and self._is_writing:
             await asyncio.to_thread(self.drains.reopen)
         try:
@@ -259,24 +264,22 @@ class Deployment:
                 await asyncio.to_thread(self.drains.reopen)
             raise
 
-    def _stop_if_aborted(self) -> None:
-        if self.cluster._error:
-            raise self.cluster._error
-
     def _is_held_back(self, item: Object) -> bool:
         """A member's `depends_on` may name another member, so no earlier stage may wait for any of its objects."""
-        return (
-            item.owner != _CLUSTER
-            and item.stage < Stage.MEMBERS
-            and bool(self.components[item.owner]._given.depends_on)
-        )
+        return item.stage < Stage.MEMBERS and item.owner in self._members_with_dependencies
+
+    @cached_property
+    def _members_with_dependencies(self) -> set[KeyPath]:
+        """A member without an object of its own is left out: its pods come with an earlier stage."""
+        members = (item.owner for item in self.objects if item.is_main and item.owner != _CLUSTER)
+        return {member for member in members if self.components[member]._given.depends_on}
 
     async def _register_stage(self, stage: Stage, after: list[pulumi.Resource]) -> list[pulumi.Resource]:
         objects = [
             item for item in self.objects if stage == (Stage.MEMBERS if self._is_held_back(item) else item.stage)
         ]
         untracked = await asyncio.gather(*map(self._untracked_path, objects))
-        self._stop_if_aborted()
+        self.cluster._stop_if_aborted()
         held_back: dict[KeyPath, list[pulumi.Resource]] = defaultdict(list)
         written = []
         for item, path in zip(objects, untracked, strict=True):
@@ -301,15 +304,17 @@ class Deployment:
                 )
             for resource in written if self.live and self._is_writing else ():
                 await resource.urn.future()
+            self.cluster._stop_if_aborted()
             if self.live and stage == Stage.NAMESPACE and (self._is_writing or is_asked_to_rehearse):
                 rehearsed = await self._rehearse(self.live)
             if self.live and self._is_writing:
                 await self._await_stage(self.live, stage)
+        self.cluster._stop_if_aborted()
         if self.live and self._is_writing and rehearsed != self.live.note(rehearsal.NOTE):
             await asyncio.to_thread(self.live.write_note, rehearsal.NOTE, rehearsed)
         if self.live and self.site.cluster.external_members and not self.site.existing:
             external_members.register(self.cluster, self.live.snapshot.sharing.members)
-        for resource in after:  # in a preview too, so that the cluster's outputs come after all of it
+        for resource in after if self.waits_for_objects else ():
             await resource.urn.future()
         last = after[-1] if after else None  # a team's stack has no object where it cannot read the cluster
         await self._publish(last)

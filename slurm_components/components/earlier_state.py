@@ -1,6 +1,7 @@
 """Reads the stack's own state, as it was before this run."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pulumi
@@ -30,12 +31,24 @@ def _identity(resource: Json) -> tuple[str, str]:
     return resource["type"].rpartition(":")[2], "/".join(parts)
 
 
-async def read() -> EarlierState:
+def _request() -> tuple[str, Json]:
     organization, stack = pulumi.get_organization(), pulumi.get_stack()
     # A self-managed back end has only this organization, and its older layout takes no long names.
     name = stack if organization == "organization" else f"{organization}/{pulumi.get_project()}/{stack}"
+    return "pulumi:pulumi:readStackResourceOutputs", {"stackName": name}
+
+
+def has_children_of(component_name: str) -> bool:
+    """This blocks. False if the engine does not give the state out."""
+    with suppress(Exception):
+        urns = dig(pulumi.runtime.invoke(*_request()).value, "outputs") or {}
+        return any(f"::{component_name}/" in urn for urn in urns)
+    return False
+
+
+async def read() -> EarlierState:
     try:
-        state = await pulumi.runtime.invoke_async("pulumi:pulumi:readStackResourceOutputs", {"stackName": name})
+        state = await pulumi.runtime.invoke_async(*_request())
     except Exception as error:
         raise UnreadableStateError(f"Pulumi does not give out the stack's state ({type(error).__name__})") from None
     resources = {urn: each for urn, each in (dig(state, "outputs") or {}).items() if "kubernetes:" in each["type"]}

@@ -1,6 +1,5 @@
 """What the program's other resources may create, for the rules that miss something in Kubernetes."""
 
-import gc
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -47,11 +46,10 @@ def watch() -> None:
     if root is None or root in _programs:
         return
     supplies = _programs[root] = set()
-    # Pulumi keeps no list of those that came earlier. There can be none unless a provider's package is loaded.
+    # The search for earlier resources is slow, and there can be none unless a provider's package is loaded.
     if any(name.startswith(("pulumi_", "pulumiverse_", "pulumi.dynamic")) for name in sys.modules.copy()):
-        for each in gc.get_objects():
-            if issubclass(type(each), pulumi.Resource):
-                supplies |= _supply(each, getattr(each, "pulumi_resource_type", "pulumi"))
+        for each in runtime.all_resources():
+            supplies |= _supply(each, getattr(each, "pulumi_resource_type", "pulumi"))
 
     def note(args: pulumi.ResourceTransformationArgs) -> None:
         is_ours = getattr(args.opts.parent, "pulumi_resource_type", "").startswith("slurm:")

@@ -62,9 +62,10 @@ class WaitGraph:
 
     def __init__(self) -> None:
         self._resources = runtime.pending_registrations()
-        self._registration_of = {
+        self._set_by = {
             future: task for task, resource in self._resources.items() for future in _set_by_registration(resource)
         }
+        self._set_by |= {future: task for task, future in runtime.pending_invokes().items()}
 
     def _awaited_by(self, future: Waitable) -> Iterator[Waitable]:
         awaited: Iterable[Waitable | None]
@@ -72,8 +73,8 @@ class WaitGraph:
             awaited = future.blockers()
         elif isinstance(future, asyncio.Task):
             awaited = [_waiter(future)]
-        else:  # one of `asyncio.gather`, or an output of a resource
-            awaited = getattr(future, "_children", None) or [self._registration_of.get(future)]
+        else:  # one of `asyncio.gather`, or the Output of a resource or an invoke
+            awaited = getattr(future, "_children", None) or [self._set_by.get(future)]
         return (each for each in awaited if each is not None and not each.done())
 
     def waits_for_a_promise(self, start: Waitable, owners: Collection[pulumi.Resource]) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 
 import pulumi
@@ -21,9 +22,9 @@ async def trials_of(live: Inspection, components: Collection[pulumi.Resource]) -
     trials = rehearsal.planned(live)
     if holds_output(pods := [trial.pod for trial in trials]):
         resolving = asyncio.ensure_future(resolved(pods))
-        if not await promises.finishes_by_itself(resolving, components) or isinstance(
-            resolving.exception(), NotKnownYetError
-        ):
+        with suppress(TimeoutError):
+            await asyncio.wait_for(promises.finishes_by_itself(resolving, components), live.site.cluster.wait_timeout)
+        if not resolving.done() or isinstance(resolving.exception(), NotKnownYetError):
             pulumi.log.warn("Skipped the rehearsal: an Output among the pods' images or mounts is not known yet.")
             return None
         trials = [replace(trial, pod=pod) for trial, pod in zip(trials, resolving.result(), strict=True)]

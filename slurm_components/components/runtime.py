@@ -1,6 +1,7 @@
 """Every use of the inside of Pulumi's SDK. Nothing here changes a module or a class of the SDK."""
 
 import asyncio
+import gc
 import sys
 from collections.abc import Callable, Coroutine, Iterator
 from importlib.metadata import version
@@ -29,7 +30,13 @@ def require_sdk_support() -> None:
     """Raise if this release of the SDK lacks anything that a cluster needs of it."""
     if (root := pulumi.runtime.get_root_resource()) is None:
         return
-    needs = [(root, "_outputs_registered"), (root, "_childResources"), (settings, "_get_rpc_manager")]
+    needs: list[tuple[object, str]] = [
+        (root, "_outputs_registered"),
+        (root, "_childResources"),
+        (settings, "_get_rpc_manager"),
+    ]
+    if hasattr(settings, "_get_rpc_manager"):
+        needs += [(settings._get_rpc_manager(), name) for name in ("rpcs", "unhandled_exception")]
     if missing := [name for holder, name in needs if not hasattr(holder, name)]:
         raise _unsupported(f"has no {' and no '.join(missing)}")
 
@@ -132,20 +139,47 @@ def _frames(task: "asyncio.Task[Any]") -> Iterator[Any]:
         coroutine = coroutine.cr_await
 
 
-def program_task() -> "asyncio.Task[Any] | None":
-    """The task that runs the user's program, if that is waiting for something."""
+def program_wait() -> "asyncio.Future[Any] | None":
+    """What the user's code is held up by: the blocking call that runs the event loop, or else the program's task."""
+    for frame, _ in walk_stack(sys._getframe()):
+        if frame.f_code.co_name == "_sync_await":
+            return frame.f_locals.get("fut")
     tasks = asyncio.all_tasks()
     return next((task for task in tasks if any(f.f_code.co_name == "run_in_stack" for f in _frames(task))), None)
 
 
-def pending_registrations() -> "dict[asyncio.Future[Any], pulumi.Resource]":
-    """Each task that is registering a resource, with that resource."""
+def _variable_of_tasks(variable: str, *functions: str) -> "dict[asyncio.Future[Any], Any]":
     outermost = ((task, next(_frames(task), None)) for task in asyncio.all_tasks())
     return {
-        task: resource
+        task: frame.f_locals[variable]
         for task, frame in outermost
-        if frame and frame.f_code.co_name in ("do_register", "do_read") and (resource := frame.f_locals.get("res"))
+        if frame and frame.f_code.co_name in functions and variable in frame.f_locals
     }
+
+
+def pending_registrations() -> "dict[asyncio.Future[Any], pulumi.Resource]":
+    """Each task that is registering a resource, with that resource."""
+    return _variable_of_tasks("res", "do_register", "do_read")
+
+
+def pending_invokes() -> "dict[asyncio.Future[Any], asyncio.Future[Any]]":
+    """Each task of an invoke that returns an Output, with the future of that Output."""
+    return _variable_of_tasks("resolve_data", "do_invoke_output")
+
+
+def all_resources() -> list[pulumi.Resource]:
+    """Pulumi keeps no list of them."""
+    return [each for each in gc.get_objects() if issubclass(type(each), pulumi.Resource)]
+
+
+def types_in_urn(parent: pulumi.Resource | None) -> list[str]:
+    """Those of `parent` and its ancestors, which tell apart the URNs of two children of one name."""
+    parents = {child: each for each in all_resources() for child in getattr(each, "_childResources", ())}
+    types = []
+    while parent is not None and parent is not pulumi.runtime.get_root_resource():
+        types.append(parent.pulumi_resource_type)
+        parent = parents.get(parent)
+    return types
 
 
 async def run_mocked(program: Callable[[], Any], monitor: Any, config: dict[str, str], **names: Any) -> None:

@@ -32,6 +32,7 @@ class Sealing:
         self.cluster = cluster
         self.is_sealed = False
         self._is_program_over = False
+        self._deployment: Deployment | None = None
         self._inspection: asyncio.Task[None] | None = None
         self._writing: asyncio.Task[None] | None = None
         program = runtime.current_program()
@@ -53,8 +54,8 @@ class Sealing:
     def _refuse_an_early_await(self) -> None:
         if self.is_sealed:
             return
-        task = runtime.program_task()
-        if task and WaitGraph().waits_for_a_promise(task, self.cluster._components().values()):
+        wait = runtime.program_wait()
+        if wait and WaitGraph().waits_for_a_promise(wait, self.cluster._components().values()):
             message = (
                 f"{self.cluster._place}: the program awaits an output of this cluster, which is written only after "
                 "the program's end. Call cluster.seal() before you await it, or use apply."
@@ -121,6 +122,7 @@ class Sealing:
         except Exception as error:
             self.abort(error)
             raise
+        self._deployment = deployment
         self._inspection = asyncio.ensure_future(deployment.inspect(self._run()))
         self._writing = asyncio.ensure_future(self._write(deployment, self._inspection, creator))
         runtime.count_as_request(self._watch_for_circles(self._writing))
@@ -133,7 +135,7 @@ class Sealing:
                 # One that needs a cluster's outputs can only be inspected afterwards.
                 if other._inspection and await promises.finishes_by_itself(other._inspection, components):
                     await other._inspection
-            self._refuse_a_circle()
+            self._abort_at_a_circle()
             if creator:
                 creator.seal()
             await deployment.write(list(await creator.cluster.namespace.resources()) if creator else [])
@@ -153,21 +155,21 @@ class Sealing:
 
     def all_work(self) -> list[Waitable]:
         """All that the cluster is sure to wait for, also what its deployment has not come to yet."""
-        return [*self.writing(), *self._inputs] if self._writing else []
+        waits_for_objects = self._deployment and self._deployment.waits_for_objects
+        return [*self.writing(), *self._inputs] if waits_for_objects else self.writing()
 
-    def _refuse_a_circle(self) -> None:
-        pending = [each for each in self.all_work() if not each.done()]
-        if circle := WaitGraph().circle_from(pending):
-            raise promises.circle_error(self.cluster._place, circle)
+    def _abort_at_a_circle(self) -> None:
+        graph = WaitGraph()
+        for each in self._all:
+            if circle := graph.circle_from(work for work in each.all_work() if not work.done()):
+                self.abort(promises.circle_error(each.cluster._place, circle))
+                return
 
     async def _watch_for_circles(self, writing: Waitable) -> None:
         while not (writing.done() or self.cluster._error or runtime.has_failed()):
             await asyncio.wait([writing], timeout=2 * promises.POLL_SECONDS)
-            try:
-                if not writing.done():
-                    self._refuse_a_circle()
-            except pulumi.RunError as error:
-                self.abort(error)
+            if not writing.done():
+                self._abort_at_a_circle()
 
     def _reject(self, error: BaseException) -> None:
         for component in self.cluster._components().values():

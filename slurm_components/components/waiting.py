@@ -7,15 +7,17 @@ from contextlib import suppress
 import pulumi
 
 from slurm_components.backends.common.conditions import Condition, RefusedError
+from slurm_components.components.base import Component
 from slurm_components.findings import printable
 from slurm_components.kube.errors import DeniedError, UnavailableError
 
 _REMINDER = 30
 
 
-async def wait_for(condition: Condition, timeout: int, resource: pulumi.Resource) -> None:
+async def wait_for(condition: Condition, timeout: int, cluster: Component) -> None:
     start, said, said_at = time.monotonic(), "", 0.0
     while True:
+        cluster._stop_if_aborted()
         try:
             pending = await asyncio.to_thread(condition.pending)
         except RefusedError as error:
@@ -24,7 +26,7 @@ async def wait_for(condition: Condition, timeout: int, resource: pulumi.Resource
             if not condition.optional:
                 remedy = "Grant that access." if condition.wait == "none" else "Grant that access, or set 'wait: none'."
                 raise pulumi.RunError(f"Cannot wait for {condition.subject}: {error}. {remedy}") from None
-            pulumi.log.warn(f"Did not wait for {condition.subject}: {error}", resource)
+            pulumi.log.warn(f"Did not wait for {condition.subject}: {error}", cluster)
             return
         except UnavailableError as error:
             pending = str(error)
@@ -35,7 +37,7 @@ async def wait_for(condition: Condition, timeout: int, resource: pulumi.Resource
             break
         if pending != said or waited > said_at + _REMINDER:
             line = f"waiting for {condition.subject} ({waited:.0f} of {timeout} s): {pending[:160]}"
-            pulumi.log.info(line, resource, ephemeral=True)
+            pulumi.log.info(line, cluster, ephemeral=True)
             said, said_at = pending, waited
         await asyncio.sleep(0.25 if waited < 30 else 1)
     with suppress(UnavailableError):

@@ -48,6 +48,14 @@ WORKING = {
 
 # Each with the resources that the error must name.
 CIRCLES = {
+    "the second of two clusters has the circle": (
+        "hpc = make('second'); node_set('a', after(config_map('tools', after(hpc))))",
+        ["ConfigMap 'tools'", "Cluster 'second'"],
+    ),
+    "a member's image comes from an invoke that waits for the cluster": (
+        "node_set('a', image=pulumi.runtime.invoke_output('kubernetes:yaml:decode', {'text': hpc.first_job})['image'])",
+        ["Cluster 'hpc'"],
+    ),
     "a member mounts what waits for the cluster": (
         "node_set('a', mounting=config_map('tools', after(hpc)))",
         ["ConfigMap 'tools'", "Cluster 'hpc'"],

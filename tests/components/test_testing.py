@@ -75,3 +75,13 @@ def test_the_program_that_type_checkers_pass_has_no_error():
     result = testing.run(ROOT / "tests" / "types" / "correct.py")
     assert result.errors == []
     assert result.outputs.keys() == slurm.ClusterOutputs.__annotations__.keys() - {"rest_token"}  # it is None
+
+
+def test_a_programs_own_modules_are_imported_anew_for_each_run(tmp_path):
+    for name in ("east", "west"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "__main__.py").write_text("import infrastructure")
+        text = f"import slurm_components as s\ns.Cluster({name!r}, s.ClusterArgs(operator_version='1.2.1'))"
+        (tmp_path / name / "infrastructure.py").write_text(text)
+    for name in ("east", "east", "west"):
+        assert testing.run(tmp_path / name).get("Controller", name)

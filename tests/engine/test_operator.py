@@ -5,7 +5,7 @@ import json
 import yaml
 
 from sandbox import crds
-from tests.support import SOPERATOR, Project, charts, stack
+from tests.support import SOPERATOR, Project, charts, control_plane, stack
 
 
 def chart(folder, version, *objects):
@@ -110,3 +110,25 @@ def test_soperator_comes_after_kruise_and_leaves_it_and_the_crds(tmp_path, empty
     assert read("kube-system", "configmap/kruise")["metadata"]["uid"] == order[0]["metadata"]["uid"]
     assert read("both", "slurmcluster/hpc")
     assert project.changes() == []
+
+
+def test_loads_share_an_installation_for_each_provider_and_it_keeps_its_name(tmp_path, empty_api):
+    folder = tmp_path / "charts"
+    chart(folder / "slurm-operator-crds", "1.2.1", *crds.open_schemas("1.2.1"))
+    chart(folder / "slurm-operator", "1.2.1", marker("operator", a="b"))
+    project = Project(tmp_path / "project", empty_api, wait="none")
+    project.write(stack(install_operator={"charts": str(folder)}))
+
+    with control_plane(tmp_path / "west") as west:
+        program = f"""
+import pulumi_kubernetes as k8s
+west = k8s.Provider('west', kubeconfig={str(west.kubeconfig)!r})
+for name, provider in LOADS:
+    slurm.load('stacks/test', {{'cluster': {{'name': name}}}}, pulumi.ResourceOptions(provider=provider))
+"""
+        project.program(program.replace("LOADS", "[('a', None), ('b', None), ('c', west)]"))
+        project.up()
+        assert list(project.get("controllers")) == ["a", "b"]
+        assert "configmap/operator" in west.kubectl("get", "configmaps", "--namespace=slinky", "--output=name")
+        project.program(program.replace("LOADS", "[('c', west), ('a', None), ('b', None)]"))
+        assert project.changes() == []
