@@ -19,9 +19,11 @@ from sandbox import cluster, toolchain
 from slurm_components.backends import plan, site_of
 from slurm_components.stackfile.folder import read_folder
 from tests import benchmark_cluster
+from tests.releases import RELEASES, use_release
 from tests.support import ROOT, Project, control_plane, stack
 
 COMMAND = Path(sys.executable).with_name("slurm-components")
+LARGEST_BESIDE_THE_RELEASE = 100
 BARE = """
 import json
 import pulumi
@@ -88,7 +90,10 @@ def offline(folder, size, runs):
 def online(folder, size, runs):
     with control_plane(folder / "api", "1.2.1") as api:
         ours, bare = Project(folder / "ours", api, wait="none"), Project(folder / "bare", api, create_namespace=False)
-        for project in (ours, bare):
+        released = Project(folder / "released", api, wait="none")
+        use_release(released, RELEASES[-1])
+        projects = (ours, bare, released) if size <= LARGEST_BESIDE_THE_RELEASE else (ours, bare)
+        for project in projects:
             project.write(site(size))
         bare.kubectl("create", "namespace", bare.namespace)
         objects = [item.manifest for item in plan(site_of(read_folder(bare.stack_folder).declared))]
@@ -97,12 +102,14 @@ def online(folder, size, runs):
                 item["metadata"]["annotations"] = {"pulumi.com/skipAwait": "true"}
         (bare.folder / "objects.json").write_text(json.dumps(objects))
         (bare.folder / "__main__.py").write_text(BARE)
-        for project in (ours, bare):
+        for project in projects:
             # The file backend would write the whole state again for each new resource.
             measure(["env", "PULUMI_SKIP_CHECKPOINTS=true", "pulumi", "up", "--yes", "--skip-preview"], project)
         for work, arguments in (("`preview`", ["preview"]), ("no-op `up`", ["up", "--yes", "--skip-preview"])):
             command = ["pulumi", *arguments, "--expect-no-changes", "--non-interactive"]
             compare(work, size, runs, [command, ours], "bare program", [command, bare])
+            if released in projects and work == "`preview`":
+                compare(work, size, runs, [command, ours], f"release `{RELEASES[-1]}`", [command, released])
 
 
 def programs(options):

@@ -1,18 +1,14 @@
 """State that a released version wrote opens with this one, which changes only what the upgrade guide names."""
 
-import io
 import json
 import re
-import subprocess
-import tarfile
 
 import pytest
 import yaml
 
-from sandbox.cache import MissingError
-from tests.support import GOLDEN, ROOT, Project, control_plane, required
+from tests.releases import RELEASES, use_release
+from tests.support import GOLDEN, Project, control_plane, required
 
-RELEASES = ["818bd86"]
 KINDS = "configmaps,secrets,pvc,statefulsets,jobs,controllers,restapis,loginsets,accountings,slurmclusters"
 CORRECTED = {
     "everything": {
@@ -27,14 +23,6 @@ CORRECTED = {
 
 def differences(old, new):
     return {re.sub("-[0-9a-f]{16}$", "", key) for key in old | new if old.get(key) != new.get(key)}
-
-
-def unpack(commit, folder):
-    done = subprocess.run(["git", "archive", commit, "slurm_components"], cwd=ROOT, capture_output=True)
-    if done.returncode:
-        raise MissingError(f"this checkout lacks commit {commit}")
-    with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
-        archive.extractall(folder, filter="data")
 
 
 @pytest.fixture(scope="module")
@@ -58,12 +46,9 @@ def specs(project):
 def test_nothing_is_replaced_and_no_pod_restarts(tmp_path, api, commit, example):
     project = Project(tmp_path / "project", api, wait="none")
     project.write(yaml.load((GOLDEN / example / "cluster.yaml").read_text(), yaml.BaseLoader))
-    required(unpack, commit, tmp_path / "released")
     program = project.folder / "__main__.py"
     current = program.read_text()
-    program.write_text(
-        f"import sys\nsys.path.insert(0, {str(tmp_path / 'released')!r})\n{current}\nimport slurm_components.checks\n"
-    )
+    required(use_release, project, commit)
     project.up()
     before = specs(project)
 
