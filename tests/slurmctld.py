@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sandbox import images
 from sandbox.cache import debian
-from slurm_components.deploy.trial_runs import Outcome, given_files
+from slurm_components.deploy.trial_runs import TrialResult, given_files
 from slurm_components.slurmconf import profiles
 from tests.support import required
 
@@ -108,4 +108,4 @@ def register(slurm_conf, other_files, *arguments):
 
 def rehearse(trial, files):
     has_passed, said = _run(REHEARSE.format(trial.daemon), {"given": given_files(trial, files)})
-    return Outcome("passed" if has_passed else "failed", said)
+    return TrialResult("passed" if has_passed else "failed", said)
