@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -253,12 +253,14 @@ class Deployment:
             await rehearsing.rehearse(live, new, self.cluster, self.locate)
         return set(trials)
 
-    async def write(self, after: list[pulumi.Resource]) -> None:
+    async def write(self, after: list[pulumi.Resource], once_namespace_exists: Callable[[], Awaitable[None]]) -> None:
         self.cluster._stop_if_aborted()
         if self.drains and self._is_writing:
             await asyncio.to_thread(self.drains.reopen)
         try:
-            await self._write_stages(after)
+            after = await self._write_namespace(after)
+            await once_namespace_exists()
+            await self._write_other_stages(after)
         except Exception:
             if self.drains and self.drains.has_closed:
                 await asyncio.to_thread(self.drains.reopen)
@@ -288,25 +290,33 @@ class Deployment:
                 held_back[item.owner].append(written[-1])
         return written
 
-    async def _write_stages(self, after: list[pulumi.Resource]) -> None:
-        """A stage depends on the one before it, and during `up` also waits until that one runs."""
-        namespace, rehearsed = self.site.cluster.namespace, set[str]()
-        is_asked_to_rehearse = self.operation == "up" and bool(os.environ.get(ASKING_VARIABLE))
+    async def _write_stage(self, stage: Stage, after: list[pulumi.Resource]) -> list[pulumi.Resource]:
+        """Returns what the next stage depends on."""
+        written = await self._register_stage(stage, after)
+        for resource in written if self.live and self._is_writing else ():
+            await resource.urn.future()
+        self.cluster._stop_if_aborted()
+        return written or after
+
+    async def _write_namespace(self, after: list[pulumi.Resource]) -> list[pulumi.Resource]:
         if self.live and self._is_writing:
             await self.cluster.urn.future()  # what it depends on may create the namespace
+        after = await self._write_stage(Stage.NAMESPACE, after)
+        # The name, as a value that makes whatever uses it wait for the namespace.
+        name_and_urns = pulumi.Output.all(self.site.cluster.namespace, *(resource.urn for resource in after))
+        self.cluster._resolve(namespace=name_and_urns.apply(lambda values: values[0]))
+        return after
+
+    async def _write_other_stages(self, after: list[pulumi.Resource]) -> None:
+        """A stage depends on the one before it, and during `up` also waits until that one runs."""
+        self.cluster._stop_if_aborted()
+        is_asked_to_rehearse = self.operation == "up" and bool(os.environ.get(ASKING_VARIABLE))
+        rehearsed = set[str]()
+        if self.live and (self._is_writing or is_asked_to_rehearse):
+            rehearsed = await self._rehearse(self.live)
         for stage in Stage:
-            written = await self._register_stage(stage, after)
-            after = written or after
-            if stage == Stage.NAMESPACE:
-                # The name, as a value that makes whatever uses it wait for the namespace.
-                self.cluster._resolve(
-                    namespace=pulumi.Output.all(namespace, *(r.urn for r in after)).apply(lambda v: v[0])
-                )
-            for resource in written if self.live and self._is_writing else ():
-                await resource.urn.future()
-            self.cluster._stop_if_aborted()
-            if self.live and stage == Stage.NAMESPACE and (self._is_writing or is_asked_to_rehearse):
-                rehearsed = await self._rehearse(self.live)
+            if stage != Stage.NAMESPACE:
+                after = await self._write_stage(stage, after)
             if self.live and self._is_writing:
                 await self._await_stage(self.live, stage)
         self.cluster._stop_if_aborted()

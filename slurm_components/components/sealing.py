@@ -138,7 +138,8 @@ class Sealing:
             self._abort_at_a_circle()
             if creator:
                 creator.seal()
-            await deployment.write(list(await creator.cluster.namespace.resources()) if creator else [])
+            after = list(await creator.cluster.namespace.resources()) if creator else []
+            await deployment.write(after, self._abort_at_a_circle_behind_the_namespace)
         except Exception as error:
             self._reject(error)
 
@@ -164,6 +165,13 @@ class Sealing:
             if circle := graph.circle_from(work for work in each.all_work() if not work.done()):
                 self.abort(promises.circle_error(each.cluster._place, circle))
                 return
+
+    async def _abort_at_a_circle_behind_the_namespace(self) -> None:
+        """A resource that uses `cluster.namespace` waits for its other inputs only after the namespace exists."""
+        if not all(work.done() for work in self.all_work() if work is not self._writing):
+            await self.cluster.namespace.future()
+            await asyncio.sleep(promises.POLL_SECONDS / 2)
+            self._abort_at_a_circle()
 
     async def _watch_for_circles(self, writing: Waitable) -> None:
         while not (writing.done() or self.cluster._error or runtime.has_failed()):

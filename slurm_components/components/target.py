@@ -55,12 +55,21 @@ async def resolved(value: Any) -> Any:
     return await output.future()
 
 
+async def _setting_of(provider: pulumi.ProviderResource, name: str) -> Any:
+    """A preview also marks a setting that was never given as not known, so only the value tells the two apart."""
+    setting = getattr(provider, name, None)
+    value = await setting.future(with_unknowns=True) if isinstance(setting, pulumi.Output) else setting
+    if pulumi.contains_unknowns(value):
+        raise NotKnownYetError
+    return value
+
+
 async def target_of(resource: pulumi.Resource) -> Target | None:
     """None if no cluster is involved: under mocks, or when the provider only writes files."""
     if runtime.is_mocked():
         return None
     if provider := provider_of(resource):
-        values = {key: await resolved(getattr(provider, name, None)) for key, name in _SETTINGS.items()}
+        values = {key: await _setting_of(provider, name) for key, name in _SETTINGS.items()}
     else:
         config = pulumi.Config("kubernetes")
         values = {key: config.get(key) for key in _SETTINGS} | {"render": config.get("renderYamlToDirectory")}

@@ -49,7 +49,7 @@ WORKING = {
 # Each with the resources that the error must name.
 CIRCLES = {
     "the second of two clusters has the circle": (
-        "hpc = make('second'); node_set('a', after(config_map('tools', after(hpc))))",
+        "hpc = make('second'); node_set('a', mounting=config_map('tools', after(hpc)))",
         ["ConfigMap 'tools'", "Cluster 'second'"],
     ),
     "a member's image comes from an invoke that waits for the cluster": (
@@ -60,9 +60,9 @@ CIRCLES = {
         "node_set('a', mounting=config_map('tools', after(hpc)))",
         ["ConfigMap 'tools'", "Cluster 'hpc'"],
     ),
-    "a member waits for what waits for the cluster": (
-        "node_set('a', after(config_map('outer', after(config_map('inner', after(hpc))))))",
-        ["NodeSet 'hpc/a'", "ConfigMap 'outer'", "ConfigMap 'inner'", "Cluster 'hpc'"],
+    "a member mounts what waits for what waits for the cluster": (
+        "node_set('a', mounting=config_map('outer', after(config_map('inner', after(hpc)))))",
+        ["ConfigMap 'outer'", "ConfigMap 'inner'", "Cluster 'hpc'"],
     ),
     "a member mounts what holds an output of the cluster": (
         "node_set('a', mounting=config_map('tools', data=hpc.endpoints))",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -25,20 +26,34 @@ def test_a_dependency_is_honoured(project, text, order):
 
 
 @pytest.mark.parametrize(("text", "names"), CIRCLES.values(), ids=CIRCLES)
-def test_a_circle_is_named_before_anything_is_written(project, text, names):
+def test_a_circle_is_named_before_more_than_the_namespace_is_written(project, text, names):
     project.program(program(text, project.namespace))
     for output in (project.pulumi("preview", fails=True), project.up(fails=True)):
-        assert [name for name in [*names, "in a circle"] if name not in output] == []
+        assert [name for name in [*names, "in a circle"] if name not in output] == [], output
+    assert project.versions().keys() <= {("ConfigMap", "kube-root-ca.crt")}
+
+
+def test_pulumi_itself_refuses_a_circle_of_depends_on_alone(project):
+    project.program(program("node_set('a', after(config_map('tools', after(hpc))))", project.namespace))
+    assert re.search(r"circular dependency .* named tools|in a circle.*'tools'", project.up(fails=True))
     assert project.versions() == {}
 
 
-def test_a_providers_kubeconfig_may_be_an_output_that_only_up_knows(project):
+@pytest.mark.parametrize(
+    "settings",
+    ["kubeconfig=later(made.output)", "kubeconfig=made.output, context=later(CONTEXT)"],
+    ids=["kubeconfig", "context"],
+)
+def test_a_providers_setting_may_be_an_output_that_only_up_knows(project, settings):
     project.pulumi("config", "rm", "kubernetes:kubeconfig")
     project.write(stack())
     project.program(f"""
 import pulumi_kubernetes as k8s
 made = pulumi.Stash('kubernetes', input=pulumi.Output.secret(open({str(project.cluster.kubeconfig)!r}).read()))
-provider = k8s.Provider('site', kubeconfig=made.id.apply(lambda _: made.output))
+CONTEXT = {project.kubectl("config", "current-context").strip()!r}
+def later(value):
+    return made.id.apply(lambda _: value)
+provider = k8s.Provider('site', {settings})
 slurm.load('stacks/test', opts=pulumi.ResourceOptions(provider=provider))
 """)
     assert "will run during up" in project.pulumi("preview")
