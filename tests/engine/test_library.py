@@ -48,8 +48,8 @@ import pulumi_kubernetes as k8s
 provider = k8s.Provider('site', kubeconfig=open({str(project.cluster.kubeconfig)!r}).read())
 on_site = pulumi.ResourceOptions(provider=provider)
 space = k8s.core.v1.Namespace('space', metadata={{'name': {project.namespace!r}}}, opts=on_site)
-def later(value):  # unknown in the first preview
-    return space.metadata.uid.apply(lambda _: value)
+def later(value):  # unknown in the first preview, unlike the uid, which a dry run supplies
+    return space.id.apply(lambda _: value)
 overrides = {{
     'cluster': {{
         'namespace': later({project.namespace!r}), 'create_namespace': False, 'admission': 'policy-beta',
