@@ -7,9 +7,6 @@ from tests import mutations
 from tests.rules.static_cases import DBD, batch, conf, cpu, with_files
 from tests.support import PLAIN, site, stack
 
-# slurmctld starts with these, and then misreads a value, or leaves its workers or jobs to fail.
-STARTS_IN_VAIN = {"unusable-setting"}
-
 
 @pytest.mark.parametrize("first", range(0, mutations.COUNT, 20))
 def test_the_rehearsal_agrees_with_slurm_and_check_refuses_nothing_that_works(first):
@@ -18,7 +15,13 @@ def test_the_rehearsal_agrees_with_slurm_and_check_refuses_nothing_that_works(fi
         works, said, check, rehearsal = mutations.judge(content)
         if rehearsal is not None:
             assert works == (rehearsal == []), (seed, content, said[-600:], rehearsal)
-            assert not works or {each.rule for each in check} <= STARTS_IN_VAIN, (seed, content, check)
+            assert not (works and check), (seed, content, check)
+
+
+@pytest.mark.parametrize("value", ["100.", ".5", "+95", "1e2", "0x10", "unlimited", "95%", "1,5", "1e", "half"])
+def test_check_reads_a_fraction_as_slurm_does(value):
+    works, said, check, _ = mutations.judge(stack({"cgroup_conf": {"AllowedRAMSpace": value}}))
+    assert works == (check == []), (said[-600:], check)
 
 
 @pytest.mark.parametrize("content", mutations.GOOD)

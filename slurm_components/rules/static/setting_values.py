@@ -74,6 +74,8 @@ _WORDS = {
 }
 
 _TIME = "Write minutes, hours:minutes:seconds or days-hours:minutes:seconds, such as 60, 01:00:00 or 2-00:00:00."
+# As C's strtof reads it, or one of Slurm's words for no limit.
+_FLOAT = r"(?i)\+?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,2})?|0x[0-9a-f]+)|UNLIMITED|INFINITE"
 _AT_LEAST_ONE = ("FirstJobId", "MaxJobCount", "MaxNodeCount")
 
 
@@ -141,6 +143,6 @@ def objection(key: Key, value: str) -> str | None:
             value.lower() in ("yes", "no", "true", "false", "up", "down", "1", "0"),
             "Write YES or NO.",
         ),
-        "float": (re.fullmatch(r"[0-9]*\.?[0-9]+", value), "Write a number."),
+        "float": (re.fullmatch(_FLOAT, value), "Write a number."),
     }[key.kind]
     return None if accepted else remedy
