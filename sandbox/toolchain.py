@@ -35,6 +35,15 @@ var schema []byte
 func main() {{ provider.Serve("kubernetes", version.Version, schema, []byte("{{}}")) }}
 """
 _PROVIDER_BUILD = f"provider-{PROVIDER}-with-inputs"
+# Not every module proxy serves the versions that the provider asks for. These neighbours work as well.
+_PROVIDER_DEPENDENCIES = {
+    "github.com/fluxcd/pkg/ssa": "v0.48.0",
+    "github.com/pgavlin/fx/v2": "v2.0.12",
+    "github.com/pulumi/esc": "v0.22.0",
+    "github.com/pulumi/pulumi-kubernetes/sdk/v4": "v4.22.2",
+    "github.com/theory/jsonpath": "v0.12.3",
+    "golang.org/x/exp": "v0.0.0-20261009195045-ca0d7ba23607",
+}
 _INPUTS = """
     apiVersion automountServiceAccountToken binaryData data description globalDefault imagePullSecrets immutable kind
     metadata parameters preemptionPolicy provisioner roleRef rules secrets spec subjects type value webhooks
@@ -86,7 +95,8 @@ def _build_provider(folder: Path) -> None:
     (folder / "schema.json").write_text(provider_schema())
     (folder / "main.go").write_text(_PROVIDER_MAIN)
     _go(folder, "mod", "init", "build/provider")
-    _go(folder, "get", f"{_PROVIDER_MODULE}@{PROVIDER_COMMIT}")
+    replacements = (f"-replace={module}={module}@{version}" for module, version in _PROVIDER_DEPENDENCIES.items())
+    _go(folder, "mod", "edit", f"-require={_PROVIDER_MODULE}@{PROVIDER_COMMIT}", *replacements)
     flags = f"-s -w -X {_PROVIDER_MODULE}/pkg/version.Version={PROVIDER}"
     _go(folder, "build", "-mod=mod", "-o", "pulumi-resource-kubernetes", "-ldflags", flags, ".")
 
