@@ -242,6 +242,7 @@ def test_a_backup_precedes_an_upgrade_and_brings_back_the_queue_and_the_history(
     site.content["login_sets"] = {}
     site.change(backup={"restore": upgrade}, topology=None)
     assert site.admin(*history) == "COMPLETED"
+    assert reservations(site).keys() == {"manual"}
     site.admin("scontrol", "release", queued)
     time.sleep(4)  # longer than Slurm delays a batch job
     assert site.state(queued) == "PENDING"

@@ -61,5 +61,7 @@ def conditions(progress: Progress) -> Iterator[Condition]:
     site = progress.site
     if site.existing or progress.stage != Stage.FINAL:
         return
-    if site.names.of(_ROLE) in progress.snapshot.names.get("ConfigMap", ()):
+    # A backup may hold reservations that the stack has dropped since.
+    is_restoring = site.cluster.backup and site.cluster.backup.restore
+    if is_restoring or site.names.of(_ROLE) in progress.snapshot.names.get("ConfigMap", ()):
         yield Condition("the reservations", partial(_pending, progress))
