@@ -125,15 +125,17 @@ def test_a_set_is_closed_before_it_goes_and_a_job_that_arrives_meanwhile_keeps_i
 
 
 @pytest.mark.only_on("slinky")
-def test_a_scheduled_update_gives_a_worker_its_new_settings(site):
+def test_a_scheduled_update_gives_workers_their_new_settings_and_keeps_them_reserved(site):
     start = (datetime.now(UTC) + timedelta(seconds=50)).strftime("%Y-%m-%dT%H:%M:%SZ")
-    timed = SHARED | {"update_strategy": {"type": "scheduled", "start_time": start, "duration": "10m"}}
+    timed = SHARED | {"replicas": 2, "update_strategy": {"type": "scheduled", "start_time": start, "duration": "10m"}}
     site.content["node_sets"] = {"cpu": SHARED, "timed": timed}
     site.change()
     timed["features"] = ["later"]
     site.change(wait="controller")
-    eventually(lambda: "later" in site.node_field("timed-0", "AvailableFeatures"), 180)
-    eventually(lambda: "timed-0 maint" in site.sinfo("%N %T"))
+    eventually(
+        lambda: [line.split()[0] for line in site.sinfo("%N %f") if "later" in line] == ["timed-0", "timed-1"], 180
+    )
+    eventually(lambda: {"timed-0 maint", "timed-1 maint"} <= set(site.sinfo("%N %T")))
 
 
 def test_accounting_and_a_first_account_come_in_one_up_and_destroy_asks_slurm(site):

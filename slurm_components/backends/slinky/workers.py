@@ -10,9 +10,9 @@ from slurm_components.backends.plain import workers as plain_workers
 from slurm_components.backends.plain import workloads as plain_workloads
 from slurm_components.backends.slinky import admission, sections
 from slurm_components.backends.slinky.reading import NODE_NAME_LABEL
-from slurm_components.kube.manifests import compact
+from slurm_components.kube.manifests import compact, dig
 from slurm_components.model.nodeset import STRATEGIES, NodeSetArgs, UpdateStrategy
-from slurm_components.model.plain_data import Json, merge
+from slurm_components.model.plain_data import Json, merge, replacing
 from slurm_components.model.site import Site
 from slurm_components.slurmconf import nodes
 
@@ -25,7 +25,7 @@ scontrol update nodename=$(hostname) state=down reason='slurm-operator: Pod is t
 for attempt in 1 2 3 4 5 6 7 8; do scontrol delete nodename=$(hostname) && break; sleep 1; done
 """
 # It is also refused inside the operator's reservation, which cannot be empty, so a node that never runs takes the
-# worker's place. The operator puts the new worker back in.
+# worker's place.
 _LEAVE_RESERVATION = """\
 scontrol update nodename=$(hostname) state=down reason='slurm-operator: Pod is terminating'
 scontrol create nodename={name}-reserved state=future
@@ -34,6 +34,15 @@ for attempt in 1 2 3 4 5 6 7 8; do
     scontrol delete nodename=$(hostname) && break
     sleep 1
 done
+"""
+# The operator cannot put the new worker back in: it repeats the start time, which Slurm refuses once that has passed.
+_REJOIN_RESERVATION = """\
+for attempt in $(seq 600); do
+    sleep 1
+    scontrol show node $(hostname) || continue
+    scontrol update reservation=SlurmOperatorMaint-{object_name} nodes=+$(hostname),-{name}-reserved
+    break
+done </dev/null >/dev/null 2>&1 &
 """
 # The operator's own script ignores SIGTERM while it reads, and would hold a team's pod for its whole grace period.
 _RELAY_LOG = """trap 'exit 0' TERM
@@ -59,6 +68,21 @@ def _strategy(given: UpdateStrategy) -> Json:
     )
 
 
+def _add_lifecycle(site: Site, name: str, args: NodeSetArgs, parts: pods.Parts) -> None:
+    scripts = {"preStop": _LEAVE}
+    if args.strategy.type == "scheduled":
+        scripts = {"preStop": _LEAVE_RESERVATION, "postStart": _REJOIN_RESERVATION}
+    for hook, template in scripts.items():
+        if hook in args.container.get("lifecycle", ()):
+            continue
+        script = template.format(name=name, object_name=site.names.node_set(name, args))
+        script = script.replace("$(hostname)", "$NODE_NAME") if args.host_network else script
+        # A container has one hook of each kind, and an unprivileged worker's postStart already links its GPUs.
+        *_, earlier_script = dig(parts.container, "lifecycle", hook, "exec", "command") or [""]
+        handler = {"exec": {"command": ["sh", "-c", script + earlier_script]}}
+        parts.container = merge(parts.container, {"lifecycle": {hook: handler}}, replacing)
+
+
 def _parts(site: Site, name: str, args: NodeSetArgs) -> pods.Parts:
     cluster, parts = site.cluster, daemons.with_profile(site, args.profile)
     has_own_pre_stop = "preStop" in args.container.get("lifecycle", ())
@@ -66,11 +90,6 @@ def _parts(site: Site, name: str, args: NodeSetArgs) -> pods.Parts:
         # The operator does not drain a NodeSet that is deleted, and a team's `destroy` asks nobody.
         plain_workloads.mount_scripts(site, parts)
         plain_workers.stay_until_jobs_end(site, parts)
-    elif not has_own_pre_stop:
-        script = _LEAVE_RESERVATION if args.strategy.type == "scheduled" else _LEAVE
-        script = script.format(name=name, object_name=site.names.node_set(name, args))
-        script = script.replace("$(hostname)", "$NODE_NAME") if args.host_network else script
-        parts.add({"lifecycle": {"preStop": {"exec": {"command": ["sh", "-c", script]}}}})
     if args.host_network:
         # slurmd would take the machine's host name. The operator deletes a pod whose node has another name than this.
         name_given = {"fieldRef": {"fieldPath": f"metadata.labels['{NODE_NAME_LABEL}']"}}
@@ -80,6 +99,8 @@ def _parts(site: Site, name: str, args: NodeSetArgs) -> pods.Parts:
     probe = {"httpGet": {"path": "/livez", "port": "slurmd"}, "periodSeconds": 2, "failureThreshold": 300}
     parts.add({"startupProbe": probe}, {"hostname": f"{name}-"})
     daemons.add_hardware(site, args, parts)
+    if not site.existing and not has_own_pre_stop:
+        _add_lifecycle(site, name, args, parts)
     if args.profile == "unprivileged":
         shares = {admission.SHARES_MACHINE: "true"} if site.shares_machines(args) and cluster.series == "1.1" else {}
         labels = {admission.LABEL: site.names.controller, **shares}
