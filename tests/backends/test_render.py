@@ -73,6 +73,14 @@ def test_one_gpu_declaration_yields_limit_gres_and_file(tmp_path, content, limit
     )
 
 
+def test_an_unprivileged_worker_of_a_scheduled_update_rejoins_its_reservation_and_links_its_gpus(tmp_path):
+    strategy = {"type": "scheduled", "start_time": "2030-01-31T02:00:00Z"}
+    content = cpu(profile="unprivileged", gpus=1, update_strategy=strategy)
+    shell, option, script = worker(tmp_path, content)["slurmd"]["lifecycle"]["postStart"]["exec"]["command"]
+    assert script.index("nodes=+$(hostname),-cpu-reserved") < script.index('ln -sf "$device"')
+    subprocess.run([shell, "-n", option, script], check=True)
+
+
 def test_one_version_and_one_registry_choose_every_image(tmp_path):
     digest = "sha256:" + "a" * 64
     images = {"registry": "mirror.test/x", "digests": {"slurmd:26.05.3-ubuntu26.04": digest}}
