@@ -126,10 +126,13 @@ def test_a_set_is_closed_before_it_goes_and_a_job_that_arrives_meanwhile_keeps_i
 
 @pytest.mark.only_on("slinky")
 def test_a_scheduled_update_gives_workers_their_new_settings_and_keeps_them_reserved(site):
-    start = (datetime.now(UTC) + timedelta(seconds=50)).strftime("%Y-%m-%dT%H:%M:%SZ")
-    timed = SHARED | {"replicas": 2, "update_strategy": {"type": "scheduled", "start_time": start, "duration": "10m"}}
+    strategy = {"type": "scheduled", "start_time": "2040-01-31T02:00:00Z", "duration": "10m"}
+    timed = SHARED | {"replicas": 2, "update_strategy": strategy}
     site.content["node_sets"] = {"cpu": SHARED, "timed": timed}
     site.change()
+    # Only now, since the operator makes no reservation whose start has passed.
+    eventually(lambda: "Nodes=timed-[0-1]" in site.admin("scontrol", "show", "reservations"))
+    strategy["start_time"] = (datetime.now(UTC) + timedelta(seconds=30)).strftime("%Y-%m-%dT%H:%M:%SZ")
     timed["features"] = ["later"]
     site.change(wait="controller")
     eventually(
