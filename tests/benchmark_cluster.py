@@ -34,6 +34,9 @@ def one_cluster(project, times):
         team.up()
         finish_a_job(project, "--partition=vision", "--constraint=vision")
     team.pulumi("destroy", "--yes", "--skip-preview")
+    for rehearse, value in ((False, "2k"), (True, "4k")):
+        with timed(times, f"`up` that changes slurm.conf, {'with' if rehearse else 'without'} the rehearsal"):
+            project.change(rehearse=rehearse, slurm_conf={"MaxArraySize": value})
     project.content["node_sets"]["cpu"]["replicas"] = 8
     project.change(wait="workers")
     project.content["node_sets"]["cpu"]["features"] = ["rolled"]
