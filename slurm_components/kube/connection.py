@@ -125,6 +125,9 @@ def _tls(settings: Configuration) -> ssl.SSLContext:
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     if settings.cert_file:
         context.load_cert_chain(settings.cert_file, settings.key_file)
+    context.set_alpn_protocols(["http/1.1"])
+    # urllib3 calls these again for each connection. OpenSSL forbids that while other threads use the context.
+    vars(context).update(dict.fromkeys(("load_cert_chain", "set_alpn_protocols"), lambda *_: None))
     return context
 
 

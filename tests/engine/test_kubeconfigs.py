@@ -141,6 +141,16 @@ def test_a_plugin_gives_a_certificate(access):
     access.assert_works_as("alice")
 
 
+def test_no_request_changes_the_tls_context_that_threads_share(access, monkeypatch):
+    certificate, key = access.certificate("/CN=alice/O=system:masters")
+    access.user.clear()
+    access.user |= {"client-certificate": str(certificate), "client-key": str(key)}
+    connection = Target(json.dumps(access.config)).connection
+    for method in ("load_cert_chain", "set_alpn_protocols"):
+        monkeypatch.setattr(ssl.SSLContext, method, lambda *_, called=method: pytest.fail(f"{called} was called"))
+    assert json.loads(connection.request("POST", REVIEWS, body=REVIEW))["status"]["userInfo"]["username"] == "alice"
+
+
 def test_a_plugins_own_error_is_shown(access):
     access.plugin("v1", "raise SystemExit('log in first')")
     assert "log in first" in access.kubectl().stderr
