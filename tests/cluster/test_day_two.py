@@ -138,7 +138,7 @@ def test_the_autoscalers_query_follows_the_queue_and_scaling_in_kills_no_job(sit
         site.admin("scancel", held, wide)
         site.kubectl("scale", target, "--replicas=2")  # as KEDA would
         eventually(lambda: {"pool-0", "pool-1"} <= set(site.sinfo("%N")))
-        run_now(site, "hpc-topology", "after-scaling")  # its schedule would add up to a minute
+        run_now(site, "hpc-topology", "after-scaling")  # a later reconfigure would delay the jobs further
         for job in jobs:
             site.await_state(job, "RUNNING")
         eventually(lambda: values(f"sum(slurm_partition_jobs_pending) == 0 and on() ({query}) == 2") == [0])
