@@ -168,10 +168,11 @@ class Sealing:
 
     async def _abort_at_a_circle_behind_the_namespace(self) -> None:
         """A resource that uses `cluster.namespace` waits for its other inputs only after the namespace exists."""
-        if not all(work.done() for work in self.all_work() if work is not self._writing):
+        if inputs := [work for work in self.all_work() if work is not self._writing and not work.done()]:
             await self.cluster.namespace.future()
-            await asyncio.sleep(promises.POLL_SECONDS / 2)
-            self._abort_at_a_circle()
+            _, still_pending = await asyncio.wait(inputs, timeout=promises.POLL_SECONDS / 2)
+            if still_pending:
+                self._abort_at_a_circle()
 
     async def _watch_for_circles(self, writing: Waitable) -> None:
         while not (writing.done() or self.cluster._error or runtime.has_failed()):
