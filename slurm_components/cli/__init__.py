@@ -1,6 +1,7 @@
 """The `slurm-components` command. Exit status: 0 fine, 1 findings of severity error, 2 wrong usage."""
 
 import argparse
+import atexit
 import gc
 import os
 import re
@@ -136,6 +137,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parser.parse_args(words)
     _choose_stack(parser, options)
     gc.set_threshold(100_000)  # a short run makes many objects and little garbage
+    atexit.register(gc.freeze)  # and Python would search them all for garbage as it exits
     # Each command imports only what it needs.
     command = import_module(f"{__name__}.{options.command.replace('-', '_')}")
     try:

@@ -3,7 +3,7 @@
 from slurm_components.backends.common import pod_views
 from slurm_components.backends.common.configless.daemons import PROFILE_VOLUME
 from slurm_components.backends.common.labels import NODE_SET_LABEL, SETTINGS_ANNOTATION, TEAM_LABEL
-from slurm_components.backends.plain.scripts import roll
+from slurm_components.backends.plain.scripts import roll_annotations
 from slurm_components.backends.plain.workloads import CLUSTER_LABEL
 from slurm_components.kube import field_managers
 from slurm_components.kube.manifests import ByKind, dig
@@ -79,7 +79,7 @@ def _claim(spec: Json) -> object:
 def _rolls(item: Json) -> bool:
     """Whether outdated workers get replaced: by our Job, or in a portal's set by Kubernetes."""
     by_kubernetes = dig(item, "spec", "updateStrategy", "type") == "RollingUpdate"
-    return by_kubernetes or bool(dig(item, "metadata", "annotations", roll.MAX_UNAVAILABLE))
+    return by_kubernetes or bool(dig(item, "metadata", "annotations", roll_annotations.MAX_UNAVAILABLE))
 
 
 def _node_set(kind: str, item: Json) -> NodeSetView:
@@ -122,4 +122,6 @@ def read_pod(pod: Json) -> PodView | None:
         return None
     daemon, owner = label(pod, "app.kubernetes.io/name"), label(pod, "app.kubernetes.io/instance")
     profile = dig(_volume(pod, PROFILE_VOLUME), "configMap", "name") or ""
-    return pod_views.view(pod, "none", daemon, owner, roll.node_name(pod), profile.endswith("-unprivileged"))
+    return pod_views.view(
+        pod, "none", daemon, owner, roll_annotations.node_name(pod), profile.endswith("-unprivileged")
+    )

@@ -7,7 +7,7 @@ from slurm_components.backends.common import cron_jobs, rights
 from slurm_components.backends.common.conditions import Condition, Progress
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.plain import tasks, workloads
-from slurm_components.backends.plain.scripts import roll
+from slurm_components.backends.plain.scripts import roll_annotations
 from slurm_components.kube import diagnosis
 from slurm_components.kube.manifests import dig
 from slurm_components.kube.workloads import Rollout
@@ -33,7 +33,7 @@ def objects(site: Site) -> Iterator[Object]:
 def _start(progress: Progress) -> str | None:
     kube, name = progress.kube, progress.site.names.of(_ROLE)
     sets = [item for kind in ("StatefulSet", "DaemonSet") for item in kube.find(kind, _labels(progress.site))]
-    rolling = (item for item in sets if dig(item, "metadata", "annotations", roll.MAX_UNAVAILABLE))
+    rolling = (item for item in sets if dig(item, "metadata", "annotations", roll_annotations.MAX_UNAVAILABLE))
     rollouts = [rollout for rollout in map(Rollout.read, rolling) if rollout.present]
     if not all(rollout.is_observed for rollout in rollouts):
         return "Kubernetes has not yet seen the change"

@@ -8,7 +8,7 @@ from slurm_components.backends.common.configless.conditions import RETIRED
 from slurm_components.backends.common.labels import NODE_SET_LABEL
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.plain import rolling, ssh, workloads
-from slurm_components.backends.plain.scripts import roll
+from slurm_components.backends.plain.scripts import roll_annotations
 from slurm_components.kube.manifests import dig
 from slurm_components.model.inputs import derive
 from slurm_components.model.nodeset import NodeSetArgs
@@ -79,7 +79,7 @@ def _add_slurmd(site: Site, name: str, args: NodeSetArgs, parts: pods.Parts) -> 
     parts.add(container, metadata={"labels": {NODE_SET_LABEL: name}})
     stay_until_jobs_end(site, parts)
     if name_format:
-        parts.add(metadata={"annotations": {roll.NODE_NAME_FORMAT: name_format}})
+        parts.add(metadata={"annotations": {roll_annotations.NODE_NAME_FORMAT: name_format}})
     workloads.mount_files(parts, "/etc/slurm", [workloads.secret_file(keys.slurm_key(site).reference, "slurm.key")])
     has_joined = {"exec": {"command": ["test", "-e", "/run/slurm-components/joined"]}}
     workloads.add_probes(
@@ -117,7 +117,9 @@ def _node_set(site: Site, name: str, args: NodeSetArgs, other_services: Sequence
     body = workloads.workload(site, "DaemonSet" if args.daemon_set else "StatefulSet", object_name, spec)
     body["metadata"]["labels"][NODE_SET_LABEL] = name
     if args.strategy.type == "rolling":
-        body["metadata"]["annotations"] = {roll.MAX_UNAVAILABLE: str(args.strategy.max_unavailable or "25%")}
+        body["metadata"]["annotations"] = {
+            roll_annotations.MAX_UNAVAILABLE: str(args.strategy.max_unavailable or "25%")
+        }
     workers = Object("", body, Stage.MEMBERS, path, ignore=pods.autoscalers_fields(args), takes_over=True)
     yield workers
     yield from metrics.scaled_object(site, workers)

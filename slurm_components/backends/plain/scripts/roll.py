@@ -12,21 +12,10 @@ from datetime import datetime, timezone
 from typing import Any
 
 from . import kubernetes_api
+from .roll_annotations import INDEX_LABEL, MAX_UNAVAILABLE, node_name
 from .roll_plan import Step, Worker, next_step
 
-MAX_UNAVAILABLE = "slurm-components/max-unavailable"
-"""On a StatefulSet or DaemonSet. Without it, the workers stay until they are deleted."""
-NODE_NAME_FORMAT = "slurm-components/node-name"
-"""On a pod: its node's name, with `%d` for its index. Without it, the node is named after its machine."""
-_INDEX = "apps.kubernetes.io/pod-index"
 _REASON = "slurm-components: waiting to be replaced"
-
-
-def node_name(pod: Any) -> str:
-    metadata = pod["metadata"]
-    if pattern := metadata.get("annotations", {}).get(NODE_NAME_FORMAT):
-        return str(pattern % int(metadata["labels"][_INDEX]))
-    return str(pod["spec"].get("nodeName", "").partition(".")[0])
 
 
 def _seconds_since(timestamp: str) -> float:
@@ -93,7 +82,9 @@ def _advance(selector: str) -> bool:
             is_unfinished = True
             continue
         replicas = workload["spec"].get("replicas", status.get("desiredNumberScheduled"))
-        pods = [pod for pod in all_pods[metadata["uid"]] if int(pod["metadata"]["labels"].get(_INDEX, -1)) < replicas]
+        pods = [
+            pod for pod in all_pods[metadata["uid"]] if int(pod["metadata"]["labels"].get(INDEX_LABEL, -1)) < replicas
+        ]
         newest = max(revisions[metadata["uid"]], key=lambda each: each["revision"])["metadata"]["name"]
         workers = [_worker(pod, workload, newest, nodes) for pod in pods]
         if not (limit := metadata.get("annotations", {}).get(MAX_UNAVAILABLE, "")):
