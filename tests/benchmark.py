@@ -7,6 +7,7 @@ import argparse
 import compileall
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -87,6 +88,14 @@ def offline(folder, size, runs):
         compare(f"`{command}`", size, runs, [[COMMAND, command, folder / "stack.yaml"]], "`helm template`", helm)
 
 
+def remove_sdk_patches(released):
+    """The release replaced three functions of Pulumi's SDK with faster ones."""
+    module = released.folder / "released" / "slurm_components" / "components" / "economy.py"
+    text, patches = re.subn(r"(?m)^_divert\(.*\n", "", module.read_text())
+    assert patches == 3
+    module.write_text(text)
+
+
 def online(folder, size, runs):
     with control_plane(folder / "api", "1.2.1") as api:
         ours, bare = Project(folder / "ours", api, wait="none"), Project(folder / "bare", api, create_namespace=False)
@@ -110,6 +119,8 @@ def online(folder, size, runs):
             compare(work, size, runs, [command, ours], "bare program", [command, bare])
             if released in projects and work == "`preview`":
                 compare(work, size, runs, [command, ours], f"release `{RELEASES[-1]}`", [command, released])
+                remove_sdk_patches(released)
+                compare(work, size, runs, [command, ours], "that release without its patches", [command, released])
 
 
 def programs(options):

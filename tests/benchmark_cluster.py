@@ -34,6 +34,7 @@ def one_cluster(project, times):
         team.up()
         finish_a_job(project, "--partition=vision", "--constraint=vision")
     team.pulumi("destroy", "--yes", "--skip-preview")
+    project.change(slurm_conf={"MaxArraySize": "1k"})  # so that neither timed `up` cleans up after the team
     for rehearse, value in ((False, "2k"), (True, "4k")):
         with timed(times, f"`up` that changes slurm.conf, {'with' if rehearse else 'without'} the rehearsal"):
             project.change(rehearse=rehearse, slurm_conf={"MaxArraySize": value})
