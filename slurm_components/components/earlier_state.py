@@ -1,6 +1,8 @@
 """Reads the stack's own state, as it was before this run."""
 
+import asyncio
 import re
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -10,6 +12,8 @@ from slurm_components.kube.manifests import dig
 from slurm_components.model.plain_data import Json
 
 _CONTROLLER = re.compile(r"slurm:index:Cluster\$kubernetes:[^$]*::([^/]+)/controller$")
+# A self-managed back end cannot read the state at the moment when the engine writes it.
+_ATTEMPTS, _PAUSE_SECONDS = 10, 0.1
 
 
 class UnreadableStateError(Exception):
@@ -40,17 +44,24 @@ def _request() -> tuple[str, Json]:
 
 def has_children_of(component_name: str) -> bool:
     """This blocks. False if the engine does not give the state out."""
-    with suppress(Exception):
-        urns = dig(pulumi.runtime.invoke(*_request()).value, "outputs") or {}
-        return any(f"::{component_name}/" in urn for urn in urns)
+    for _ in range(_ATTEMPTS):
+        with suppress(Exception):
+            urns = dig(pulumi.runtime.invoke(*_request()).value, "outputs") or {}
+            return any(f"::{component_name}/" in urn for urn in urns)
+        time.sleep(_PAUSE_SECONDS)
     return False
 
 
+async def _state() -> object:
+    for _ in range(_ATTEMPTS):
+        with suppress(Exception):
+            return await pulumi.runtime.invoke_async(*_request())
+        await asyncio.sleep(_PAUSE_SECONDS)
+    raise UnreadableStateError("Pulumi does not give out the stack's state")
+
+
 async def read() -> EarlierState:
-    try:
-        state = await pulumi.runtime.invoke_async(*_request())
-    except Exception as error:
-        raise UnreadableStateError(f"Pulumi does not give out the stack's state ({type(error).__name__})") from None
+    state = await _state()
     resources = {urn: each for urn, each in (dig(state, "outputs") or {}).items() if "kubernetes:" in each["type"]}
     controllers = ((match[1], each) for urn, each in resources.items() if (match := _CONTROLLER.search(urn)))
     return EarlierState(

@@ -98,3 +98,28 @@ def test_inline_programs_run_one_after_another_in_one_process(project):
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout.splitlines()[-1]) == [["batch"], True, ["batch"], ["batch"]]
     assert sorted(project.get("nodesets")) == ["east-worker-a", "east-worker-b", "west-worker-a"]
+
+
+READS_WHILE_WRITING = """
+import asyncio
+from slurm_components.components import earlier_state
+
+last = None
+for number in range(150):
+    last = pulumi.Stash(f'stash{number}', input=number, opts=pulumi.ResourceOptions(depends_on=last and [last]))
+
+async def read_until_all_is_written():
+    written, reads = asyncio.ensure_future(last.urn.future()), 0
+    while not written.done():
+        await earlier_state.read()
+        reads += 1
+    return reads
+
+pulumi.export('reads', read_until_all_is_written())
+"""
+
+
+def test_the_state_is_read_while_the_engine_writes_it(project):
+    project.program(READS_WHILE_WRITING)
+    project.up()
+    assert project.json("stack", "output", "--json")["reads"] > 20
