@@ -9,7 +9,7 @@ import pytest
 
 from sandbox import cluster
 from sandbox.cache import MissingError
-from tests.cluster.slurm import SlurmProject
+from tests.cluster.slurm import SLINKY_PATIENCE, SlurmProject
 from tests.support import PLAIN, required
 
 
@@ -41,7 +41,8 @@ def kubernetes(tmp_path_factory, back_end):
 def _project(folder, kubernetes, back_end):
     stable = "MutatingAdmissionPolicy" in kubernetes.kubectl("get", "--raw=/apis/admissionregistration.k8s.io/v1")
     choice = PLAIN if back_end == "none" else {"admission": "policy" if stable else "policy-beta"}
-    project = SlurmProject(folder, kubernetes, choice, wait="workers", wait_timeout=300)
+    timeout = 300 if back_end == "none" else SLINKY_PATIENCE
+    project = SlurmProject(folder, kubernetes, choice, wait="workers", wait_timeout=timeout)
     yield project
     project.tear_down()
     for kind in ("mutatingadmissionpolicy", "validatingadmissionpolicy") if back_end == "slinky" else ():

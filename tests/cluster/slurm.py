@@ -8,6 +8,8 @@ from tests.support import Project, eventually
 
 USER = ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups")
 SHARED = {"oversubscribe_node": True}  # the sandbox has one machine
+SLINKY_PATIENCE = 420
+"""Seconds. The operator pauses a NodeSet for five minutes if one pod vanishes while it is about to create another."""
 
 
 def stand_in_gpus(*numbers):

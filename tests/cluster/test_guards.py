@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from sandbox.cache import MissingError
-from tests.cluster.slurm import SHARED, SlurmProject
+from tests.cluster.slurm import SHARED, SLINKY_PATIENCE, SlurmProject
 from tests.support import ROOT, eventually, signal_all, stack
 
 LIGHT = {"profile": "unprivileged"}
@@ -136,7 +136,8 @@ def test_a_scheduled_update_gives_workers_their_new_settings_and_keeps_them_rese
     timed["features"] = ["later"]
     site.change(wait="controller")
     eventually(
-        lambda: [line.split()[0] for line in site.sinfo("%N %f") if "later" in line] == ["timed-0", "timed-1"], 180
+        lambda: [line.split()[0] for line in site.sinfo("%N %f") if "later" in line] == ["timed-0", "timed-1"],
+        SLINKY_PATIENCE,
     )
     eventually(lambda: {"timed-0 maint", "timed-1 maint"} <= set(site.sinfo("%N %T")))
 
