@@ -46,7 +46,7 @@ def stay_until_jobs_end(site: Site, parts: pods.Parts) -> None:
 
 def _environment(args: NodeSetArgs, name_format: str) -> Iterator[Json]:
     yield {"name": "NODE_NAME_FORMAT", "value": name_format}
-    fields = {"POD_INDEX": "metadata.labels['apps.kubernetes.io/pod-index']", "MACHINE": "spec.nodeName"}
+    fields = {"POD_INDEX": f"metadata.labels['{roll_annotations.INDEX_LABEL}']", "MACHINE": "spec.nodeName"}
     for name, path in fields.items():
         yield {"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}}
     # The image reserves the rest of the machine, so that jobs stay within the pod's limits.
