@@ -1,9 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Upstream's entry points for the sandbox's images, where a copy lies beside the repository.
-export IMAGE_FILES ?= $(abspath $(wildcard ../shared/image-files))
 
-.PHONY: install up down test unit lint test-cluster benchmark crds docs pins
+.PHONY: install up down test test-long test-inputs unit lint test-cluster benchmark crds docs pins
 
 install: .venv/installed  ## the library, its command and the tools for development
 
@@ -13,17 +11,27 @@ up: .venv/installed  ## deploy stacks/local to an embedded cluster
 down: .venv/installed  ## remove what `make up` started
 	$(BIN)/python -m sandbox down
 
-test: unit lint  ## everything that needs no operator
+test: unit lint  ## what needs no operator, and is quick enough for every change
 	$(BIN)/python -m sandbox tools
-	$(BIN)/pytest -q -n 2 tests/slurm tests/engine tests/types
-	$(BIN)/pytest -q -n 2 --dist=loadfile tests/cluster --back-end=none
+	$(BIN)/pytest -q -n 2 -m "not long and not inputs" tests/slurm tests/engine tests/types
+	$(BIN)/pytest -q -n 2 -m "not long and not inputs" --dist=loadfile tests/cluster --back-end=none
+
+test-long: .venv/installed  ## the slower tests that need no operator
+	$(BIN)/python -m sandbox tools
+	$(BIN)/pytest -q -n 2 -m "long and not inputs" tests/slurm tests/engine
+	$(BIN)/pytest -q -n 2 -m "long and not inputs" --dist=loadfile tests/cluster --back-end=none
+
+test-inputs: .venv/installed  ## the tests whose inputs no package holds; see docs/contributing.md
+	$(BIN)/python -m sandbox tools
+	$(BIN)/pytest -q -n 2 -m inputs --dist=loadgroup tests
 
 unit: .venv/installed
-	$(BIN)/pytest -q --ignore=tests/slurm --ignore=tests/engine --ignore=tests/cluster --ignore=tests/types tests
+	$(BIN)/pytest -q -m "not inputs" --ignore=tests/slurm --ignore=tests/engine --ignore=tests/cluster --ignore=tests/types tests
 
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/shellcheck --external-sources --source-path=SCRIPTDIR .ci/run $$(find slurm_components sandbox stacks -name '*.sh')
 	$(BIN)/mypy
 
 test-cluster: .venv/installed  ## the cluster tests on Slinky; needs SLINKY_OPERATOR or TEST_KUBECONFIG

@@ -75,8 +75,7 @@ def up() -> None:
 
 
 def down() -> None:
-    for name in ("control-plane", "node"):  # version 0.1 made the first where it could not have a node
-        cluster.stop(LOCAL / name)
+    cluster.stop(LOCAL / "node")
     shutil.rmtree(LOCAL, ignore_errors=True)
     STACK_CONFIG.unlink(missing_ok=True)
 

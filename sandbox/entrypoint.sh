@@ -1,28 +1,33 @@
 #!/bin/bash
-# The entry point of a stand-in image that does not have upstream's own. ROLE says which image it is.
+# The entry point of a stand-in image. ROLE says which image it is.
+# It takes the same arguments and variables as upstream's, and like that one it does not wait for a daemon to stop.
 set -eu
+export NOTIFY_SOCKET=/tmp/notify.socket
+PROGRAMS=/etc/supervisor/conf.d
 
+# program NAME COMMAND [SETTING]
 program() {
-    printf '[program:%s]\ncommand=bash -c "%s"\n' "$1" "$2"
-    printf 'startsecs=0\nredirect_stderr=true\nstdout_logfile=/dev/stdout\nstdout_logfile_maxbytes=0\n'
+    printf '[program:%s]\ncommand=bash -c "%s"\n%s\n' "$1" "${2//%/%%}" "${3:-}"
+    printf 'stopasgroup=true\nredirect_stderr=true\nstdout_logfile=/dev/stdout\nstdout_logfile_maxbytes=0\n'
 }
 
-# Under --systemd a daemon replaces its process at each reconfigure, so it is stopped by name.
+# supervise DAEMON OPTIONS [SETTING]
 supervise() {
-    local daemon=$1 options=$2
     {
         printf '[supervisord]\nnodaemon=true\nlogfile=/dev/null\nlogfile_maxbytes=0\npidfile=/tmp/supervisord.pid\n'
-        program stop-by-name "exec entrypoint.sh stop-by-name $daemon"
-        [ "$daemon" = slurmctld ] || program sshd "mkdir -p /run/sshd && exec /usr/sbin/sshd -D -e"
-        program "$daemon" "exec $daemon --systemd $options"
-        [ "$daemon" != sackd ] || echo user=slurm
+        printf '[include]\nfiles=%s/*.conf\n' $PROGRAMS
+        program systemd "exec entrypoint.sh systemd $1" priority=1
+        program "$1" "until [ -S $NOTIFY_SOCKET ]; do sleep 0.05; done; exec $1 --systemd $2" "${3:-}"
+        [ "$1" = slurmctld ] || program sshd "mkdir -p /run/sshd && exec /usr/sbin/sshd -D -e ${SSHD_OPTIONS:-}"
+        ! command -v sssd >/dev/null || program sssd "exec sssd -i" # if a start hook has brought one
     } >/tmp/supervisord.conf
     exec supervisord -c /tmp/supervisord.conf
 }
 
-if [ "${1:-}" = stop-by-name ]; then
-    trap 'pkill -x "$2(-wlm)?" && pidwait -x "$2(-wlm)?"; kill $!' TERM
-    sleep infinity &
+# Under --systemd a daemon reports to this socket, and replaces its process at each reconfigure. So it is stopped by name.
+if [ "${1:-}" = systemd ]; then
+    trap 'pkill -f "^[^ ]*$2[^ ]* --systemd"' TERM
+    socat -u "UNIX-RECV:$NOTIFY_SOCKET,unlink-early,perm=0666" /dev/null &
     wait
     exit
 fi
@@ -32,24 +37,28 @@ slurmctld) supervise slurmctld "$*" ;;
 slurmd)
     mkdir -p /run/slurm /var/spool/slurmd
     # Like upstream's image, keep jobs within the pod's limits by reserving the rest of the machine.
-    eval "$(slurmd -C | head -1)"
+    machine() { slurmd -C | sed -nE "1 s/.* $1=([0-9]+).*/\1/p"; }
     reserved=
-    cores=$(((CPUs - ${POD_CPUS:=0}) / ThreadsPerCore))
-    ((POD_CPUS == 0 || cores <= 0)) || reserved+=" CoreSpecCount=$cores"
-    ((${POD_MEMORY:=0} == 0)) || reserved+=" MemSpecLimit=$((RealMemory - POD_MEMORY))"
+    if ((${POD_CPUS:=0} > 0)); then
+        cores=$((($(machine CPUs) - POD_CPUS) / $(machine ThreadsPerCore)))
+        ((cores <= 0)) || reserved+=" CoreSpecCount=$cores"
+    fi
+    ((${POD_MEMORY:=0} == 0)) || reserved+=" MemSpecLimit=$(($(machine RealMemory) - POD_MEMORY))"
     # The last argument, --conf's, comes quoted for a shell.
     supervise slurmd "${SLURMD_OPTIONS:-} $*'$reserved'"
     ;;
-login) supervise sackd "$SACKD_OPTIONS" ;;
+login) supervise sackd "$SACKD_OPTIONS" user=slurm ;;
 mariadb)
-    mkdir -p /run/mysqld
+    # Debian's own default is another folder than the official image's.
+    own=(--user=mysql --datadir=/var/lib/mysql)
+    mkdir -p /run/mysqld /var/lib/mysql
     chown mysql: /run/mysqld /var/lib/mysql
-    [ -d /var/lib/mysql/mysql ] || mariadb-install-db --user=mysql --skip-test-db >/dev/null
+    [ -d /var/lib/mysql/mysql ] || mariadb-install-db "${own[@]}" --skip-test-db >/dev/null
     cat >/run/mysqld/init.sql <<SQL
 CREATE DATABASE IF NOT EXISTS $MARIADB_DATABASE;
 GRANT ALL ON $MARIADB_DATABASE.* TO '$MARIADB_USER'@'%' IDENTIFIED BY '$MARIADB_PASSWORD';
 SQL
-    exec mariadbd --user=mysql --bind-address=0.0.0.0 --skip-name-resolve --init-file=/run/mysqld/init.sql "$@"
+    exec mariadbd "${own[@]}" --bind-address=0.0.0.0 --skip-name-resolve --init-file=/run/mysqld/init.sql "$@"
     ;;
 slurmdbd) exec tini -g -- slurmdbd -D "$@" ;;
 slurmrestd) exec tini -g -- slurmrestd "$@" ;;

@@ -14,7 +14,7 @@ PAUSE = "sandbox.invalid/pause:1"
 
 _PACKAGES = """
     slurmctld slurmd slurm-client slurmrestd slurmdbd sackd slurm-wlm-jwt-plugin slurm-wlm-mysql-plugin
-    supervisor socat gawk tini procps util-linux hostname openssh-server openssh-client mariadb-server
+    supervisor socat gawk tini procps util-linux hostname openssh-server openssh-client mariadb-server busybox
 """
 _LEFT_OUT = ("/usr/share/doc/*", "/usr/share/locale/*", "/usr/share/man/*")
 # As upstream's Dockerfile has it: each image's entry point, and the programs that its supervisord runs.
