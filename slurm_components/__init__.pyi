@@ -70,7 +70,7 @@ class _File(TypedDict):
     file: str
 
 class AccountArgs(_AccountArgs):
-    """An account and its users. A user whom you remove from the list loses access to it."""
+    """An account and its users. Removing a user, or the account, revokes access. Past jobs stay on record."""
     def __init__(
         self,
         *,
@@ -262,6 +262,7 @@ class ClusterArgs(_ClusterArgs):
         slurm_conf_lines: Sequence[str] | str | None = ...,
         cgroup_conf: Mapping[str, str | float | Sequence[str | int]] | None = ...,
         config_files: Mapping[str, str | Path | _File] | None = ...,
+        secret_files: Mapping[str, Secret | _SecretDict | Output[str]] | None = ...,
         external_config_files: Mapping[str, Sequence[str] | str] | None = ...,
         sssd: Sssd | _SssdDict | None = ...,
         mounts: Mapping[str, Mount | _MountDict] | None = ...,

@@ -10,6 +10,8 @@ Severity = Literal["error", "warning"]
 KeyPath = tuple[str | int, ...]
 """Where a value stands in a stack, such as `("partitions", "batch", "max_time")`."""
 
+_CONTRARIES = ("cpu|gpu", "min|max", "enable|disable", "allow|deny", "prolog|epilog", "suspend|resume")
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -53,13 +55,22 @@ def errors(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.severity == "error"]
 
 
+def _are_contrary(one: str, other: str) -> bool:
+    """They look alike, and whoever wrote the one did not mean the other."""
+    for pair in _CONTRARIES:
+        sides = [set(re.findall(pair, word)) for word in (one, other)]
+        if all(sides) and sides[0].isdisjoint(sides[1]):
+            return True
+    return any(f"{negation}{a}" == b for negation in ("no", "dis", "un") for a, b in ((one, other), (other, one)))
+
+
 def nearest(word: str, choices: Iterable[str]) -> str | None:
     """The choice that `word` most likely meant, ignoring case and separators."""
 
     def fold(text: str) -> str:
         return text.lower().replace("_", "").replace("-", "")
 
-    folded = {fold(choice): choice for choice in choices}
+    folded = {fold(choice): choice for choice in choices if not _are_contrary(fold(word), fold(choice))}
     matches = get_close_matches(fold(word), folded, n=1, cutoff=0.7)
     return folded[matches[0]] if matches else None
 

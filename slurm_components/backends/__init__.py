@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from slurm_components import rules
 from slurm_components.backends.base import Backend
-from slurm_components.backends.common import cluster_objects, database, sharing, sssd, start_hooks
+from slurm_components.backends.common import cluster_objects, config_map_sizes, database, sharing, sssd, start_hooks
 from slurm_components.backends.common.objects import Object
 from slurm_components.backends.plain.backend import PLAIN
 from slurm_components.backends.slinky.backend import SLINKY
@@ -12,7 +12,8 @@ from slurm_components.backends.soperator.backend import SOPERATOR
 from slurm_components.findings import Finding, errors
 from slurm_components.model.plain_data import Json
 from slurm_components.model.site import SECTIONS, Declared, Site
-from slurm_components.rules.rule import Rule
+from slurm_components.model.teams import Team
+from slurm_components.rules.rule import Problems, Rule, error
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.stackfile.folder import StackFolder
 from slurm_components.stackfile.ignored_declarations import ignored_declarations
@@ -20,8 +21,17 @@ from slurm_components.stackfile.ignored_declarations import ignored_declarations
 BACKENDS: dict[str, Backend] = {"none": PLAIN, "slinky": SLINKY, "soperator": SOPERATOR}
 """By the value of `cluster.operator`."""
 
+
+@error
+def files_too_large(site: Site) -> Problems:
+    """A ConfigMap would hold more than 1 MiB, as that of the configuration files and job scripts, or of start hooks."""
+    team = [sharing.declaration(site, Team("own", "", site.node_sets, site.partitions))] if site.existing else []
+    return config_map_sizes.oversized(site, [*plan(site), *team])
+
+
+SHARED_RULES = (*rules.COMMON_RULES, files_too_large)
 RULES: dict[str, Rule] = {
-    rule.name: rule for group in (*(each.rules for each in BACKENDS.values()), rules.COMMON_RULES) for rule in group
+    rule.name: rule for group in (*(each.rules for each in BACKENDS.values()), SHARED_RULES) for rule in group
 }
 """By name. A back end adds cases to a rule with one of the same name, and then this holds the more general."""
 
@@ -71,7 +81,9 @@ def check(site: Site, whole: bool = False) -> list[Finding]:
     chosen = (*rules.COMMON_RULES, *backend_of(site).rules)
     if site.existing and not whole:
         chosen = tuple(rule for rule in chosen if rule.name not in _NEED_THE_CLUSTER)
-    return [*rules.malformed_names(site), *rules.unknown_suppressions(site, RULES), *rules.run(chosen, site)]
+    found = [*rules.malformed_names(site), *rules.unknown_suppressions(site, RULES), *rules.run(chosen, site)]
+    # Only a valid stack can be rendered. Others' members have been measured by their own stacks.
+    return found if errors(found) or whole else found + rules.run([files_too_large], site)
 
 
 def check_live(site: Site, snapshot: Snapshot) -> list[Finding]:

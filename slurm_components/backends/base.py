@@ -14,7 +14,7 @@ from slurm_components.kube.manifests import ByKind
 from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Conventions, Site
 from slurm_components.rules.rule import Rule
-from slurm_components.rules.snapshot import Snapshot
+from slurm_components.rules.snapshot import Interruption, Snapshot
 from slurm_components.rules.views import ClusterView, PodView
 
 if TYPE_CHECKING:
@@ -62,4 +62,8 @@ class Backend:
     """What an operator adds to the stack's lines of slurm.conf, as far as a rehearsal needs it."""
     after_slurm_conf: Callable[["Kube", Snapshot], None] = lambda *_: None
     """Runs right after the stack's lines of slurm.conf are written."""
+    as_running: Callable[[Site, Snapshot], Site] = lambda site, _: site
+    """With what the stack leaves open chosen as the running cluster has it."""
+    interruptions: Callable[[Site, Snapshot], Iterable[Interruption]] = lambda *_: ()
+    """The workers that the change stops without draining them."""
     is_alone_in_namespace: bool = False

@@ -1,14 +1,13 @@
 """What each name at the end of a finding stands for."""
 
-from slurm_components.backends import BACKENDS, RULES
+from slurm_components.backends import BACKENDS, RULES, SHARED_RULES
 from slurm_components.model.operators import OPERATORS
-from slurm_components.rules import COMMON_RULES
 
 NOT_RULES = {
     "blank-value": "A warning for a key such as `replicas` with nothing after it.",
     "duplicate-key": "A key that is set twice.",
     "duplicate-name": "The cluster, or a member, is declared twice in one folder.",
-    "invalid-base": "`extends` names something that does not exist, or leads in a circle.",
+    "invalid-base": "`extends` names something that does not exist, leads in a circle, or goes over 16 bases deep.",
     "invalid-name": "A name of the cluster or of a member that Slurm or Kubernetes would refuse.",
     "invalid-value": "A value of the wrong type or form.",
     "missing-key": "A required key is left out.",
@@ -21,7 +20,7 @@ NOT_RULES = {
 
 def description(name: str) -> str:
     """Of the rule, then of the cases that back ends add to it."""
-    common = [rule for rule in COMMON_RULES if rule.name == name]
+    common = [rule for rule in SHARED_RULES if rule.name == name]
     own = {key: [rule for rule in backend.rules if rule.name == name] for key, backend in BACKENDS.items()}
     found = [*common, *(rule for rules in own.values() for rule in rules)]
     where = " and ".join(OPERATORS[key].title.replace("'", "`") for key, rules in own.items() if rules)

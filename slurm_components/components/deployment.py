@@ -14,7 +14,6 @@ import pulumi
 
 from slurm_components import backends, rules
 from slurm_components.backends.common import sharing, usage
-from slurm_components.backends.common.conditions import Progress
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.common.trials import ASKING_VARIABLE
 from slurm_components.components import external_members, pulumi_command, rehearsing, resource_hooks, resources, runtime
@@ -23,7 +22,7 @@ from slurm_components.components.earlier_state import UnreadableStateError
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
 from slurm_components.components.untracked_objects import UntrackedObjects, provider_id
 from slurm_components.components.waiting import wait_for
-from slurm_components.deploy import outputs, rehearsal, survey, waits
+from slurm_components.deploy import outputs, rehearsal, revoking, survey, waits
 from slurm_components.deploy.inspection import Inspection, inspect_joined, inspect_own
 from slurm_components.deploy.member_writes import MemberWrites
 from slurm_components.deploy.ownership import Ownership
@@ -96,7 +95,8 @@ class Deployment:
             if site.cluster.external_members:
                 raise
             published = None
-        return await asyncio.to_thread(inspect_own, target, namespace, site, self.objects, run, published)
+        live = await asyncio.to_thread(inspect_own, target, namespace, site, self.objects, run, published)
+        return await asyncio.to_thread(revoking.with_revoked, live) if self.operation == "up" else live
 
     async def inspect(self, run: Run) -> None:
         """Compare the stack with the live cluster. During `up`, a cluster that cannot be read is an error."""
@@ -238,10 +238,7 @@ class Deployment:
     async def _await_stage(self, live: Inspection, stage: Stage) -> None:
         if stage == Stage.MEMBERS and self.ownership and not self.site.existing:
             await asyncio.to_thread(self.ownership.after_members)
-        progress = Progress(
-            live.kube, self.site, live.snapshot, stage, [item for item in self.objects if item.stage <= stage]
-        )
-        for condition in waits.conditions(progress, self.member_writes, self.drains, self.reloads):
+        for condition in waits.conditions(live, stage, self.member_writes, self.drains, self.reloads):
             await wait_for(condition, self.site.cluster.wait_timeout, self.cluster)
 
     async def _rehearse(self, live: Inspection) -> set[str]:

@@ -21,6 +21,8 @@ _AWAITED = ("Job", "PersistentVolumeClaim", "Service", "StatefulSet")
 _WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet")
 # An import takes an object's defaults for inputs, and the provider would replace an object that loses one of these.
 _FIXED_DEFAULTS = {
+    "PersistentVolume": ("spec.claimRef", "spec.persistentVolumeReclaimPolicy", "spec.volumeMode"),
+    "PersistentVolumeClaim": ("spec.storageClassName", "spec.volumeMode", "spec.volumeName"),
     "PriorityClass": ("preemptionPolicy",),
     "Secret": ("type",),
     "Service": ("spec.clusterIP", "spec.clusterIPs"),
@@ -77,7 +79,11 @@ def register(
     patch = body.pop("data") if item.kind == "ConfigMap" and "data" in body and "data" not in ignore else None
     if patch:
         ignore.append("data")
-    ignore += [path for path in _FIXED_DEFAULTS.get(item.kind, ()) if dig(body, *path.split(".")) is None]
+    ignore += [
+        path
+        for path in _FIXED_DEFAULTS.get(item.kind, ())
+        if dig(body, *path.split(".")) is None and "spec" not in ignore
+    ]
     if data is not None:
         body["data"] = data
     if item.takes_over:

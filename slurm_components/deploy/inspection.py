@@ -63,6 +63,9 @@ def inspect_own(
     if not run.is_preview or site.cluster.external_members:
         survey.require_essentials(site, found)
     snapshot, wanted = snapshot_of(site, objects, found, run), None
+    if (running := backends.backend_of(site).as_running(site, snapshot)) is not site:
+        site, objects = running, backends.plan(running)
+        snapshot = snapshot_of(site, objects, found, run)
     if published and (site.cluster.external_members or found.shared):
         wanted = sharing.read_published(site.name, namespace, published)
         roster = members.read_roster(site, found, snapshot)

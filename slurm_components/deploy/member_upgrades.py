@@ -15,7 +15,7 @@ from slurm_components.model.site import Site
 from slurm_components.model.teams import ExistingClusterArgs
 from slurm_components.rules.sharing import OutsideMember
 
-_OF_CONTAINER = ("imagePullPolicy", "volumeMounts", "command")
+_OF_CONTAINER = ("imagePullPolicy", "volumeMounts", "command", "lifecycle")
 _OF_POD = ("volumes", "initContainers", "imagePullSecrets", "priorityClassName")
 
 

@@ -1,18 +1,23 @@
 """Outputs that only the running cluster knows."""
 
 import base64
-from collections.abc import Mapping
 
 from slurm_components.kube.client import Kube
 from slurm_components.kube.errors import DeniedError
 from slurm_components.kube.manifests import dig
+from slurm_components.model.plain_data import Json
 
 
-def _machine_address(kube: Kube, selector: Mapping[str, str]) -> str | None:
+def _machine_address(kube: Kube, service: Json) -> str | None:
+    pods = [pod for pod in kube.find("Pod", service["selector"]) if "deletionTimestamp" not in pod["metadata"]]
     try:
         machines = kube.find("Node")
     except DeniedError:  # a tenant knows only the machines of its own pods
-        return next(filter(None, (dig(pod, "status", "hostIP") for pod in kube.find("Pod", selector))), None)
+        return next(filter(None, (dig(pod, "status", "hostIP") for pod in pods)), None)
+    if service.get("externalTrafficPolicy") == "Local":  # only a machine with one of the pods answers
+        machines = [
+            each for each in machines if each["metadata"]["name"] in (pod["spec"].get("nodeName") for pod in pods)
+        ]
     addresses = [address for node in machines for address in node["status"].get("addresses", [])]
     by_type = {address["type"]: address["address"] for address in reversed(addresses)}
     return by_type.get("ExternalIP") or by_type.get("InternalIP")
@@ -30,7 +35,7 @@ def service_address(kube: Kube, name: str) -> str | None:
         ingress = service.get("status", {}).get("loadBalancer", {}).get("ingress") or [{}]
         host, number = ingress[0].get("hostname") or ingress[0].get("ip"), port["port"]
     else:
-        host, number = _machine_address(kube, spec["selector"]), port["nodePort"]
+        host, number = _machine_address(kube, spec), port["nodePort"]
     return host and (f"[{host}]:{number}" if ":" in host else f"{host}:{number}")
 
 

@@ -29,6 +29,7 @@ NOTE = "rehearsed"
 
 _AT_ONCE = 8
 _MISSING = re.compile(r"(?i)no such file|not found|(cannot|can't|couldn't) (find|open)|nil value|not executable")
+_LACKS_SETTING = re.compile(r"(?i)acct_gather|profile|jobcomp|burst_buffer")
 _FORBIDDEN = re.compile(r"(?i)permission denied|read-only file system")
 
 
@@ -93,7 +94,9 @@ def _others_files(live: Inspection) -> dict[str, str]:
         files["slurm.conf"] = backend_of(site).read(site, live.found.objects).conf
     if live.cluster:
         files |= MemberWrites(live, live.cluster).planned_files()
-    return files
+    # A team is not told of the cluster's secret files.
+    withheld = rehearsal_files.included(files["slurm.conf"]) if site.existing else cluster.secret_files
+    return {name: "# The rehearsal gets no secret.\n" for name in withheld if "/" not in name} | files
 
 
 def _nodes(live: Inspection) -> dict[str, Sequence[str]]:
@@ -136,6 +139,8 @@ def _doubt(site: Site, snapshot: Snapshot, trial: Trial, outcome: TrialResult, p
         return f"the program may still write what is missing to ConfigMap {maps[0]}"
     if withheld := next((each for each in trial.withheld if each in said), None):
         return f"the rehearsal has no Secret at {withheld}"
+    if site.cluster.secret_files and reads_slurm_conf(trial) and _LACKS_SETTING.search(said):
+        return "the rehearsal lacks what secret_files hold"
     uses = trial.pod["containers"][0].get("volumeMounts", [])
     if _FORBIDDEN.search(said) and (trial.daemon == "sbatch" or any(use.get("readOnly") for use in uses)):
         return "the rehearsal does not run as root, and cannot write to mounts"

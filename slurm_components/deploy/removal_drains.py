@@ -17,7 +17,7 @@ from slurm_components.rules.queue import Node
 from slurm_components.slurmconf import members
 
 _NOTE = "closed"
-_GUARDS = (removals.still_has_jobs, settings.change_loses_jobs)
+_GUARDS = (removals.still_has_jobs, removals.interrupts_jobs, settings.change_loses_jobs)
 _NODES = "(nodes)"
 """Stands in the note beside the names of partitions."""
 
@@ -45,6 +45,13 @@ class RemovalDrains:
         if any(settings.disruptive_changes(snapshot)) and settings.change_loses_jobs.name not in site.cluster.suppress:
             return [name for name in members.partition_lines(snapshot.live.conf) if name.upper() != "DEFAULT"]
         return list(filter(self._is_guarded, removals.removed_partitions(site, snapshot)))
+
+    @cached_property
+    def _interrupted(self) -> set[str]:
+        site = self.live.site
+        found = removals.unforced_interruptions(site, self.live.snapshot)
+        is_guarded = removals.interrupts_jobs.name not in site.cluster.suppress
+        return {node for each in found if is_guarded and each.path[0] == "node_sets" for node in each.nodes}
 
     def _leaving(self, nodes: list[Node]) -> list[Node]:
         snapshot = replace(self.live.snapshot, nodes=nodes)
@@ -75,11 +82,12 @@ class RemovalDrains:
         for name in () if is_conf_written else self._partitions:
             self._set_state(name, "DRAIN")
         nodes = self._slurm.nodes()
-        open_nodes = [node for node in self._leaving(nodes) if "DRAIN" not in node.state]
+        restarting = [node for node in nodes if node.name in self._interrupted and not is_conf_written]
+        open_nodes = [node for node in (*self._leaving(nodes), *restarting) if "DRAIN" not in node.state]
         self._update_nodes(open_nodes, "state=drain", f"reason={self._reason}")
         now = replace(live.snapshot, jobs=self._slurm.jobs(), nodes=nodes)
         if is_conf_written:
-            now = replace(now, live=replace(now.live, controller=now.planned.controller))
+            now = replace(now, live=replace(now.live, controller=now.planned.controller), interruptions=())
         if findings := rules.run(_GUARDS, live.site, now):
             raise RefusedError(
                 "\n".join(["A job has arrived since up began. Nothing was removed.", *map(str, findings)])
@@ -90,6 +98,10 @@ class RemovalDrains:
         self._restore(self.live.snapshot.live.conf, noted)
         self.live.write_note(_NOTE, [])
 
+    def _reopen_restarted(self) -> None:
+        drained = (node for node in self._slurm.nodes() if node.reason == self._reason)
+        self._update_nodes([node for node in drained if node.name in self._interrupted], "state=undrain")
+
     def reopen(self) -> None:
         """After this run has failed, or one before it was killed. What cannot be done now, the next run does."""
         if noted := {_NODES, *self._partitions} if self.has_closed else self.live.note(_NOTE):
@@ -99,10 +111,12 @@ class RemovalDrains:
     def conditions(self, stage: Stage) -> Iterator[Condition]:
         """Before anything is written, before slurm.conf is, and before Pulumi deletes."""
         snapshot = self.live.snapshot
+        if stage == Stage.MEMBERS and self.has_closed and self._interrupted:  # the back end has waited for them
+            yield Condition("Slurm to open the restarted workers", self._reopen_restarted, wait="none")
         # Where Slurm did not answer, the rules have let pass only what has no worker.
         if stage not in (Stage.NAMESPACE, Stage.RECORDS, Stage.FINAL) or "jobs" in snapshot.skipped:
             return
-        has_nodes = bool(self._leaving(list(snapshot.nodes)))
+        has_nodes = self._leaving(list(snapshot.nodes)) or (stage != Stage.FINAL and self._interrupted)
         if not survey.is_bare(self.live.site, snapshot) and (has_nodes or self._partitions):
             yield Condition(
                 "Slurm to close what is being removed", partial(self._close, stage == Stage.FINAL), wait="none"

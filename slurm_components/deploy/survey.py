@@ -140,5 +140,7 @@ def with_jobs(kube: Kube, site: Site, snapshot: Snapshot) -> Snapshot:
 
 def with_jobs_at_risk(kube: Kube, site: Site, snapshot: Snapshot) -> Snapshot:
     """Slurm is asked only if the change could lose jobs."""
+    snapshot = replace(snapshot, interruptions=list(backend_of(site).interruptions(site, snapshot)))
     is_removing = removals.removed_node_sets(snapshot) or removals.removed_partitions(site, snapshot)
-    return with_jobs(kube, site, snapshot) if is_removing or any(settings.disruptive_changes(snapshot)) else snapshot
+    is_disturbing = snapshot.interruptions or any(settings.disruptive_changes(snapshot))
+    return with_jobs(kube, site, snapshot) if is_removing or is_disturbing else snapshot

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from slurm_components.backends.common.conditions import refused
@@ -12,11 +12,13 @@ from slurm_components.deploy.inspection import Inspection
 from slurm_components.findings import masked
 from slurm_components.kube import diagnosis
 from slurm_components.kube.manifests import dig
+from slurm_components.model.plain_data import Json
 from slurm_components.rules.queue import Job, Node
 from slurm_components.rules.views import NodeSetView, PodView
 from slurm_components.slurmconf import health_check
 
 _JOBS_SHOWN = 5
+_RECENT = timedelta(hours=1)
 _STARTING = "slurm-components:starting"
 # How the library and the operators begin the reason of a node that they replace or remove.
 _BY_MACHINERY = ("slurm-components:", "slurm-operator:")
@@ -27,7 +29,7 @@ class Trouble(NamedTuple):
     cause: str
     next_command: str
     is_fault: bool = True
-    """False for what a roll brings about, and ends by itself."""
+    """False for what a roll brings about and ends by itself, and for what is long past."""
 
 
 def _end(job: Job) -> str:
@@ -104,10 +106,25 @@ class Examination:
             resume = self._slurm("scontrol", "update", f"nodename={node.name}", "state=resume")
             yield Trouble(node.name, f"is drained: {node.reason}", resume)
 
+    def _of_restart(self, subject: str, pod: Json) -> Iterator[Trouble]:
+        """Its node looks well again, but its jobs are gone."""
+        for container in dig(pod, "status", "containerStatuses") or []:
+            if (
+                container["name"] == "slurmd"
+                and container["ready"]
+                and (ended := dig(container, "lastState", "terminated"))
+            ):
+                when = datetime.fromisoformat(ended["finishedAt"])
+                how = "for lack of memory" if ended.get("reason") == "OOMKilled" else f"with status {ended['exitCode']}"
+                cause = f"was killed {how} at {when:%Y-%m-%d %H:%M} UTC, and so were its jobs"
+                logs = self._kubectl("logs", pod["metadata"]["name"], "--container=slurmd", "--previous")
+                yield Trouble(subject, cause, logs, is_fault=datetime.now(UTC) - when < _RECENT)
+
     def of_node_set(self, node_set: NodeSetView, pods: Sequence[PodView]) -> Iterator[Trouble]:
         nodes = {node.name: node for node in self.nodes or ()}
         for pod in pods:
             subject, raw = pod.node_name or pod.name, self.live.found.objects["Pod"][pod.name]
+            yield from self._of_restart(subject, raw)
             of_node = list(self._of_node(nodes[pod.node_name])) if pod.node_name in nodes else []
             if dig(raw, "metadata", "deletionTimestamp"):
                 is_lost = any("NOT_RESPONDING" in nodes[each.subject].state for each in of_node)

@@ -131,10 +131,10 @@ class QosArgs(Model):
 
 
 class AccountArgs(Model):
-    """An account and its users. A user whom you remove from the list loses access to it."""
+    """An account and its users. Removing a user, or the account, revokes access. Past jobs stay on record."""
 
     users: CommaList[UnixName] = []
-    """Who may charge jobs to it. A user's first account becomes their default."""
+    """Who may charge jobs to it. A user's default is the account that is declared first."""
     parent: RecordName | None = None
     """The account above it. Left out: a new account goes under `root`."""
     description: Label | None = None

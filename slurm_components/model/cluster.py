@@ -32,6 +32,7 @@ from slurm_components.model.values import (
     Positive,
     Settings,
     Switch,
+    UnixName,
     Word,
 )
 from slurm_components.model.versions import SlurmVersion, series
@@ -142,6 +143,8 @@ class ClusterArgs(Model):
     """Further settings for the cgroup.conf of privileged workers."""
     config_files: dict[FileName, Text] = {}
     """Other files for `/etc/slurm`, such as `job_submit.lua`: text, or `{file: path}`."""
+    secret_files: dict[FileName, SecretSource] = {}
+    """The same for files that hold a password, such as `acct_gather.conf`, or one that `slurm_conf_lines` includes."""
     external_config_files: dict[ObjectName, CommaList[FileName]] = {}
     """ConfigMaps that something else writes, such as a topology controller, each with the files in it."""
     sssd: Sssd | None = None
@@ -166,8 +169,8 @@ class ClusterArgs(Model):
     """The priority of every pod that names none of its own."""
     extra_objects: list[Manifest] = []
     """Further Kubernetes objects, written as they are. One without a namespace gets the cluster's."""
-    admission: Literal["policy", "policy-beta", "kyverno-cel", "kyverno", "none"] = "policy"
-    """On Slinky, how workers lose privilege: by one of four policies, or with `none` by running as plain pods."""
+    admission: Literal["policy", "policy-beta", "kyverno-cel", "kyverno", "none"] = "none"
+    """On Slinky, how workers lose privilege: as plain pods, or by a policy. Left out, a policy that runs stays."""
     mig_strategy: Literal["mixed", "single"] = "mixed"
     """The MIG strategy of NVIDIA's device plugin."""
     soperator: SoperatorSettings = SoperatorSettings.model_construct()
@@ -188,12 +191,12 @@ class ClusterArgs(Model):
     """Take over objects of these names that exist already. `slurm-components adopt` sets it."""
     discard_outside_lines: Word | None = None
     """Overwrite the lines that someone else put on the live Controller. The refusal gives the value."""
-    force_removal: CommaList[Word] = []
-    """NodeSets, partitions and clusters that may be removed although they have jobs."""
+    force_removal: CommaList[UnixName] = []
+    """NodeSets, partitions, QOS, accounts, users and clusters that may go although they have jobs."""
     guard_destroy: bool = False
     """Have Pulumi refuse a `destroy` without `--run-program`. Only one with it can ask Slurm about jobs."""
     keep_on_destroy: bool = True
-    """Keep generated keys and the claims of slurmctld and MariaDB. False takes an `up` before the `destroy`."""
+    """Keep generated keys, and every claim and volume, also of `extra_objects`. False takes an `up` first."""
     suppress: CommaList[str] = []
     """Rules to silence for the cluster and all of its members."""
 

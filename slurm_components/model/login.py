@@ -1,5 +1,6 @@
 """Where users log in, and who they are."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator
@@ -42,7 +43,7 @@ class LoginSetArgs(Pod):
     sshd_config: str | None = None
     """Further lines for sshd_config."""
     service: Service | None = None
-    """Left out: a LoadBalancer on port 22."""
+    """`LoadBalancer` or `NodePort` opens SSH to the outside. Left out: reachable inside Kubernetes only."""
     update_strategy: Literal["rolling", "recreate"] = "rolling"
     """Whether the new pods start before the old ones stop."""
     mounts: Mounts = {}
@@ -55,3 +56,11 @@ class LoginSetArgs(Pod):
     """Take over that object if it exists already."""
     suppress: CommaList[str] = []
     """Rules to silence for this login set."""
+
+    @property
+    def service_type(self) -> str:
+        """Settings that only a load balancer or a node port can have ask for one too."""
+        given = self.service or Service()
+        is_balanced = any(re.search("(?i)load-?balancer", key) for key in (*given.spec, *given.annotations))
+        implied = "LoadBalancer" if is_balanced else "NodePort" if given.node_port else "ClusterIP"
+        return str(given.spec.get("type") or given.type or implied)

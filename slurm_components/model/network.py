@@ -14,7 +14,7 @@ class NetworkPolicy(Model):
     """Admits only what Slurm, its operator and logins need. Outgoing traffic stays free."""
 
     ssh_from: CommaList[Cidr] = []
-    """Who may reach SSH on the login pods. Left out: anyone."""
+    """Who may reach SSH on the login pods, also through a load balancer. Left out: whoever reaches their Service."""
     clients: CommaList[DnsLabel] = []
     """Namespaces whose pods may reach the REST API and slurmctld's metrics, such as that of Prometheus."""
     hosts: CommaList[Cidr] = []

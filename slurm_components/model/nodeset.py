@@ -17,6 +17,7 @@ from slurm_components.model.values import (
     CountOrPercent,
     DnsLabel,
     Duration,
+    Feature,
     LabelKey,
     ObjectName,
     Positive,
@@ -163,7 +164,7 @@ class NodeSetArgs(Pod):
     """Yields the pod's limit, the node's `Gres` and gres.conf."""
     resources: dict[LabelKey, Positive] = {}
     """Other devices for each worker, such as `vpc.amazonaws.com/efa: 32` or `rdma/ib: 1`."""
-    features: CommaList[Word] = []
+    features: CommaList[Feature] = []
     """What jobs can ask for with `--constraint`. The set's name is always one."""
     weight: Count | None = None
     """Slurm fills nodes of lower weight first."""
@@ -230,6 +231,16 @@ class NodeSetArgs(Pod):
             }
             keys |= {key: str(count) for key, count in counts.items()}
         return keys
+
+    @property
+    def gres(self) -> str:
+        """The node's `Gres`: its GPUs, and what `extra` adds."""
+        gpus = ":".join(filter(None, ("gpu", self.gpus.gres_type, str(self.gpus.count)))) if self.gpus else ""
+        return ",".join(filter(None, (gpus, *(str(text) for key, text in self.extra.items() if key.lower() == "gres"))))
+
+    def all_features(self, name: str) -> list[str]:
+        """The set's name comes first."""
+        return [name, *sorted(set(self.features) - {name})]
 
     @property
     def strategy(self) -> UpdateStrategy:

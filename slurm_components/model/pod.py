@@ -63,9 +63,9 @@ class Pod(Placement):
     image: Input[Image] | None = None
     """A whole image reference, used as written. Left out: the cluster's version chooses it."""
     cpus: Cpus | None = None
-    """CPUs for each pod, as both request and limit. Left out: no limit, or 1 for a Soperator worker."""
+    """CPUs for each pod, as both request and limit. Left out: a small request only, or 1 for a Soperator worker."""
     memory: Size | None = None
-    """Memory for each pod, such as `32Gi`, as both request and limit. Left out: no limit, or 2Gi there."""
+    """Memory for each pod, such as `32Gi`, as both request and limit. Left out: likewise, or 2Gi there."""
     priority_class: Input[ObjectName] | None = None
     """An existing PriorityClass. Left out: the cluster's."""
     labels: Labels = {}
@@ -90,7 +90,7 @@ class Service(Model):
         ]
         | None
     ) = None
-    """Left out: `LoadBalancer` for a login set, else `ClusterIP`."""
+    """Left out: `ClusterIP`, unless a login set's Service has a load balancer's settings or a `node_port`."""
     port: Port | None = None
     """The Service's port. Left out: the daemon's."""
     node_port: Port | None = None

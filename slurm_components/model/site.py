@@ -49,7 +49,7 @@ SECTIONS = {
 
 @dataclass(frozen=True)
 class Declared:
-    """What files or a program declare. Members are kept in order of name, so their order there changes nothing."""
+    """What files or a program declare. Members other than accounts are kept in order of name."""
 
     name: str
     cluster: ClusterArgs
@@ -63,7 +63,7 @@ class Declared:
     """Set if another stack owns the cluster. Until that has been read, `cluster` is a stand-in."""
 
     def __post_init__(self) -> None:
-        for section in SECTIONS:
+        for section in SECTIONS.keys() - {"accounts"}:  # a user's first account is their default
             object.__setattr__(self, section, dict(sorted(self.members(section).items())))
 
     def members(self, section: str) -> Mapping[str, Any]:

@@ -45,6 +45,7 @@ ObjectName = Annotated[
     str, matching(rf"(?=.{{1,253}}$){DNS_NAME}", "a Kubernetes name: lower-case letters, digits, '-' and '.'")
 ]
 Word = Annotated[str, matching(WORD, "a name of letters, digits, '_', '-' and '.'")]
+Feature = Annotated[str, matching(r"\w[\w.:-]*", "a name of letters, digits, '_', '-', '.' and ':'")]
 UnixName = Annotated[str, matching(r"\w[\w.@-]*", "a name of letters, digits, '_', '-', '.' and '@'")]
 FileName = Annotated[
     str, matching(r"(?!\.\.|\.$)[\w.][\w.-]{0,199}", "a file name of letters, digits, '_', '-' and '.'")

@@ -42,6 +42,9 @@ class Job:
     megabytes: float = 0
     ends: int = 0
     """When its time limit runs out, in seconds since 1970. 0 if it has none."""
+    user: str = ""
+    account: str = ""
+    qos: str = ""
 
 
 def gpu_count(gres: str, model: str = "") -> int:
@@ -53,7 +56,7 @@ def gpu_count(gres: str, model: str = "") -> int:
 def _meets(node: Node, constraint: str) -> bool:
     """Parentheses and counts are read generously: a node that has any of their features will do."""
     if re.search(r"[(\[*]", constraint):
-        return not set(re.findall(r"[\w.-]+", constraint)).isdisjoint(node.features)
+        return not set(re.findall(r"[\w.:-]+", constraint)).isdisjoint(node.features)
     return any(set(filter(None, re.split("[&,]", each))) <= set(node.features) for each in constraint.split("|"))
 
 

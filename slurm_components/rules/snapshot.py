@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from slurm_components.findings import KeyPath
 from slurm_components.kube.scheduling import Machine
@@ -15,6 +16,7 @@ from slurm_components.rules.queue import Job, Node
 from slurm_components.rules.sharing import Sharing
 from slurm_components.rules.views import ClusterView, NodeSetView, PodView
 from slurm_components.slurmconf import parsing
+from slurm_components.slurmconf.revocations import Revoked
 
 
 def fingerprint(text: str) -> str:
@@ -91,6 +93,14 @@ class Api:
     """Of the spec of each of the operator's kinds."""
 
 
+class Interruption(NamedTuple):
+    """Workers that a back end will stop without draining them."""
+
+    path: KeyPath
+    cause: str
+    nodes: Collection[str]
+
+
 @dataclass(frozen=True)
 class Snapshot:
     run: Run
@@ -124,6 +134,9 @@ class Snapshot:
     jobs: Sequence[Job] = ()
     """Like `nodes`, asked for only if a change could lose jobs."""
     nodes: Sequence[Node] = ()
+    interruptions: Sequence[Interruption] = ()
+    revoked: Revoked = field(default_factory=Revoked)
+    """What slurmdbd has from the stack, and the stack no longer declares."""
 
     def may_appear_since(self, *kinds: str, name: str = "") -> str:
         """Why an object of one of these kinds that is missing now need not be a mistake, if so."""

@@ -48,6 +48,8 @@ class NodeSetView:
     claims: Mapping[str, object] = field(default_factory=dict)
     has_profile_files: bool = False
     has_gpus: bool = False
+    is_unprivileged: bool = False
+    """Whether a policy takes privilege from its pods."""
     pod_fields: Json = field(default_factory=dict)
     """What its pods are made from, for comparing only."""
     pulumis_pod_fields: Json = field(default_factory=dict)

@@ -27,5 +27,6 @@ def names(site: Site) -> set[str]:
     """Of the files that the stack gives, or says that others give."""
     return {
         *site.cluster.config_files,
+        *site.cluster.secret_files,
         *(name for each in site.cluster.external_config_files.values() for name in each),
     }

@@ -147,4 +147,31 @@ _SINCE_26_05 = (
 for _keys, _names in _SINCE_26_05:
     _keys.update({name.lower(): _keys[name.lower()]._replace(since="26.05") for name in _names.split()})
 
+_GONE = "Remove it here too."
+REMOVED = {
+    **dict.fromkeys(
+        """
+        CacheGroups CheckpointType ExtSensorsParameters FrontendName JobCheckpointDir Layouts MsgAggregationParams
+        SchedulerAuth SchedulerPort SchedulerRootFilter AllowedKmemSpace CgroupReleaseAgentDir ConstrainKmemSpace
+        MaxKmemPercent MinKmemSpace
+        """.split(),  # noqa: SIM905
+        _GONE,
+    ),
+    **dict.fromkeys(
+        ("AccountingStorageLoc", *(f"DefaultStorage{end}" for end in ("Host", "Loc", "Pass", "Port", "Type", "User"))),
+        "Use cluster.accounting.",
+    ),
+    "AccountingStoreJobComment": "Use AccountingStoreFlags: job_comment.",
+    "DefMemPerTask": "Use DefMemPerCPU.",
+    "FastSchedule": f"{_GONE} For FastSchedule=2, use SlurmdParameters: config_overrides.",
+    "JobAcctFrequency": "Use JobAcctGatherFrequency.",
+    "JobAcctType": "Use JobAcctGatherType.",
+    "MaxMemPerTask": "Use MaxMemPerCPU.",
+    "MemLimitEnforce": f"{_GONE} A job that exceeds its memory is ended without it.",
+    "SallocDefaultCommand": "Use LaunchParameters: use_interactive_step.",
+    "SlurmctldPlugstack": _GONE,
+    "TaskAffinity": f"{_GONE} TaskPlugin has task/affinity already.",
+}
+"""Keys of earlier releases, each with what to do."""
+
 PASSWORDS = ("AccountingStoragePass", "JobCompPass", "ProfileInfluxDBPass", "StoragePass")

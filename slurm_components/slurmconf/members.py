@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from slurm_components.model.partition import ALL
 from slurm_components.model.site import Site
 from slurm_components.model.teams import Team
-from slurm_components.slurmconf import nodes, parsing, partitions, profiles, syntax
+from slurm_components.slurmconf import nodes, parsing, partitions, profiles, spare_nodes, syntax
+from slurm_components.slurmconf.partition_defaults import completed
 from slurm_components.slurmconf.partitions import NODE_SET_PREFIX
 
 _NOTICE = "# Written by slurm-components from what teams declare. An edit will be lost."
@@ -51,9 +52,10 @@ def _closed(line: parsing.Line) -> str:
     return syntax.line({key: value for key, value in line.pairs if key.lower() != "state"} | {"State": "DRAIN"})
 
 
-def _slurm_conf(teams: Collection[Team], previous: str, in_use: InUse) -> list[str]:
+def _slurm_conf(site: Site, teams: Collection[Team], previous: str, in_use: InUse) -> list[str]:
+    of_teams = {name: args for team in teams for name, args in team.node_sets.items()}
     declared = {
-        name: partitions.partition_line(name, args, NODE_SET_PREFIX)
+        name: partitions.partition_line(name, completed(site, args, {**site.node_sets, **of_teams}), NODE_SET_PREFIX)
         for team in teams
         for name, args in team.partitions.items()
     }
@@ -64,7 +66,8 @@ def _slurm_conf(teams: Collection[Team], previous: str, in_use: InUse) -> list[s
     sets = {*(name for team in teams for name in team.node_sets), *in_use.node_sets}
     sets |= named & defined_node_sets(previous).keys()
     names = {*sets, *(name for name in named if name.startswith(NODE_SET_PREFIX))}
-    return [*(syntax.line({"NodeSet": n, "Feature": n.removeprefix(NODE_SET_PREFIX)}) for n in sorted(names)), *lines]
+    definitions = (syntax.line({"NodeSet": n, "Feature": n.removeprefix(NODE_SET_PREFIX)}) for n in sorted(names))
+    return [*sorted(spare_nodes.lines(site, of_teams)), *definitions, *lines]
 
 
 def _gres_conf(site: Site, teams: Collection[Team], previous: str, in_use: InUse) -> list[str]:
@@ -82,7 +85,7 @@ def files(site: Site, teams: Collection[Team], previous: Mapping[str, str], in_u
     names = profiles.MEMBERS_FILES
     needs_profiles = in_use.has_unprivileged_workers or has_unprivileged_sets(teams)
     found = {
-        "slurm.conf": _slurm_conf(teams, previous.get(names["slurm.conf"], ""), in_use),
+        "slurm.conf": _slurm_conf(site, teams, previous.get(names["slurm.conf"], ""), in_use),
         "gres.conf": _gres_conf(site, teams, previous.get(names["gres.conf"], ""), in_use),
         "cgroup.conf": [],
     }

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from slurm_components.model.inputs import known
 from slurm_components.model.nodeset import Gpus, NodeSetArgs
 from slurm_components.model.site import Declared, Site
-from slurm_components.slurmconf import profiles, slurm, syntax
+from slurm_components.slurmconf import profiles, sizes, slurm, syntax
 from slurm_components.slurmconf.gres_lines import own_lines
 
 
@@ -18,8 +18,6 @@ class Vendor(NamedTuple):
     flag: str
 
 
-_SPARE_LINKS = 16
-
 VENDORS = {
     "nvidia": Vendor("nvidia.com/gpu", "nvidia", "/dev/nvidia[0-9]*", "nvidia_gpu_env"),
     "amd": Vendor("amd.com/gpu", "rsmi", "/dev/dri/renderD*", "amd_gpu_env"),
@@ -28,12 +26,10 @@ VENDORS = {
 
 def node_settings(args: NodeSetArgs, first: Mapping[str, object]) -> str:
     """A node's line, as items and single spaces, which is all that the operators can parse."""
-    items = [(key, value) for key, value in first.items() if value]
-    if args.gpus:
-        items.append(("Gres", ":".join(filter(None, ("gpu", args.gpus.gres_type, str(args.gpus.count))))))
-    if args.weight is not None:
-        items.append(("Weight", args.weight))
-    return " ".join(syntax.pair(*item) for item in (*items, *sorted({**args.typed_keys, **args.extra}.items())))
+    items = {key: value for key, value in {**first, "Gres": args.gres}.items() if value}
+    items |= {} if args.weight is None else {"Weight": args.weight}
+    rest = {key: value for key, value in {**args.typed_keys, **args.extra}.items() if key.lower() != "gres"}
+    return syntax.line(items | dict(sorted(rest.items())))
 
 
 def has_no_gpus(site: Declared, name: str, args: NodeSetArgs) -> bool:
@@ -51,7 +47,7 @@ def dynamic_node_settings(site: Site, name: str, args: NodeSetArgs, features: st
     if not args.has_numbered_nodes and has_no_gpus(site, name, args):
         extra = syntax.overlay({"Gres": "gpu:0"}, args.extra, merged=["Gres"])
         args = args.model_copy(update={"extra": extra})
-    return node_settings(args, {"Features": features})
+    return node_settings(args, {"Features": features, **sizes.memory_settings(site, args)})
 
 
 def slurmd_options(args: NodeSetArgs) -> list[str]:
@@ -75,30 +71,10 @@ def needs_links(args: NodeSetArgs) -> bool:
     return args.gpus is not None and args.profile == "unprivileged" and not args.gpus.files
 
 
-def link_script(args: NodeSetArgs) -> str:
-    """Give an unprivileged pod's GPUs the names that gres.conf lists.
-
-    A device keeps its machine's number inside the pod, so a worker may get /dev/nvidia5 and no
-    /dev/nvidia0. slurmd waits 20 seconds for the files, so this may run beside it.
-    """
+def link_arguments(args: NodeSetArgs) -> list[str]:
+    """For link-gpus.sh: the pod's devices, the beginning of the names that gres.conf lists, and how many there are."""
     gpus = args.gpus or Gpus()
-    devices, count = VENDORS[gpus.vendor].devices, gpus.count if needs_links(args) else 0
-    # A draining worker also reads its successor's gres.conf, and would die of a missing file.
-    spares = f"for n in $(seq {count} {count + _SPARE_LINKS}); do ln -sf /dev/null {_link(gpus)}$n; done\n"
-    if not count:
-        return spares
-    return f"""\
-{spares}for attempt in 1 2 3 4 5 6 7 8 9 10; do
-    n=0
-    for device in {devices}; do
-        [ -c "$device" ] && ln -sf "$device" {_link(gpus)}$n && n=$((n + 1))
-    done
-    [ $n -ge {count} ] && exit 0
-    sleep 1
-done
-echo "found $n of {count} GPUs at {devices}; is the pod's container runtime set up for them?" >&2
-exit 1
-"""
+    return [VENDORS[gpus.vendor].devices, _link(gpus), str(gpus.count if needs_links(args) else 0)]
 
 
 def _link(gpus: Gpus) -> str:
@@ -133,6 +109,12 @@ def _named(site: Site, name: str, args: NodeSetArgs) -> dict[str, str] | None:
     return {} if args.gpus and is_alone(site) else None
 
 
+def _has_own_detection(site: Site, name: str, args: NodeSetArgs) -> bool:
+    """Whether the stack's gres.conf says how this set finds its GPUs. A line of ours for its nodes would win."""
+    reaching = (line for line in own_lines(site) if "nodename" not in line.values or line.is_for(name, args))
+    return any("autodetect" in line.values for line in reaching)
+
+
 def gres_lines(site: Site, node_sets: Mapping[str, NodeSetArgs]) -> list[str]:
     shared, lines = shared_vendor(site), list[str]()
     for name, args in node_sets.items():
@@ -144,7 +126,7 @@ def gres_lines(site: Site, node_sets: Mapping[str, NodeSetArgs]) -> list[str]:
             kind = {"Type": gpus.gres_type} if gpus.gres_type else {}
             head = {**nodes, "AutoDetect": "off", "Name": "gpu"} if nodes else {"Name": "gpu"}
             lines += [syntax.line({**head, **kind, "File": file, "Flags": VENDORS[gpus.vendor].flag}) for file in files]
-        elif gpus.vendor != shared:
+        elif gpus.vendor != shared and not _has_own_detection(site, name, args):
             lines.append(syntax.line({**nodes, "AutoDetect": VENDORS[gpus.vendor].detection}))
     return lines
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.partition import ALL, PartitionArgs
 from slurm_components.model.plain_data import Json
 from slurm_components.slurmconf import keys, partitions, syntax
@@ -127,3 +128,10 @@ def parse(text: str, node_sets: Collection[str]) -> Parsed:
     for name in parsed.overruled:
         del parsed.partitions[name][0]["default"]
     return parsed
+
+
+def given_settings(cluster: ClusterArgs) -> dict[str, str]:
+    """Those that the stack itself gives for slurm.conf, as keys or in whole lines."""
+    in_lines = parse(syntax.text(cluster.slurm_conf_lines), ()).settings if cluster.slurm_conf_lines else {}
+    as_keys = {key: str(value) for key, value in cluster.slurm_conf.items()}
+    return syntax.overlay(as_keys, {key: value for key, (value, _) in in_lines.items()})

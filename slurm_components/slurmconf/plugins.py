@@ -41,10 +41,13 @@ FAMILIES = {
 SINCE_26_05 = ("http_parser/llhttp_parser", "topology/ring", "topology/torus3d", "url_parser/internal")
 
 FILES = {
+    **dict.fromkeys(("acct_gather_profile/hdf5", "acct_gather_profile/influxdb"), ("acct_gather.conf",)),
     "burst_buffer/lua": ("burst_buffer.lua",),
     "cli_filter/lua": ("cli_filter.lua",),
     "job_submit/lua": ("job_submit.lua",),
     "jobcomp/lua": ("jobcomp.lua",),
+    "namespace/linux": ("namespace.yaml",),
+    "namespace/tmpfs": ("job_container.conf",),
     "node_features/helpers": ("helpers.conf",),
     **dict.fromkeys(("topology/block", "topology/tree"), ("topology.conf", "topology.yaml")),
 }

@@ -20,7 +20,7 @@ CONFINED = {
     "ProctrackType": "proctrack/cgroup",
     "TaskPlugin": "task/affinity,task/cgroup",
 }
-_CGROUPS = {"CgroupPlugin": "autodetect", "IgnoreSystemd": "yes", **dict.fromkeys(_CONSTRAINTS, "yes")}
+_CGROUPS = {"IgnoreSystemd": "yes", **dict.fromkeys(_CONSTRAINTS, "yes")}
 
 _UNPRIVILEGED = {
     "slurm.conf": {
@@ -29,7 +29,8 @@ _UNPRIVILEGED = {
         # task/affinity needs SYS_NICE; without it a user's job fails and drains the node.
         "TaskPlugin": "task/none",
     },
-    "cgroup.conf": {"CgroupPlugin": "disabled", **dict.fromkeys(_CONSTRAINTS, "no")},
+    # Each step would log an error for every key that the shared file has too.
+    "cgroup.conf": {"CgroupPlugin": "disabled"},
 }
 
 

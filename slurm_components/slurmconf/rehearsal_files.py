@@ -54,6 +54,10 @@ def _edited(text: str, edits: Mapping[str, Edit]) -> str:
     return _PAIR.sub(replace, text)
 
 
+def included(text: str) -> list[str]:
+    return _INCLUDE.findall(text)
+
+
 def _stand_ins(nodes: Mapping[str, Sequence[str]]) -> list[str]:
     """slurmctld knows the real nodes from its state, and a partition or a topology may name them."""
     lines = (
@@ -72,9 +76,9 @@ def isolated(
     given -= {"nodeset", "partitionname"}
     added = [line for line in other_lines if line.partition("=")[0].lower() not in given]
     result = {**files, "slurm.conf": f"{files['slurm.conf']}\n{syntax.text(added)}"}
-    included = ["slurm.conf"]
-    for name in included:
+    read = ["slurm.conf"]
+    for name in read:
         result[name] = _edited(result[name], edits)
-        included += [each for each in _INCLUDE.findall(result[name]) if each in files and each not in included]
+        read += [each for each in included(result[name]) if each in files and each not in read]
     result["slurm.conf"] += syntax.text([*syntax.each_on_a_line(_OWN), *_stand_ins(nodes)])
     return result

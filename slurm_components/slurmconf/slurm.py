@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping
 
 from slurm_components.model.site import Site
-from slurm_components.slurmconf import health_check, partitions, profiles, scripts, syntax
+from slurm_components.slurmconf import health_check, parsing, partitions, profiles, scripts, spare_nodes, syntax
+from slurm_components.slurmconf.partition_defaults import MEGABYTES_PER_CPU, completed, tracks_memory
 
 _STATED = {
     **profiles.CONFINED,
+    "EnforcePartLimits": "ANY",
     "GresTypes": "gpu",
     "MaxNodeCount": "1024",
     "ReturnToService": "2",
@@ -26,6 +28,7 @@ MERGED = (
     "DebugFlags",
     "GresTypes",
     "PrologFlags",
+    "PropagateResourceLimitsExcept",
     "SlurmctldParameters",
 )
 """Lists to which a user's value adds."""
@@ -33,13 +36,19 @@ MERGED = (
 
 def _derived(site: Site) -> dict[str, str]:
     cluster = site.cluster
-    derived = {}
+    derived, given = {}, parsing.given_settings(cluster)
+    # Slurm ignores one key of each of these pairs beside the other. Another back end's operator writes its own.
+    if site.conventions.is_configless and not syntax.lookup(given, "PropagateResourceLimits"):
+        derived["PropagateResourceLimitsExcept"] = "MEMLOCK"  # a login pod's limit is too low for RDMA
+    if site.conventions.is_configless and not syntax.lookup(given, "DefMemPerNode") and tracks_memory(given):
+        most = syntax.lookup(given, "MaxMemPerCPU") or ""
+        derived["DefMemPerCPU"] = str(min(MEGABYTES_PER_CPU, (most.isdecimal() and int(most)) or MEGABYTES_PER_CPU))
     if site.unprivileged or site.serves_members:
         derived["DebugFlags"] = "NO_CONF_HASH"  # the profiles' files differ on purpose
     if cluster.accounting:
         derived["AccountingStorageTRES"] = "gres/gpu"
         if site.qos or site.accounts:
-            derived["AccountingStorageEnforce"] = "associations,limits,qos"
+            derived["AccountingStorageEnforce"] = "associations,limits,qos,safe"
         if external := cluster.accounting.external:
             # An operator may name its own Service here even when it creates none.
             derived |= {
@@ -58,8 +67,17 @@ def _derived(site: Site) -> dict[str, str]:
 
 def settings(site: Site) -> dict[str, str]:
     own = {**_STATED, **site.conventions.slurm_settings(site), **_derived(site)}
-    is_restoring = site.cluster.backup and site.cluster.backup.restore
-    return syntax.overlay(syntax.overlay(own, site.cluster.slurm_conf, MERGED), _PAUSED if is_restoring else {})
+    last = _PAUSED if site.cluster.backup and site.cluster.backup.restore else {}
+    if spare := sum(spare_nodes.count(site, args) for args in site.node_sets.values()):
+        last = {**last, "MaxNodeCount": str(max_node_count(site) + spare)}
+    return syntax.overlay(syntax.overlay(own, site.cluster.slurm_conf, MERGED), last)
+
+
+def in_force(site: Site) -> dict[str, str]:
+    """`settings`, under what whole lines say."""
+    given = parsing.given_settings(site.cluster)
+    in_lines = {key: value for key, value in given.items() if value != syntax.lookup(site.cluster.slurm_conf, key)}
+    return syntax.overlay(settings(site), in_lines)
 
 
 def repeated_items(site: Site, operators_items: Mapping[str, str]) -> dict[str, str]:
@@ -87,13 +105,14 @@ def slurm_conf(site: Site) -> str:
             *scripts.lines(site),
             *profiles.include(site, "slurm.conf"),
             *cluster.slurm_conf_lines,
+            *spare_nodes.lines(site, site.node_sets),
             *(
                 partitions.node_set_line(name, prefix)
                 for name in sorted({*site.node_sets, *cluster.external_node_sets})
             ),
             *map(partitions.node_set_line, sorted(conventions.plain_node_sets(site))),
             *(
-                partitions.partition_line(name, args, prefix)
+                partitions.partition_line(name, completed(site, args, site.node_sets), prefix)
                 for name, args in site.partitions.items()
                 if name not in listed
             ),

@@ -41,7 +41,8 @@ def overlay(base: Mapping[str, str], user: Mapping[str, object], merged: Iterabl
     for given, value in user.items():
         key = spellings.setdefault(given.lower(), given)
         if key in merged and key in result:
-            items = {item.lower(): item for item in (*result[key].split(","), *str(value).split(","))}
+            # Of two options with one name, Slurm would read ours.
+            items = {item.lower().partition("=")[0]: item for item in f"{result[key]},{value}".split(",")}
             value = ",".join(items.values())
         result[key] = str(value)
     return result

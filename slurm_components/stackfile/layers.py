@@ -13,6 +13,8 @@ from slurm_components.model.values import switched
 from slurm_components.stackfile import document
 from slurm_components.stackfile.declarations import Declaration, Declarations, stack_files
 
+DEEPEST_BASE = 16
+
 # The keys under which a script alone is short for a mapping, each with the script's key in that.
 _SHORT_FORMS = dict.fromkeys((*get_args(JobHook), "start", "start_hooks"), "main") | {"health_check": "script"}
 
@@ -39,6 +41,9 @@ def _bases(layer: Declarations, chain: list[Path]) -> list[Path]:
         elif base.resolve() in (*(each.resolve() for each in chain), *(each.resolve() for each in layer.files)):
             problem = f"this is a loop: {' extends '.join(map(str, (*chain, given)))}"
             remedy = "Keep the base in a folder of its own, and have it extend none of its environments."
+        elif len(chain) > DEEPEST_BASE:
+            problem = f"this makes a chain of more than {DEEPEST_BASE} bases, each of which extends the next"
+            remedy = "Merge some of them, or list several in one 'extends'."
         elif base.is_dir() and not stack_files(base):
             problem, remedy = f"the folder {quoted(given)} has no .yaml file", "Name the folder that has the base."
         else:

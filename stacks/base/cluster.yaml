@@ -4,7 +4,6 @@ cluster:
   name: hpc
   operator_version: 1.2.1
   slurm_version: "26.05"
-  admission: none # unprivileged workers run as plain pods, with no admission policy
   hooks:
     health_check: {file: scripts/gpu-health.sh}
 

@@ -35,7 +35,7 @@ cluster:
     PriorityWeightQOS: 5000
 
 login_sets:
-  main: {replicas: 2, cpus: 4, memory: 16Gi}
+  main: {replicas: 2, cpus: 4, memory: 16Gi, service: LoadBalancer}
 
 node_sets:
   h100: {replicas: 64, update_strategy: {max_unavailable: 4}}

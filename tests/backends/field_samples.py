@@ -82,6 +82,7 @@ SAMPLES = [
             "slurm_conf_lines": "DownNodes=a",
             "cgroup_conf": {"AllowedRAMSpace": 90},
             "config_files": {"oci.conf": "#"},
+            "secret_files": {"acct_gather.conf": {"config": "influx"}},
             "external_config_files": {"a": "oci.conf"},
             "sssd": {"conf": {"config": "sssd"}},
             "mounts": MOUNTS,

@@ -16,7 +16,7 @@ from slurm_components.report import preview, report
 from tests.backends.field_samples import NOT_IN_OBJECTS, SAMPLES, WITHOUT_USE
 from tests.support import PLAIN, SOPERATOR, stack
 
-CHOICES = {"slinky": {}, "slinky, no policy": {"admission": "none"}, "soperator": SOPERATOR, "none": PLAIN}
+CHOICES = {"slinky": {"admission": "policy"}, "slinky, no policy": {}, "soperator": SOPERATOR, "none": PLAIN}
 
 
 def models_in(annotation):
@@ -140,7 +140,7 @@ def test_a_field_that_a_back_end_does_not_list_is_refused(monkeypatch):
             "1 worker drained and replaced",
         ),
         (
-            stack(node_sets={"cpu": {"profile": "unprivileged", "replicas": 3}}),
+            stack({"admission": "policy"}, node_sets={"cpu": {"profile": "unprivileged", "replicas": 3}}),
             stack({"admission": "none"}, node_sets={"cpu": {"profile": "unprivileged", "replicas": 3}}),
             "replace",
             "3 workers drained and replaced",

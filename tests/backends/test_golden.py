@@ -1,20 +1,46 @@
-"""What release 0.1 rendered for these stacks, with the corrections that the upgrade guide names.
+"""What these stacks render. Users' clusters hold these objects, so a difference may restart pods.
 
-Users' clusters hold these objects, so a difference may restart pods.
+After a change that CHANGELOG.md names, `python -m tests.backends.test_golden` writes the files anew.
 """
+
+import io
+import re
+from contextlib import redirect_stdout
 
 import pytest
 import yaml
 
 from slurm_components.cli import main
-from tests.support import GOLDEN
+from tests.support import GOLDEN, ROOT
+
+NAMES = sorted(file.stem for file in GOLDEN.glob("*.manifests"))
+SCRIPTS = {file.read_text() for file in (ROOT / "slurm_components" / "backends").rglob("*.[ps][yh]")}
 
 
-def objects(text):
-    return {(item["kind"], item["metadata"]["name"]): item for item in yaml.load_all(text, yaml.CSafeLoader)}
+def documents(text):
+    return filter(None, re.split("(?m)^---\n", text))
 
 
-@pytest.mark.parametrize("name", sorted(file.stem for file in GOLDEN.glob("*.manifests")))
-def test_a_released_stack_renders_as_it_did(capsys, name):
-    assert main(["render", str(GOLDEN / name)]) == 0
-    assert objects(capsys.readouterr().out) == objects((GOLDEN / f"{name}.manifests").read_text())
+def rendered(name):
+    """Without the library's scripts, which can change without restarting a pod."""
+    with redirect_stdout(io.StringIO()) as output:
+        assert main(["render", str(GOLDEN / name)]) == 0
+    for text in documents(output.getvalue()):
+        item = yaml.load(text, yaml.CSafeLoader)
+        if item["kind"] != "ConfigMap" or not SCRIPTS.issuperset(item.get("data", {"": None}).values()):
+            yield text
+
+
+def objects(texts):
+    items = (yaml.load(text, yaml.CSafeLoader) for text in texts)
+    return {(item["kind"], item["metadata"]["name"]): item for item in items}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_released_stack_renders_as_it_did(name):
+    assert objects(rendered(name)) == objects(documents((GOLDEN / f"{name}.manifests").read_text()))
+
+
+if __name__ == "__main__":
+    for each in NAMES:
+        (GOLDEN / f"{each}.manifests").write_text("---\n".join(rendered(each)))

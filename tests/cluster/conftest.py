@@ -10,7 +10,7 @@ import pytest
 from sandbox import cluster
 from sandbox.cache import MissingError
 from tests.cluster.slurm import SLINKY_PATIENCE, SlurmProject
-from tests.support import PLAIN, required
+from tests.support import PLAIN, eventually, required
 
 
 def pytest_runtest_setup(item):
@@ -65,6 +65,7 @@ def shared_project(tmp_path_factory, kubernetes, back_end):
 @pytest.fixture(scope="session")
 def mig_slices(kubernetes):
     """Has every node advertise the resource that NVIDIA's device plugin would."""
-    patch = json.dumps({"status": {"capacity": {"nvidia.com/mig-1g.18gb": "7", "nvidia.com/gpu": "8"}}})
+    patch = json.dumps({"status": {"capacity": {"nvidia.com/mig-1g.18gb": "7", "nvidia.com/gpu": "8", "rdma/ib": "9"}}})
     for node in kubernetes.kubectl("get", "nodes", "--output=name").split():
         kubernetes.kubectl("patch", node, "--subresource=status", "--type=merge", f"--patch={patch}")
+    eventually(lambda: "rdma/ib" in kubernetes.kubectl("get", "nodes", "--output=jsonpath={..allocatable}"))

@@ -78,7 +78,7 @@ class SlurmProject(Project):
         return re.search(rf"\b{key}=(\S+)", self.admin("scontrol", "show", "node", node))[1]
 
     def usable_memory(self, node):
-        return int(self.node_field(node, "RealMemory")) - int(self.node_field(node, "MemSpecLimit"))
+        return int(self.admin("sinfo", "--noheader", f"--nodes={node}", "--format=%m"))
 
     def loaded_at(self):
         """When slurmctld last read its files."""

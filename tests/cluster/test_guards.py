@@ -96,7 +96,7 @@ def test_a_worker_that_is_replaced_inside_a_reservation_gets_its_new_settings(si
     eventually(
         lambda: "new" in site.node_field("spare-0", "AvailableFeatures") and "spare-0 reserved" in site.sinfo("%N %T")
     )
-    assert site.usable_memory("spare-0") == 800
+    assert site.usable_memory("spare-0") == 600
     assert " Nodes=spare-0 " in site.admin("scontrol", "show", "reservation", "work")
     assert "reserved" not in site.admin("sinfo", "--future", "--all", "--format=%N")
     site.hold("new", "--reservation=work")()

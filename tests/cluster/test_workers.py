@@ -54,7 +54,7 @@ def test_a_roll_replaces_idle_workers_first_and_drains_busy_ones_together(site):
     eventually(lambda: "cpu-3" in has_feature(site, "second"))
     releases["cpu-2"]()
     eventually(lambda: len(has_feature(site, "second")) == 4)
-    assert [site.usable_memory(f"cpu-{number}") for number in range(4)] == [800] * 4
+    assert [site.usable_memory(f"cpu-{number}") for number in range(4)] == [600] * 4
     eventually(lambda: site.get("jobs") == {})
 
 
@@ -105,7 +105,7 @@ def test_an_administrators_drain_and_a_queued_job_survive_a_replacement(site):
     release = site.hold("cpu", "--nodelist=cpu-0", "--exclusive")
     queued = [site.sbatch("true", option) for option in ("--nodelist=cpu-0", "--constraint=second")]
     edit(site, wait="controller", features=["second", "third"], memory="600Mi")
-    eventually(lambda: f"cpu-1 drained {reason}" in site.sinfo("%N %T %E") and site.usable_memory("cpu-1") == 600)
+    eventually(lambda: f"cpu-1 drained {reason}" in site.sinfo("%N %T %E") and site.usable_memory("cpu-1") == 450)
     release()
     for job in queued:
         site.await_state(job, "COMPLETED")

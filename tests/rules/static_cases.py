@@ -19,7 +19,7 @@ def mounts(**given):
     return stack({"mounts": {name: {"claim": "data", **fields} for name, fields in given.items()}})
 
 
-NO_POLICY = {"admission": "none"}
+POLICY = {"admission": "policy"}
 OLD = {"operator_version": "1.1.2"}
 DBD = {"accounting": True}
 KEYS = {key: {"secret": "keys", "key": key} for key in ("slurm_key", "jwt_key")}
@@ -27,7 +27,8 @@ LIGHT = {"profile": "unprivileged"}
 PARTITION = {"node_sets": ["cpu"], "default": True}
 LOGIN = {"root_ssh_keys": "ssh-ed25519 AAAAC3Nz root"}
 A_MOUNT = {"name": "a", "mountPath": "/a"}
-SCRIPTS = {"name": "scripts", "mountPath": "/a"}  # only plain pods have this volume
+SCRIPTS = {"name": "slurm-components", "mountPath": "/a"}  # a volume of the library's
+LARGE_SCRIPT = "#!/bin/sh\n" + "#" * 2**20
 HERE = {"id": "node-group-id-here"}
 NOWHERE = {
     "apiVersion": "v1",
@@ -66,7 +67,150 @@ def qos(**fields):
     return account() | {"qos": {"a": fields}}
 
 
+def preempting(mode, **low):
+    partitions = {"low": PARTITION | low, "high": {"node_sets": "cpu", "priority_tier": 2}}
+    return stack({"slurm_conf": {"PreemptType": "preempt/partition_prio", "PreemptMode": mode}}, partitions=partitions)
+
+
+def blaming_the_first(rule, *settings):
+    return [(rule, f"cluster.slurm_conf.{next(iter(each))}", conf(**each)) for each in settings]
+
+
+CONFLICTS = [
+    *blaming_the_first(
+        "conflicting-settings",
+        {"PreemptMode": "GANG,WITHIN,REQUEUE", "PreemptType": "preempt/partition_prio"},
+        {"PreemptMode": "GANG,PRIORITY,SUSPEND", "PreemptType": "preempt/partition_prio"},
+        {"PreemptMode": "OFF,CANCEL", "PreemptType": "preempt/partition_prio"},
+        {"PreemptMode": "SUSPEND", "PreemptType": "preempt/qos"},
+        {"PreemptMode": "WITHIN"},
+        {"PrologFlags": "X11", "ProctrackType": "proctrack/linuxproc"},
+        {"SelectTypeParameters": "CR_CPU_Memory,CR_ONE_TASK_PER_CORE"},
+        {"JobAcctGatherParams": "UsePSS,NoShared", "JobAcctGatherType": "jobacct_gather/linux"},
+        {"LaunchParameters": "enable_nss_slurm,disable_send_gids"},
+        {"CommunicationParameters": "DisableIPv4"},
+        {"FirstJobId": 2000, "MaxJobId": 1000},
+        {"FirstJobId": 67100000},
+        {"MaxJobId": 0},
+        {"MaxDBDMsgs": 9999},
+        {"MaxNodeCount": 65537},
+        {"MaxStepCount": 0},
+        {"PropagatePrioProcess": 3},
+        {"SchedulerParameters": "defer,max_script_size=536870913"},
+        {"SchedulerParameters": "max_submit_line_size=2097153"},
+        {"MCSParameters": "ondemand"},
+        {"MCSPlugin": "mcs/group"},
+        {"JobCompType": "jobcomp/script"},
+        {"PriorityDecayHalfLife": "0-0"},
+        {"PriorityCalcPeriod": 0},
+        {"TaskPluginParam": "Cores,Threads"},
+        {"TaskPluginParam": "Autobind=Cores,Autobind=Threads"},
+        {"TaskPluginParam": "SlurmdOffSpec,SlurmdSpecOverride"},
+        {"TaskPluginParam": "OOMKillStep", "TaskPlugin": "task/affinity"},
+        {"TaskPluginParam": "SlurmdSpecOverride", "TaskPlugin": "task/affinity"},
+    ),
+    *blaming_the_first(
+        "ignored-setting",
+        {"DefMemPerCPU": 1, "DefMemPerNode": 2},
+        {"MaxMemPerCPU": 1, "MaxMemPerNode": 2},
+        {"PropagateResourceLimits": "NONE", "PropagateResourceLimitsExcept": "STACK"},
+        {"SbcastParameters": "Compression=lz4", "BcastParameters": "send_libs"},
+        {"EpilogMsgTime": 1000001},
+        {"HealthCheckTimeout": 0},
+        {"MaxJobId": 2**26},
+        {"MinJobAge": 1},
+        {"SchedulerTimeSlice": 4},
+        {"TreeWidth": 0},
+        {"CliFilterPlugins": "none,syslog"},
+        {"PreemptMode": "SUSPEND,PRIORITY", "PreemptType": "preempt/partition_prio"},
+    ),
+    *blaming_the_first(
+        "doubtful-setting",
+        {"MaxArraySize": 4000002},
+        {"MessageTimeout": 101},
+        {"PrologFlags": "RunInJob,Serial"},
+        {"UnkillableStepTimeout": 299, "MessageTimeout": 60},
+        {"UnkillableStepTimeout": 49},
+        {"HealthCheckTimeout": 30, "HealthCheckInterval": 30},
+        {"HealthCheckProgram": "/usr/bin/true"},
+        {"JobAcctGatherParams": "UsePSS"},
+        {"MCSParameters": "ondemand", "MCSPlugin": "mcs/none"},
+        {"CommunicationParameters": "NoAddrCache"},
+        {"PriorityWeightAge": 2**31, "PriorityWeightQOS": 2**31},
+        {"PriorityWeightAge": 1, "PriorityType": "priority/basic"},
+    ),
+    *(
+        ("ignored-setting", "partitions.low.preempt_mode", preempting("REQUEUE", preempt_mode=mode))
+        for mode in ("SUSPEND", "SUSPEND,GANG", "GANG", "CANCEL,REQUEUE")
+    ),
+    (
+        "ignored-setting",
+        "qos.a.preempt_mode",
+        qos(preempt_mode="SUSPEND", preempt="normal")
+        | {"slurm_conf": {"PreemptType": "preempt/qos", "PreemptMode": "CANCEL"}},
+    ),
+    ("ignored-setting", "partitions.batch.over_subscribe", batch(over_subscribe="YES:1")),
+    ("ignored-setting", "partitions.batch.extra.ExclusiveUser", batch(extra={"ExclusiveUser": 1, "ExclusiveTopo": 1})),
+    ("doubtful-setting", "partitions.batch.preempt_mode", batch(preempt_mode="REQUEUE")),
+    ("doubtful-setting", "partitions.low.preempt_mode", preempting("SUSPEND,GANG", preempt_mode="SUSPEND,GANG")),
+    ("nothing-preempts", "cluster.slurm_conf.PreemptType", preempting("REQUEUE", priority_tier=2)),
+    ("nothing-preempts", "cluster.slurm_conf.PreemptType", preempting("REQUEUE", preempt_mode="OFF")),
+    (
+        "nothing-preempts",
+        "cluster.slurm_conf.PreemptType",
+        qos() | {"slurm_conf": {"PreemptType": "preempt/qos", "PreemptMode": "CANCEL"}},
+    ),
+]
+
 CASES = [
+    *CONFLICTS,
+    (
+        "default-cpus-too-many",
+        "partitions.batch.def_cpu_per_gpu",
+        batch(def_cpu_per_gpu=9) | {"node_sets": {"cpu": {"cpus": 8, "gpus": 1}}},
+    ),
+    (
+        "not-enforced",
+        "cluster.slurm_conf.AccountingStorageEnforce",
+        qos(max_wall=5) | {"slurm_conf": {"AccountingStorageEnforce": "qos"}},
+    ),
+    (
+        "not-enforced",
+        "cluster.slurm_conf.AccountingStorageEnforce",
+        account(grp_tres_mins="cpu=9") | {"slurm_conf": {"AccountingStorageEnforce": "limits"}},
+    ),
+    ("unknown-topology", "partitions.batch.extra.Topology", batch(extra={"Topology": "racks"})),
+    ("invalid-topology", "cluster.config_files.topology.yaml", with_files(topology_yaml="")),
+    ("invalid-topology", "cluster.config_files.topology.yaml", with_files(topology_yaml="# later\n")),
+    ("plugin-lacks-file", "cluster.slurm_conf.NamespaceType", conf(NamespaceType="namespace/linux")),
+    *blaming_the_first(
+        "missing-program", {"TaskProlog": "/etc/slurm/a"}, {"TaskEpilog": "a"}, {"PrologSlurmctld": "/opt/a"}
+    ),
+    *blaming_the_first(
+        "unwritable-log",
+        {"JobCompType": "jobcomp/filetxt"},
+        {"JobCompLoc": "/etc/jobs", "JobCompType": "jobcomp/filetxt"},
+    ),
+    ("owned-setting", "cluster.slurm_conf.AuthAltParameters", conf(AuthAltParameters="jwt_key=/etc/slurm/site.key")),
+    (
+        "secret-setting",
+        "cluster.config_files.acct_gather.conf",
+        with_files(acct_gather_conf="ProfileInfluxDBPass=canary"),
+    ),
+    ("files-too-large", "cluster.hooks.start", stack({"hooks": {"start": LARGE_SCRIPT}})),
+    ("files-too-large", "node_sets.cpu.start_hooks", cpu(start_hooks=LARGE_SCRIPT)),
+    ("files-too-large", "cluster.hooks.once", stack({"hooks": {"once": LARGE_SCRIPT}})),
+    (
+        "conflicting-fields",
+        "node_sets.cpu.memory",
+        cpu(memory="1Gi", extra={"RealMemory": 2000}, suppress="worker-pitfall"),
+    ),
+    ("worker-pitfall", "node_sets.cpu.resources", cpu(resources={"rdma/ib": 1}, **LIGHT)),
+    (
+        "ineffective-override",
+        "node_sets.cpu.container.lifecycle.preStop",
+        cpu(container={"lifecycle": {"preStop": {"httpGet": {"port": 1}}}}),
+    ),
     (
         "set-twice",
         "cluster.topology",
@@ -94,11 +238,6 @@ CASES = [
     ("invalid-reservation", "reservations.a.partition", reserved(partition="bach")),
     ("unknown-account", "reservations.a.accounts", reserved(accounts="lab")),
     ("unsupported-by-soperator", "reservations.a", reserved() | {"cluster": stack(SOPERATOR)["cluster"]}),
-    (
-        "cannot-autoscale",
-        "node_sets.a.autoscale",
-        stack({"metrics": True}, node_sets={"a": {"autoscale": SCALED}, "b": {}}),
-    ),
     ("cannot-autoscale", "node_sets.cpu.autoscale", cpu(autoscale=SCALED)),
     ("conflicting-fields", "node_sets.cpu.autoscale", cpu({"metrics": True}, autoscale=SCALED, host_network=True)),
     (
@@ -155,7 +294,7 @@ CASES = [
         stack(DBD, qos={"long": {"max_wall": "72:00"}}, accounts={"a": {"users": "b"}}),
     ),
     ("image-not-built", "cluster.images.system", stack(OLD | {"images": {"system": "ubuntu26.04"}})),
-    ("unknown-volume", "node_sets.cpu.container.volumeMounts[0]", cpu(container={"volumeMounts": [SCRIPTS]})),
+    ("unknown-volume", "node_sets.cpu.container.volumeMounts[0]", cpu(container={"volumeMounts": [A_MOUNT]})),
     ("unknown-volume", "node_sets.cpu.container.volumeMounts[0]", cpu(PLAIN, container={"volumeMounts": [A_MOUNT]})),
     (
         "unknown-volume",
@@ -362,17 +501,12 @@ CASES = [
         stack(SOPERATOR | {"soperator": {"maintenance": "downscaleAndOverwritePopulateJail"}}),
     ),
     ("needs-operator", "node_sets.cpu.pin_to_node", cpu(PLAIN, pin_to_node=True)),
-    ("needs-operator", "node_sets.cpu.pin_to_node", cpu(NO_POLICY, pin_to_node=True, **LIGHT)),
+    ("needs-operator", "node_sets.cpu.pin_to_node", cpu(pin_to_node=True, **LIGHT)),
     ("needs-operator", "node_sets.cpu.protect_jobs", cpu(PLAIN, protect_jobs=False)),
     (
         "needs-operator",
         "node_sets.cpu.update_strategy.start_time",
         cpu(PLAIN, update_strategy={"type": "scheduled", "start_time": "2030-01-31T02:00:00Z"}),
-    ),
-    (
-        "needs-operator",
-        "node_sets.cpu.container.lifecycle.preStop",
-        cpu(PLAIN, container={"lifecycle": {"preStop": {"sleep": {"seconds": 1}}}}),
     ),
     (
         "needs-operator",
@@ -391,7 +525,7 @@ CASES = [
     (
         "ineffective-override",
         "node_sets.cpu.container.securityContext",
-        cpu(container={"securityContext": {"runAsUser": 0}}, **LIGHT),
+        cpu(POLICY, container={"securityContext": {"runAsUser": 0}}, **LIGHT),
     ),
     ("name-too-long", f"node_sets.{'n' * 50}", stack(SOPERATOR, node_sets={"n" * 50: {}})),
     ("no-way-to-log-in", "login_sets.main", stack(login_sets={"main": {}})),

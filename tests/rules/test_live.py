@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 
 import pytest
 
-from slurm_components.backends import RULES, check_live, plan
+from slurm_components.backends import RULES, backend_of, check_live, plan
 from slurm_components.deploy import ledger
 from slurm_components.deploy.snapshot import Survey, snapshot_of
 from slurm_components.rules.queue import Job, Node
 from slurm_components.rules.snapshot import Ledger, Run, fingerprints
 from tests.rules import test_members
-from tests.rules.static_cases import LIGHT, batch, conf, cpu, mounts
+from tests.rules.static_cases import LIGHT, POLICY, batch, conf, cpu, mounts
 from tests.support import PLAIN, SOPERATOR, site, stack
 
 RUN = Run("project/test")
@@ -95,7 +95,8 @@ def snapshot(folder, case):
         site(folder, case.new),
         Survey(**{"namespace": "slurm", "version": "1.34", "objects": objects, **case.survey}),
     )
-    return new, replace(snapshot_of(new, plan(new), found, case.run), jobs=case.jobs, nodes=case.nodes)
+    taken = replace(snapshot_of(new, plan(new), found, case.run), jobs=case.jobs, nodes=case.nodes)
+    return new, replace(taken, interruptions=list(backend_of(new).interruptions(new, taken)))
 
 
 def add_line(objects):
@@ -258,7 +259,10 @@ CASES = [
         survey={"external_partitions": {"partitions.conf": "PartitionName=a Nodes=cpu MaxTime=1h"}},
     ),
     Case(
-        "admission-unavailable", "'none', which needs nothing.", cpu(**LIGHT), survey={"served": {"kyverno.io/v1": []}}
+        "admission-unavailable",
+        "'none', which needs nothing.",
+        cpu(POLICY, **LIGHT),
+        survey={"served": {"kyverno.io/v1": []}},
     ),
     Case("kubernetes-too-old", "needs Kubernetes 1.29, and this is 1.28", on_plain(), survey={"version": "1.28"}),
     Case("missing-crd", f"does not serve {NODE_SET_CRD}", survey={"crds": {NODE_SET_CRD: None}}),
@@ -274,7 +278,20 @@ CASES = [
         others=[thing("Namespace", "slurm", {"pod-security.kubernetes.io/enforce": "baseline"})],
     ),
     Case("namespace-taken", "holds SlurmCluster 'other'", stack(SOPERATOR), others=[thing("SlurmCluster", "other")]),
-    Case("interrupts-jobs", "restarts its 1 workers", cpu(SOPERATOR, cpus=2), stack(SOPERATOR)),
+    *(
+        Case(
+            "interrupts-jobs",
+            f"{words}, and interrupts these jobs: 7",
+            new,
+            stack(SOPERATOR),
+            jobs=[Job("7", ["batch"], ["cpu-0"])],
+        )
+        for words, new in (
+            ("restarts its 1 workers", cpu(SOPERATOR, cpus=2)),
+            ("1 workers stop", cpu(SOPERATOR, replicas=0)),
+            ("stops every worker", stack(SOPERATOR | {"soperator": {"maintenance": "downscale"}})),
+        )
+    ),
     Case("missing-object", "no PersistentVolumeClaim 'data'", mounts(data={"path": "/data"})),
     Case("unbindable-volume", "no storage class 'absent'", on_plain(controller={"state": {"storage_class": "absent"}})),
     Case(
@@ -301,7 +318,7 @@ def test_every_live_rule_has_a_case():
     }
 
 
-@pytest.mark.parametrize("cluster", [{}, {"admission": "none"}, PLAIN, SOPERATOR], ids=str)
+@pytest.mark.parametrize("cluster", [{}, POLICY, PLAIN, SOPERATOR], ids=str)
 @pytest.mark.parametrize("is_deployed", [False, True])
 def test_a_healthy_cluster_has_no_finding(tmp_path, cluster, is_deployed):
     content = cpu(cluster | {"accounting": True}, **({} if cluster is SOPERATOR else LIGHT))

@@ -14,6 +14,7 @@ _CLUSTER_SCOPED = {
     "PriorityClass",
     "StorageClass",
 }
+_HOLDING_DATA = ("Namespace", "PersistentVolume", "PersistentVolumeClaim", "VolumeSnapshot", "VolumeSnapshotContent")
 
 
 def objects(site: Site) -> Iterator[Object]:
@@ -29,4 +30,5 @@ def objects(site: Site) -> Iterator[Object]:
         home = {} if given["kind"] in _CLUSTER_SCOPED else {"metadata": {"namespace": cluster.namespace}}
         parts = ("extra", given["metadata"].get("namespace"), given["metadata"]["name"])
         role = "/".join(part for part in parts if isinstance(part, str))
-        yield Object(role, {**given, **merge(home, given)}, Stage.CONFIGURATION)
+        keep = cluster.keep_on_destroy and given["kind"] in _HOLDING_DATA
+        yield Object(role, {**given, **merge(home, given)}, Stage.CONFIGURATION, retain=keep)

@@ -30,6 +30,8 @@ def _mariadb(site: Site, args: MariaDb, secret: Json) -> Iterator[Object]:
         "args": [
             f"--innodb-buffer-pool-size={int(amount(args.memory)) >> 21}M",
             "--innodb-lock-wait-timeout=900",
+            # It is on from MariaDB 11.6, and slurmdbd stops at the conflicts that it reports.
+            "--loose-innodb-snapshot-isolation=OFF",
         ],
         "env": [
             *({"name": key, "value": value} for key, value in settings.items()),
@@ -41,7 +43,7 @@ def _mariadb(site: Site, args: MariaDb, secret: Json) -> Iterator[Object]:
             {"name": "MARIADB_ROOT_HOST", "value": "localhost"},
         ],
         "ports": [{"name": "mysql", "containerPort": 3306}],
-        "resources": {"requests": {"memory": args.memory}, "limits": {"memory": args.memory}},
+        "resources": {"requests": {"cpu": "50m", "memory": args.memory}, "limits": {"memory": args.memory}},
         "readinessProbe": {"tcpSocket": {"port": 3306}, "periodSeconds": 2},
         "volumeMounts": [{"name": "data", "mountPath": "/var/lib/mysql"}],
     }

@@ -38,6 +38,7 @@ CONTROLLER_RESTART = Outcome(Effect.RESTART, "controller restart")
 LOGIN_RESTART = Outcome(Effect.RESTART, "login pods restart, and their sessions end")
 ACCOUNTING_RESTART = Outcome(Effect.RESTART, "accounting restarts")
 REST_RESTART = Outcome(Effect.NONE, "none: only slurmrestd restarts")
+SSSD_RESTART = Outcome(Effect.NONE, "none: only sssd restarts")
 EVERY_JOB = Outcome(Effect.JOBS_AT_RISK, "all jobs at risk")
 UNDECLARED = Outcome(Effect.UNKNOWN, "the back end does not say")
 
@@ -98,7 +99,7 @@ _BY_PURPOSE = {
     **dict.fromkeys(("start-hooks", "sssd-ca", "sssd-local", "priority-class", "mariadb-password"), NOTHING),
     **dict.fromkeys(("namespace", "state", "rest-api-budget", "rest-token", "extra"), NOTHING),
     **dict.fromkeys(("alerts", "autoscale", "backup", "restore", "network-policy", "reservations"), NOTHING),
-    "topology": RECONFIGURE,
+    **dict.fromkeys(("topology", "secret-file"), RECONFIGURE),
     **dict.fromkeys(("members", "published", "team"), NOTHING),
     **dict.fromkeys(("records", "limits", "records-scripts", "once", "once-script"), NOTHING),
 }
@@ -107,6 +108,8 @@ _BY_PURPOSE = {
 def by_purpose(change: FieldChange, own: Mapping[str, Outcome]) -> Outcome:
     """For an object that is neither the controller nor a NodeSet. `own` adds a back end's objects."""
     outcome = own.get(change.of.purpose) or _BY_PURPOSE.get(change.of.purpose, UNDECLARED)
+    if change.setting in ("type", "service.spec.type") and change.of.purpose in ("", "login-service"):
+        return Outcome(Effect.RESTART, "the login address changes, and sessions through it end")
     return NOTHING if change.setting.startswith(("replicas", "service.")) else outcome
 
 

@@ -15,6 +15,15 @@ from slurm_components.model.site import Site
 
 SCRIPTS = "/etc/slurm-hooks"
 
+REQUESTS = {
+    "slurmctld": {"cpu": "100m", "memory": "512Mi"},
+    "slurmdbd": {"cpu": "50m", "memory": "256Mi"},
+    "slurmrestd": {"cpu": "20m", "memory": "128Mi"},
+    "slurmd": {"cpu": "50m", "memory": "512Mi"},
+    "login": {"cpu": "50m", "memory": "256Mi"},
+}
+"""For a daemon whose size the stack does not state. A pod without requests is the first to be evicted."""
+
 
 @dataclass
 class Parts:
@@ -23,6 +32,8 @@ class Parts:
     container: Json = field(default_factory=dict)
     pod: Json = field(default_factory=dict)
     metadata: Json = field(default_factory=dict)
+    steps: dict[str, list[str]] = field(default_factory=dict)
+    """The commands of each of the container's lifecycle hooks."""
 
     def add(self, container: Json | None = None, pod: Json | None = None, metadata: Json | None = None) -> None:
         self.container = merge(self.container, container or {})

@@ -1,6 +1,7 @@
 #!/bin/sh
 # What a rehearsal's pod runs. $1 says which daemon reads the files. $2 is a file for what went wrong,
 # and the exit status is 0 unless that is certain to fail in the real cluster too.
+# shellcheck disable=SC2013,SC2016
 given=${0%/*} daemon=$1 log=/run/rehearsal.log
 exec >"$2" 2>&1
 

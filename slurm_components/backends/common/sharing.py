@@ -32,7 +32,7 @@ _FOR_TEAMS = _FOR_WORKERS | {
 }
 _OF_NODE_SETS = {
     *("replicas", "daemon_set", "host_network", "profile", "gpus", "features", "memory", "slurm_version"),
-    *("retire", "object_name"),
+    *("retire", "object_name", "cpus"),
 }
 
 

@@ -11,7 +11,7 @@ from slurm_components.kube import diagnosis
 from slurm_components.kube.errors import DeniedError, UnavailableError
 from slurm_components.kube.manifests import PREFIX
 from slurm_components.rules.queue import Job, Node
-from slurm_components.slurmconf import syntax
+from slurm_components.slurmconf import revocations, syntax
 
 if TYPE_CHECKING:
     from slurm_components.kube.client import Kube
@@ -32,7 +32,7 @@ printf %s "$contents"
 
 _JOB_COLUMNS = (
     *("JobArrayID", "Partition", "NodeList", "ReqNodes", "tres-per-node", "tres-per-job", "MinCpus", "MinMemory"),
-    *("TimeLimit", "EndTime"),
+    *("TimeLimit", "EndTime", "UserName", "Account", "QOS"),
 )
 _WHY_SILENT = "timeout 2 scontrol ping; pgrep -f '^[^ ]*slurmctld[^ :]*( |$)' >/dev/null && echo it runs"
 
@@ -68,7 +68,23 @@ def _node(record: str) -> Node:
 
 def _job(row: str) -> Job:
     fields = ["" if field in ("(null)", "N/A") else field for field in row.split("\t")]
-    _, job, partitions, nodes, required, per_node, per_job, cpus, memory, limit, ends, constraint = fields
+    (
+        _,
+        job,
+        partitions,
+        nodes,
+        required,
+        per_node,
+        per_job,
+        cpus,
+        memory,
+        limit,
+        ends,
+        user,
+        account,
+        qos,
+        constraint,
+    ) = fields
     size = re.fullmatch(r"([\d.]+)([KMGT])", memory)
     return Job(
         job,
@@ -81,6 +97,9 @@ def _job(row: str) -> Job:
         cpus=int(cpus or 0),
         megabytes=float(size[1]) * 1024 ** ("KMGT".index(size[2]) - 1) if size else 0,
         ends=int(ends) if ends.isdecimal() and limit != "UNLIMITED" else 0,
+        user=user,
+        account=account,
+        qos=qos,
     )
 
 
@@ -98,8 +117,14 @@ class Slurm:
             raise UnavailableError(f"{program} failed: {output.strip()[-300:]}")
         return output
 
-    def nodes(self) -> list[Node]:
-        shown = self.run("env", "SLURM_TIME_FORMAT=%s", "scontrol", "--all", "show", "nodes")
+    def attempt(self, *command: str) -> str:
+        """What the command said if it failed."""
+        status, output = self.kube.run(self.pod, self.container, *self.wrapper, *command)
+        return (output.strip() or f"exit status {status}") if status else ""
+
+    def nodes(self, with_hidden: bool = False) -> list[Node]:
+        options = ["--all", *["--future"] * with_hidden]
+        shown = self.run("env", "SLURM_TIME_FORMAT=%s", "scontrol", *options, "show", "nodes")
         return list(map(_node, re.split(r"(?m)^(?=NodeName=)", shown)[1:]))
 
     def jobs(self) -> list[Job]:
@@ -109,6 +134,13 @@ class Slurm:
             "env", "SLURM_TIME_FORMAT=%s", "squeue", "--all", "--noheader", f"--Format={layout}"
         ).splitlines()
         return [_job(row) for row in rows if row.count("\t") == len(_JOB_COLUMNS) + 1]
+
+    def records(self, cluster: str) -> revocations.Rows:
+        def rows(query: str) -> list[list[str]]:
+            shown = self.run("sacctmgr", "--noheader", "--parsable2", "show", *query.format(cluster.lower()).split())
+            return [line.split("|") for line in shown.split("\n") if line and not line.startswith("sacctmgr: ")]
+
+        return {name: rows(query) for name, query in revocations.QUERIES.items()}
 
     def _refresh_volumes(self) -> None:
         """A kubelet renews a pod's ConfigMaps once a minute, and also whenever the pod changes."""

@@ -65,8 +65,8 @@ def to_paste(site: Site, context: str | None, shell: Shell | None, command: list
 
 
 def log_in(site: Site, context: str | None, shell: Shell | None, addresses: Mapping[str, str | None]) -> "Input[str]":
-    """SSH where root has a key and the Service an address, else kubectl."""
+    """SSH where root has a key and the Service an address outside Kubernetes, else kubectl."""
     for name, args in site.login_sets.items():
-        if args.root_ssh_keys and (address := addresses[name]):
+        if args.root_ssh_keys and args.service_type != "ClusterIP" and (address := addresses[name]):
             return shlex.join(["ssh", f"ssh://root@{address}"])
     return to_paste(site, context, shell, ["bash", "-l"], "-it")

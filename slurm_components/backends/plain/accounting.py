@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from slurm_components.backends.common import database, pods
-from slurm_components.backends.common.configless import conventions
+from slurm_components.backends.common.configless import conventions, keys
 from slurm_components.backends.common.configless.accounting import record_objects
 from slurm_components.backends.common.objects import Object, Stage
-from slurm_components.backends.plain import controller, workloads
+from slurm_components.backends.plain import workloads
 from slurm_components.kube.manifests import PREFIX
 from slurm_components.model.accounting import Accounting
 from slurm_components.model.inputs import derive
@@ -44,8 +44,8 @@ def _slurmdbd(site: Site, args: Accounting) -> Iterator[Object]:
     conf = derive(lambda storage: _conf(site, args, storage), database.storage(site, args))
     parts.add(pod=workloads.run_as(workloads.SLURM_USER), metadata={"annotations": {_CONF: conf}})
     from_annotation = {"path": "slurmdbd.conf", "fieldRef": {"fieldPath": f"metadata.annotations['{_CONF}']"}}
-    password = workloads.secret_file(database.password(site, args).reference, "database-password")
-    sources = [{"downwardAPI": {"items": [from_annotation]}}, password, *controller.key_files(site)]
+    password = keys.secret_file(database.password(site, args).reference, "database-password")
+    sources = [{"downwardAPI": {"items": [from_annotation]}}, password, *keys.key_files(site)]
     workloads.mount_files(parts, "/etc/slurm", sources)
     workloads.mount_scripts(site, parts)
     parts.mount("run", {"emptyDir": {"medium": "Memory"}}, "/run")

@@ -51,18 +51,10 @@ def _conf(site: Site) -> Object:
     return Object("controller", body, Stage.SLURM_CONF)
 
 
-def key_files(site: Site) -> list[Json]:
-    jwks = site.cluster.jwks
-    return [
-        workloads.secret_file(keys.slurm_key(site).reference, "slurm.key"),
-        workloads.secret_file(keys.jwt_key(site).reference, "jwt.key"),
-        *([workloads.config_map_file(jwks.config_map, jwks.key, "jwks.json")] if jwks else []),
-    ]
-
-
 def _parts(site: Site) -> pods.Parts:
     args, names, parts = site.cluster.controller, site.names, daemons.with_profile(site)
-    sources = [workloads.config_map_file(names.slurm_conf[1], "slurm.conf", "slurm.conf"), *key_files(site)]
+    sources = [keys.config_map_file(names.slurm_conf[1], "slurm.conf", "slurm.conf"), *keys.key_files(site)]
+    sources += keys.secret_files(site)
     sources += [{"configMap": {"name": name}} for name in (names.config, *daemons.external_files(site))]
     workloads.mount_files(parts, "/etc/slurm", sources, 0o650)  # the group runs the controller's prologs
     parts.mount("run", {"emptyDir": {"medium": "Memory"}}, "/run")
@@ -77,11 +69,12 @@ def _parts(site: Site) -> pods.Parts:
     claim = usage.state_claim(site)
     state = {"emptyDir": {}} if claim is None else {"persistentVolumeClaim": {"claimName": claim}}
     parts.mount("statesave", state, conventions.state_directory(site))
+    daemons.add_controller(site, parts)
     parts.add(
         {"ports": [{"name": "slurmctld", "containerPort": _PORT}]},
         {
             **workloads.run_as(workloads.SLURM_USER),
-            "initContainers": [daemons.state_owner(site), watcher],
+            "initContainers": [watcher],
             # Through its own Service, slurmctld would see a wrong address for an srun in this pod.
             "hostAliases": [{"ip": "127.0.0.1", "hostnames": [names.slurmctld]}],
         },

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from slurm_components.backends.common.conditions import Condition, Progress
 from slurm_components.backends.common.configless import backup, metrics, network, reservations
 from slurm_components.backends.common.objects import Object
-from slurm_components.backends.plain import topology
+from slurm_components.backends.plain import stopped_nodes, topology
 from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
 
@@ -17,5 +17,5 @@ def objects(site: Site, *operators_pods: Json) -> Iterator[Object]:
 
 
 def conditions(progress: Progress) -> Iterator[Condition]:
-    for part in (backup, topology, reservations):
+    for part in (backup, stopped_nodes, topology, reservations):
         yield from part.conditions(progress)

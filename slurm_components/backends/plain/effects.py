@@ -7,7 +7,6 @@ from slurm_components.backends.common.effects import (
     EVERY_JOB,
     LOGIN_RESTART,
     NOTHING,
-    Effect,
     Effects,
     FieldChange,
     ObjectChange,
@@ -28,7 +27,7 @@ _BY_PURPOSE = {
     **dict.fromkeys(("slurmctld-service", "accounting-service", "rest-api-service", "login-service"), NOTHING),
     **dict.fromkeys(("service-monitor", "ssh-host-key", "database"), NOTHING),
     "jwt-key": effects.RECONFIGURE,
-    "sssd": Outcome(Effect.NONE, "none until you restart the login pods and workers"),
+    "sssd": effects.SSSD_RESTART,
 }
 _TITLES = {"slurmctld": "Controller", "slurmd": "NodeSet", "login": "LoginSet"}
 _WITHOUT_EFFECT: dict[tuple[str, ...], Outcome] = {

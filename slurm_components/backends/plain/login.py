@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from slurm_components.backends.common import mounts
-from slurm_components.backends.common.configless import daemons, identity, jobs, keys
+from slurm_components.backends.common.configless import daemons, identity, jobs, keys, network
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.plain import ssh, workers, workloads
 from slurm_components.model.inputs import derive
@@ -21,8 +21,9 @@ def _login_set(site: Site, name: str, args: LoginSetArgs) -> Iterator[Object]:
     parts.add(container, workers.dns_search(site))
     if site.cluster.pyxis:
         parts.add({"securityContext": {"privileged": True}})  # enroot imports images there
-    workloads.mount_files(parts, "/etc/slurm-key", [workloads.secret_file(keys.slurm_key(site).reference, "slurm.key")])
+    workloads.mount_files(parts, "/etc/slurm-key", [keys.secret_file(keys.slurm_key(site).reference, "slurm.key")])
     ssh.mount_host_key(site, parts)
+    daemons.add_sshd_options(args, parts)
     files = {
         "sshd_config": ssh.sshd_config(args.sshd_config, ssh.HOST_KEY_LINE, "X11Forwarding yes"),
         "authorized_keys": derive(lambda lines: syntax.text(["# root_ssh_keys", *lines]), args.root_ssh_keys),
@@ -45,7 +46,7 @@ def _login_set(site: Site, name: str, args: LoginSetArgs) -> Iterator[Object]:
     strategy = rolling if args.update_strategy == "rolling" else {"type": "Recreate"}
     body = workloads.workload(site, "Deployment", object_name, spec | {"replicas": args.replicas, "strategy": strategy})
     yield Object("", body, Stage.MEMBERS, path, takes_over=True)
-    service = workloads.service(site, object_name, "login", object_name, 22, args.service, type="LoadBalancer")
+    service = workloads.service(site, object_name, "login", object_name, 22, network.login_service(site, args))
     yield Object("login-service", service, Stage.MEMBERS, path, takes_over=True)
 
 

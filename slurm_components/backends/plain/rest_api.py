@@ -38,10 +38,8 @@ def objects(site: Site) -> Iterator[Object]:
         "ports": [{"name": "slurmrestd", "containerPort": _PORT}],
     }
     parts = pods.Parts(container, workloads.run_as(_NOBODY))
-    conf = workloads.config_map_file(names.slurm_conf[1], controller.CLIENT_CONF, "slurm.conf")
-    workloads.mount_files(
-        parts, "/etc/slurm", [conf, workloads.secret_file(keys.slurm_key(site).reference, "slurm.key")]
-    )
+    conf = keys.config_map_file(names.slurm_conf[1], controller.CLIENT_CONF, "slurm.conf")
+    workloads.mount_files(parts, "/etc/slurm", [conf, keys.secret_file(keys.slurm_key(site).reference, "slurm.key")])
     listens = {"tcpSocket": {"port": _PORT}}
     workloads.add_probes(
         args,

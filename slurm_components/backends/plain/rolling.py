@@ -15,7 +15,7 @@ from slurm_components.model.site import Site
 
 _ROLE = "roll"
 _RIGHTS = [
-    rights.right("", "pods", "list delete"),
+    rights.right("", "pods", "list patch delete"),
     rights.right("apps", "controllerrevisions daemonsets statefulsets", "list"),
 ]
 

@@ -6,7 +6,6 @@ from slurm_components.backends.common.configless.fields import SHARED
 from slurm_components.backends.common.fields import FieldPath, fields, unsupported, unsupported_in
 from slurm_components.backends.plain.reading import WORKER_KINDS
 from slurm_components.findings import KeyPath
-from slurm_components.kube.manifests import dig
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.hooks import Hooks
 from slurm_components.model.nodeset import NodeSetArgs, UpdateStrategy
@@ -27,8 +26,6 @@ _SHORTEST_TOKEN = 180
 
 
 def _of_node_set(path: KeyPath, args: NodeSetArgs) -> Iterator[tuple[KeyPath, str]]:
-    if dig(args.container, "lifecycle", "preStop"):
-        yield (*path, "container", "lifecycle", "preStop"), "the worker's own preStop hook is what waits for its jobs"
     if args.daemon_set and args.volume_claims:
         yield (*path, "volume_claims"), "a DaemonSet has no claim for each pod"
 
@@ -53,7 +50,7 @@ def needs_operator(site: Site) -> Problems:
     for path, field in unsupported(site, SUPPORTED):
         if path[0] != "node_sets":
             yield _problem(path, _WHY_NOT.get(field, "no object has it"), otherwise)
-    if cluster.admission not in ("none", ClusterArgs.model_fields["admission"].default):
+    if cluster.admission not in ("none", "policy"):
         yield _problem(("cluster", "admission"), "without one, workers need no policy to be unprivileged", otherwise)
     if (token := cluster.rest_api.token) and seconds_in(token.lifetime) < _SHORTEST_TOKEN:
         why = f"a CronJob cannot keep up with a lifetime of less than {_SHORTEST_TOKEN // 60}m"

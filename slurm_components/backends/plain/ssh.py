@@ -1,6 +1,7 @@
 """sshd in the pods in which users work."""
 
 import base64
+import re
 import secrets
 from collections.abc import Mapping
 
@@ -36,9 +37,12 @@ def mount_host_key(site: Site, parts: pods.Parts) -> None:
 
 
 def sshd_config(users_lines: str | None, *own: str) -> str:
-    """The user's lines come last, since they may end in a `Match` block."""
-    shared = ["Include /etc/ssh/sshd_config.d/*.conf", "UsePAM yes", "Subsystem sftp internal-sftp"]
-    return syntax.text([*shared, *own, *filter(None, [users_lines])])
+    """sshd keeps the first value of a keyword, but the user's lines come last, since they may end in a `Match`."""
+    general = re.split(r"(?im)^\s*Match\s", users_lines or "")[0]
+    stated = set(re.findall(r"(?m)^\s*(\w+)", general.lower())) - {"hostkey", "include"}
+    ours = ("UsePAM yes", "Subsystem sftp internal-sftp", *own)
+    kept = [line for line in ours if line.split()[0].lower() not in stated]
+    return syntax.text(["Include /etc/ssh/sshd_config.d/*.conf", *kept, *filter(None, [users_lines])])
 
 
 def mount(site: Site, path: KeyPath, owner: str, files: Mapping[str, object], parts: pods.Parts) -> Object:

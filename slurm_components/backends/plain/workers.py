@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from slurm_components.backends.common import mounts, pods
-from slurm_components.backends.common.configless import daemons, identity, jobs, keys, metrics
+from slurm_components.backends.common.configless import daemons, identity, jobs, keys, lifecycle, metrics
 from slurm_components.backends.common.configless.conditions import RETIRED
 from slurm_components.backends.common.labels import NODE_SET_LABEL
 from slurm_components.backends.common.objects import Object, Stage
@@ -14,7 +14,7 @@ from slurm_components.model.inputs import derive
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
-from slurm_components.slurmconf import nodes
+from slurm_components.slurmconf import nodes, sizes
 
 JOINING = "State=DRAIN Reason=slurm-components:starting"
 """Ends each node's settings. scripts/join.sh opens the node to jobs."""
@@ -35,13 +35,16 @@ def dns_search(site: Site, *other_services: str) -> Json:
     return {"dnsConfig": {"searches": searches}}
 
 
-def stay_until_jobs_end(site: Site, parts: pods.Parts) -> None:
+def add_leaving(site: Site, parts: pods.Parts, waits_for_jobs: bool = True) -> None:
     """For a pod that mounts `workloads.scripts`."""
-    container = {
-        "env": [{"name": "SLURMCTLD_HOST", "value": jobs.conf_server(site).rpartition(":")[0]}],
-        "lifecycle": {"preStop": {"exec": {"command": [f"{workloads.SCRIPTS}/leave.sh"]}}},
-    }
-    parts.add(container, {"terminationGracePeriodSeconds": _GRACE_SECONDS})
+    parts.add({"env": [{"name": "SLURMCTLD_HOST", "value": jobs.conf_server(site).rpartition(":")[0]}]})
+    parts.add(pod={"terminationGracePeriodSeconds": _GRACE_SECONDS} if waits_for_jobs else {})
+    lifecycle.add_command(parts, "preStop", f"{workloads.SCRIPTS}/leave.sh{'' if waits_for_jobs else ' --now'}")
+
+
+def node_name_format(name: str, args: NodeSetArgs) -> str:
+    """For printf. Empty where a node is named after its machine."""
+    return f"{name}-%0{args.ordinal_padding or 1}d" if args.has_numbered_nodes else ""
 
 
 def _environment(args: NodeSetArgs, name_format: str) -> Iterator[Json]:
@@ -50,17 +53,16 @@ def _environment(args: NodeSetArgs, name_format: str) -> Iterator[Json]:
     for name, path in fields.items():
         yield {"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}}
     # The image reserves the rest of the machine, so that jobs stay within the pod's limits.
-    for name, resource, given, unit in (
-        ("POD_CPUS", "cpu", args.cpus, "1"),
-        ("POD_MEMORY", "memory", args.memory, "1Mi"),
-    ):
-        if given or resource in (dig(args.container, "resources", "limits") or {}):
+    has_cpus = args.cpus or "cpu" in (dig(args.container, "resources", "limits") or {})
+    limits = (("POD_CPUS", "cpu", has_cpus, "1"), ("POD_MEMORY", "memory", sizes.has_unknown_limit(args), "1Mi"))
+    for name, resource, is_needed, unit in limits:
+        if is_needed:
             yield {"name": name, "valueFrom": {"resourceFieldRef": {"resource": f"limits.{resource}", "divisor": unit}}}
 
 
 def _add_slurmd(site: Site, name: str, args: NodeSetArgs, parts: pods.Parts) -> None:
-    name_format = f"{name}-%0{args.ordinal_padding or 1}d" if args.has_numbered_nodes else ""
-    settings = nodes.dynamic_node_settings(site, name, args, ",".join([name, *sorted(set(args.features) - {name})]))
+    name_format = node_name_format(name, args)
+    settings = nodes.dynamic_node_settings(site, name, args, ",".join(args.all_features(name)))
     container = {
         # The image hands its arguments to a shell.
         "args": [
@@ -77,10 +79,10 @@ def _add_slurmd(site: Site, name: str, args: NodeSetArgs, parts: pods.Parts) -> 
     if args.profile == "privileged":
         container["securityContext"] = {"privileged": True, "capabilities": {"add": _CAPABILITIES}}
     parts.add(container, metadata={"labels": {NODE_SET_LABEL: name}})
-    stay_until_jobs_end(site, parts)
+    add_leaving(site, parts)
     if name_format:
         parts.add(metadata={"annotations": {roll_annotations.NODE_NAME_FORMAT: name_format}})
-    workloads.mount_files(parts, "/etc/slurm", [workloads.secret_file(keys.slurm_key(site).reference, "slurm.key")])
+    workloads.mount_files(parts, "/etc/slurm", [keys.secret_file(keys.slurm_key(site).reference, "slurm.key")])
     has_joined = {"exec": {"command": ["test", "-e", "/run/slurm-components/joined"]}}
     workloads.add_probes(
         args,
@@ -95,6 +97,7 @@ def _node_set(site: Site, name: str, args: NodeSetArgs, other_services: Sequence
     parts = daemons.with_profile(site, args.profile)
     _add_slurmd(site, name, args, parts)
     daemons.add_hardware(site, args, parts)
+    daemons.add_sshd_options(args, parts)
     parts.add(pod=dns_search(site, *other_services))
     if not site.shares_machines(args):
         parts.add(pod={"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [_APART]}}})

@@ -40,9 +40,8 @@ def scripts(site: Site) -> Object:
 
 
 def mount_scripts(site: Site, parts: pods.Parts) -> None:
-    parts.mount(
-        "scripts", {"configMap": {"name": site.names.of("scripts"), "defaultMode": 0o755}}, SCRIPTS, readOnly=True
-    )
+    source = {"configMap": {"name": site.names.of("scripts"), "defaultMode": 0o755}}
+    parts.mount("slurm-components", source, SCRIPTS, readOnly=True)
 
 
 def start_through(site: Site, script: str, path: KeyPath, args: NodeSetArgs | LoginSetArgs, parts: pods.Parts) -> None:
@@ -64,15 +63,6 @@ def run_as(user: int) -> Json:
     return {"securityContext": {"runAsNonRoot": True, "runAsUser": user, "runAsGroup": user, "fsGroup": user}}
 
 
-def secret_file(reference: Json, path: str) -> Json:
-    """A source of a projected volume."""
-    return {"secret": {"name": reference["name"], "items": [{"key": reference["key"], "path": path}]}}
-
-
-def config_map_file(name: object, key: str, path: str) -> Json:
-    return {"configMap": {"name": name, "items": [{"key": key, "path": path}]}}
-
-
 def mount_files(parts: pods.Parts, path: str, sources: Sequence[Json], mode: int = 0o600) -> None:
     parts.mount("slurm-etc", {"projected": {"defaultMode": mode, "sources": list(sources)}}, path, readOnly=True)
 
@@ -80,8 +70,9 @@ def mount_files(parts: pods.Parts, path: str, sources: Sequence[Json], mode: int
 def pod_spec(site: Site, args: Pod, daemon: str, instance: str, image: Json, parts: pods.Parts) -> Json:
     """The selector and the template of a workload."""
     parts.add(metadata={"annotations": {"kubectl.kubernetes.io/default-container": daemon}})
+    main = {"name": daemon, **image}
     # A held-back worker must not restart when the cluster's version moves.
-    container, template = daemons.assemble(site, args, {"name": daemon, **image}, parts, stamped=daemon != "slurmd")
+    container, template = daemons.assemble(site, args, daemon, main, parts, stamped=daemon != "slurmd")
     own = {"automountServiceAccountToken": False, "enableServiceLinks": False, "containers": [container]}
     metadata = merge(template["metadata"], {"labels": labels(site, daemon, instance)})
     return {
@@ -97,12 +88,10 @@ def workload(site: Site, kind: str, name: str, spec: Json) -> Json:
     return labelled(site, "apps/v1", kind, name, own, spec=compact(spec) | policy)
 
 
-def service(
-    site: Site, name: str, daemon: str, instance: str, port: int, given: Service | None, **defaults: object
-) -> Json:
+def service(site: Site, name: str, daemon: str, instance: str, port: int, given: Service | None) -> Json:
     given = given or Service()
     ports = [compact({"name": daemon, "port": given.port or port, "targetPort": daemon, "nodePort": given.node_port})]
-    spec = defaults | compact({"type": given.type, "selector": daemons.selector(daemon, instance), "ports": ports})
+    spec = compact({"type": given.type, "selector": daemons.selector(daemon, instance), "ports": ports})
     item = labelled(
         site, "v1", "Service", name, given.labels | labels(site, daemon, instance), spec=merge(spec, given.spec)
     )

@@ -16,7 +16,8 @@ from slurm_components.slurmconf import syntax
 
 def _slurmdbd(site: Site, args: Accounting) -> Json:
     parts = pods.Parts({"readinessProbe": {"tcpSocket": {"port": 6819}, "periodSeconds": 2}})
-    container, template = daemons.assemble(site, args, pods.image(site, "slurmdbd", args.image), parts, stamped=True)
+    image = pods.image(site, "slurmdbd", args.image)
+    container, template = daemons.assemble(site, args, "slurmdbd", image, parts, stamped=True)
     return {
         "slurmdbd": container,
         "template": template,

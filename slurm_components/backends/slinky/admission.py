@@ -7,6 +7,7 @@ a webhook that puts privilege back.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from slurm_components.backends.common.objects import Object, Stage, manifest
 from slurm_components.kube.manifests import PREFIX
@@ -14,6 +15,7 @@ from slurm_components.model.inputs import derive
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
+from slurm_components.rules.snapshot import Snapshot
 
 LABEL = f"{PREFIX}/unprivileged"
 SHARES_MACHINE = f"{PREFIX}/shares-machine"
@@ -61,6 +63,22 @@ def operators_node_sets(site: Site) -> dict[str, NodeSetArgs]:
 
 def needs_policy(site: Site) -> bool:
     return bool(site.unprivileged) and site.cluster.admission != "none"
+
+
+def served(snapshot: Snapshot) -> list[str]:
+    return [name for name, version in VERSIONS.items() if KINDS & {*snapshot.api.kinds.get(version, ())}]
+
+
+def may_keep_policy(site: Site) -> bool:
+    return bool(site.unprivileged) and "admission" not in site.cluster.model_fields_set
+
+
+def as_running(site: Site, snapshot: Snapshot) -> Site:
+    """A stack that names no `admission` keeps the policy under which the operator runs its unprivileged workers."""
+    operators = {each.name for each in snapshot.members if each.key[0] == "NodeSet" and each.is_unprivileged}
+    if not may_keep_policy(site) or operators.isdisjoint(site.unprivileged):
+        return site
+    return replace(site, cluster=site.cluster.model_copy(update={"admission": [*served(snapshot), "policy"][0]}))
 
 
 def _policies(site: Site) -> tuple[Json, Json]:

@@ -54,7 +54,8 @@ def _objects(site: Site) -> Iterator[Object]:
 
 
 def _reads(site: Site) -> Reads:
-    versions = list(admission.VERSIONS.values()) if admission.needs_policy(site) else []
+    may_have_policy = admission.needs_policy(site) or admission.may_keep_policy(site)
+    versions = list(admission.VERSIONS.values()) if may_have_policy else []
     if site.has_plain_workers:
         return Reads(("Controller", "NodeSet", *WORKER_KINDS), api_versions=versions)
     # The stack may have had plain workers until now.
@@ -103,5 +104,6 @@ SLINKY = Backend(
     worker_containers=reading.worker_containers,
     trials=lambda site, snapshot: trials.trials(site, snapshot, "/var/log/slurm"),
     operators_lines=controller.operators_lines,
+    as_running=admission.as_running,
     after_slurm_conf=_drop_own_partitions,
 )

@@ -40,6 +40,14 @@ def _metrics(metrics: Metrics) -> Json:
     return {"enabled": True, "serviceMonitor": settings}
 
 
+def _etc_with_secrets(site: Site) -> Json:
+    """It replaces the operator's volume, which can take only ConfigMaps."""
+    scripts = (name for names in site.cluster.hooks.config_maps.values() for name in names)
+    maps = (f"{site.names.controller}-config", site.names.config, *daemons.external_files(site), *scripts)
+    sources = [*({"configMap": {"name": name}} for name in maps), *keys.key_files(site), *keys.secret_files(site)]
+    return {"name": "slurm-etc", "projected": {"defaultMode": 0o610, "sources": sources}}
+
+
 def _slurmctld(site: Site) -> Json:
     cluster = site.cluster
     args = cluster.controller
@@ -54,9 +62,11 @@ def _slurmctld(site: Site) -> Json:
                 "failureThreshold": 300,
             }
         },
-        {"initContainers": [daemons.state_owner(site)]},
+        {"volumes": [_etc_with_secrets(site)]} if cluster.secret_files else {},
     )
-    container, template = daemons.assemble(site, args, pods.image(site, "slurmctld", args.image), parts, stamped=True)
+    daemons.add_controller(site, parts)
+    image = pods.image(site, "slurmctld", args.image)
+    container, template = daemons.assemble(site, args, "slurmctld", image, parts, stamped=True)
     return {
         "slurmctld": container,
         # Without the sidecar, 1.2 restarts slurmctld for a new NodeSet and ignores an edited file.
@@ -94,18 +104,13 @@ def _controller(site: Site) -> Object:
 
 def _etc_with_includes(site: Site) -> Json:
     """slurmrestd gets only slurm.conf and the key, and cannot start without a file that slurm.conf includes."""
-    key = keys.slurm_key(site).reference
     sources = [
-        {
-            "configMap": {
-                "name": f"{site.names.controller}-config",
-                "items": [{"key": "slurm.conf", "path": "slurm.conf"}],
-            }
-        },
-        {"secret": {"name": key["name"], "items": [{"key": key["key"], "path": "slurm.key"}]}},
+        keys.config_map_file(f"{site.names.controller}-config", "slurm.conf", "slurm.conf"),
+        keys.secret_file(keys.slurm_key(site).reference, "slurm.key"),
+        *keys.secret_files(site),
     ]
     if portal := site.cluster.external_partitions:
-        sources.append({"configMap": {"name": portal.config_map, "items": [{"key": portal.key, "path": portal.key}]}})
+        sources.append(keys.config_map_file(portal.config_map, portal.key, portal.key))
     if site.serves_members:
         sources.append({"configMap": {"name": files_name(site.name)}})
     return {"name": "slurm-etc", "projected": {"defaultMode": 0o600, "sources": sources}}
@@ -115,9 +120,10 @@ def _rest_api(site: Site) -> Iterator[Object]:
     args, names = site.cluster.rest_api, site.names
     parts = daemons.with_profile(site)
     parts.add({"startupProbe": {"tcpSocket": {"port": 6820}, "periodSeconds": 2, "failureThreshold": 60}})
-    if site.cluster.external_partitions or site.serves_members:
+    if site.cluster.external_partitions or site.serves_members or site.cluster.secret_files:
         parts.add(pod={"volumes": [_etc_with_includes(site)]})
-    container, template = daemons.assemble(site, args, pods.image(site, "slurmrestd", args.image), parts, stamped=True)
+    image = pods.image(site, "slurmrestd", args.image)
+    container, template = daemons.assemble(site, args, "slurmrestd", image, parts, stamped=True)
     spec: Json = {
         "controllerRef": {"name": names.controller},
         "replicas": args.replicas,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from slurm_components.backends.common import mounts, pods
-from slurm_components.backends.common.configless import daemons, hooks, identity
+from slurm_components.backends.common.configless import daemons, hooks, identity, network
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.slinky import sections
 from slurm_components.kube.manifests import PREFIX, checksum
@@ -20,11 +20,12 @@ def _login_set(site: Site, name: str, args: LoginSetArgs) -> Object:
     if args.root_ssh_keys:
         # The operator mounts them in a way that never updates, so a revoked key would go on working.
         parts.add(metadata={"annotations": {f"{PREFIX}/root-ssh-keys": checksum(args.root_ssh_keys)}})
+    daemons.add_sshd_options(args, parts)
     identity.add(site, parts, mounted_by_operator=True)
     mounts.add(site, args, {**cluster.mounts, **args.mounts}, parts)
     hooks.add_start(site, ("login_sets", name), args, parts)
     image = daemons.login_image(site, args)
-    container, template = daemons.assemble(site, args, image, parts, stamped=True)
+    container, template = daemons.assemble(site, args, "login", image, parts, stamped=True)
     spec = {
         "controllerRef": {"name": site.names.controller},
         "replicas": args.replicas,
@@ -35,7 +36,7 @@ def _login_set(site: Site, name: str, args: LoginSetArgs) -> Object:
         "extraSshdConfig": args.sshd_config,
         "sssdConfRef": identity.reference(site),
         "strategy": {"type": "Recreate"} if args.update_strategy == "recreate" else None,
-        "service": sections.service(args.service, "LoadBalancer"),
+        "service": sections.service(network.login_service(site, args)),
     }
     body = sections.resource(site, "LoginSet", site.names.login_set(name, args), spec)
     return Object("", body, Stage.MEMBERS, ("login_sets", name))

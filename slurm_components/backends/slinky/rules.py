@@ -93,7 +93,7 @@ def known_operator_bug(site: Site) -> Problems:
 def admission_unavailable(site: Site, snapshot: Snapshot) -> Problems:
     """The cluster lacks the mechanism that would take privilege from unprivileged workers."""
     kinds, wanted = snapshot.api.kinds, site.cluster.admission
-    served = [name for name, version in admission.VERSIONS.items() if admission.KINDS & {*kinds.get(version, ())}]
+    served = admission.served(snapshot)
     if admission.needs_policy(site) and kinds and wanted not in served:
         problem = f"NodeSet {site.unprivileged[0]!r} needs {wanted!r}, which this Kubernetes cluster does not serve"
         others = f", or to one that it has: {', '.join(served)}" if served else ""

@@ -14,12 +14,12 @@ def resource(site: Site, kind: str, name: str, spec: Json) -> Json:
     return manifest(site, API_VERSION, kind, name, spec=compact(spec))
 
 
-def service(given: Service | None, default_type: str | None = None) -> Json:
+def service(given: Service | None) -> Json:
     given = given or Service()
     return compact(
         {
             "metadata": compact({"labels": given.labels, "annotations": given.annotations}),
-            "spec": compact({"type": given.type or default_type, **given.spec}),
+            "spec": compact({"type": given.type, **given.spec}),
             "port": given.port,
             "nodePort": given.node_port,
         }

@@ -3,47 +3,28 @@
 from collections.abc import Iterator
 
 from slurm_components.backends.common import mounts, pods
-from slurm_components.backends.common.configless import daemons, hooks, identity, metrics
+from slurm_components.backends.common.configless import daemons, hooks, identity, lifecycle, metrics
 from slurm_components.backends.common.configless.conditions import RETIRED
 from slurm_components.backends.common.objects import Object, Stage
 from slurm_components.backends.plain import workers as plain_workers
 from slurm_components.backends.plain import workloads as plain_workloads
 from slurm_components.backends.slinky import admission, sections
 from slurm_components.backends.slinky.reading import NODE_NAME_LABEL
-from slurm_components.kube.manifests import compact, dig
+from slurm_components.kube.manifests import compact
 from slurm_components.model.nodeset import STRATEGIES, NodeSetArgs, UpdateStrategy
-from slurm_components.model.plain_data import Json, merge, replacing
+from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.site import Site
-from slurm_components.slurmconf import nodes
+from slurm_components.slurmconf import nodes, sizes
 
 _NO_MACHINE = {"template": {"spec": {"nodeSelector": {RETIRED: "true"}}}}
 
-# Slurm reads a node's features and GPUs only when it first sees it, and 1.2 keeps the record.
-# The deletion is refused while killed jobs are still completing.
-_LEAVE = """\
-scontrol update nodename=$(hostname) state=down reason='slurm-operator: Pod is terminating'
-for attempt in 1 2 3 4 5 6 7 8; do scontrol delete nodename=$(hostname) && break; sleep 1; done
-"""
-# It is also refused inside the operator's reservation, which cannot be empty, so a node that never runs takes the
-# worker's place.
-_LEAVE_RESERVATION = """\
-scontrol update nodename=$(hostname) state=down reason='slurm-operator: Pod is terminating'
-scontrol create nodename={name}-reserved state=future
-for attempt in 1 2 3 4 5 6 7 8; do
-    scontrol update reservation=SlurmOperatorMaint-{object_name} nodes=+{name}-reserved,-$(hostname)
-    scontrol delete nodename=$(hostname) && break
-    sleep 1
-done
-"""
-# The operator cannot put the new worker back in: it repeats the start time, which Slurm refuses once that has passed.
-_REJOIN_RESERVATION = """\
-for attempt in $(seq 600); do
-    sleep 1
-    scontrol show node $(hostname) || continue
-    scontrol update reservation=SlurmOperatorMaint-{object_name} nodes=+$(hostname),-{name}-reserved
-    break
-done </dev/null >/dev/null 2>&1 &
-"""
+# The operator deletes a ready pod whose node Slurm does not know, as it does not while join.sh registers it anew.
+_JOIN = """(rm -rf /run/slurm-components && mkdir /run/slurm-components || exit
+export NODE_NAME={node_name} && echo "$NODE_NAME" >/run/slurm-components/node-name
+{scripts}/join.sh </dev/null >/proc/1/fd/1 2>&1 &
+timeout 30 sh -c 'until [ -e /run/slurm-components/joined ]; do sleep 0.2; done'
+exit 0
+)"""
 # The operator's own script ignores SIGTERM while it reads, and would hold a team's pod for its whole grace period.
 _RELAY_LOG = """trap 'exit 0' TERM
 test -p "$SOCKET" || { rm -f "$SOCKET" && mkfifo -m 777 "$SOCKET"; }
@@ -68,28 +49,21 @@ def _strategy(given: UpdateStrategy) -> Json:
     )
 
 
-def _add_lifecycle(site: Site, name: str, args: NodeSetArgs, parts: pods.Parts) -> None:
-    scripts = {"preStop": _LEAVE}
-    if args.strategy.type == "scheduled":
-        scripts = {"preStop": _LEAVE_RESERVATION, "postStart": _REJOIN_RESERVATION}
-    for hook, template in scripts.items():
-        if hook in args.container.get("lifecycle", ()):
-            continue
-        script = template.format(name=name, object_name=site.names.node_set(name, args))
-        script = script.replace("$(hostname)", "$NODE_NAME") if args.host_network else script
-        # A container has one hook of each kind, and an unprivileged worker's postStart already links its GPUs.
-        *_, earlier_script = dig(parts.container, "lifecycle", hook, "exec", "command") or [""]
-        handler = {"exec": {"command": ["sh", "-c", script + earlier_script]}}
-        parts.container = merge(parts.container, {"lifecycle": {hook: handler}}, replacing)
+def _add_joining_and_leaving(site: Site, name: str, args: NodeSetArgs, parts: pods.Parts) -> None:
+    """As a plain worker does. Left to the operator, a node would keep its earlier features, memory and GPUs."""
+    plain_workloads.mount_scripts(site, parts)
+    variables = {"NODE_NAME_FORMAT": plain_workers.node_name_format(name, args)}
+    if not sizes.has_unknown_limit(args):
+        variables["POD_MEMORY"] = "0"  # the node states its memory, so the image need not reserve any
+    parts.add({"env": [{"name": key, "value": value} for key, value in variables.items() if value]})
+    node_name = "$NODE_NAME" if args.host_network else "$(hostname)"
+    lifecycle.add_command(parts, "postStart", _JOIN.format(node_name=node_name, scripts=plain_workloads.SCRIPTS))
+    # The operator does not drain a NodeSet that is deleted, and a team's `destroy` asks nobody.
+    plain_workers.add_leaving(site, parts, waits_for_jobs=bool(site.existing))
 
 
 def _parts(site: Site, name: str, args: NodeSetArgs) -> pods.Parts:
     cluster, parts = site.cluster, daemons.with_profile(site, args.profile)
-    has_own_pre_stop = "preStop" in args.container.get("lifecycle", ())
-    if site.existing and not has_own_pre_stop:
-        # The operator does not drain a NodeSet that is deleted, and a team's `destroy` asks nobody.
-        plain_workloads.mount_scripts(site, parts)
-        plain_workers.stay_until_jobs_end(site, parts)
     if args.host_network:
         # slurmd would take the machine's host name. The operator deletes a pod whose node has another name than this.
         name_given = {"fieldRef": {"fieldPath": f"metadata.labels['{NODE_NAME_LABEL}']"}}
@@ -99,20 +73,23 @@ def _parts(site: Site, name: str, args: NodeSetArgs) -> pods.Parts:
     probe = {"httpGet": {"path": "/livez", "port": "slurmd"}, "periodSeconds": 2, "failureThreshold": 300}
     parts.add({"startupProbe": probe}, {"hostname": f"{name}-"})
     daemons.add_hardware(site, args, parts)
-    if not site.existing and not has_own_pre_stop:
-        _add_lifecycle(site, name, args, parts)
+    daemons.add_sshd_options(args, parts)
+    identity.add(site, parts, mounted_by_operator=args.ssh)
+    _add_joining_and_leaving(site, name, args, parts)
     if args.profile == "unprivileged":
+        parts.add({"args": ["-d", f"{plain_workloads.SCRIPTS}/slurmstepd.sh"]})
         shares = {admission.SHARES_MACHINE: "true"} if site.shares_machines(args) and cluster.series == "1.1" else {}
         labels = {admission.LABEL: site.names.controller, **shares}
         parts.add({"securityContext": admission.REFUSED_UNLESS_MUTATED}, metadata={"labels": labels})
-    identity.add(site, parts, mounted_by_operator=args.ssh)
     mounts.add(site, args, {**cluster.mounts, **args.mounts}, parts)
     hooks.add_start(site, ("node_sets", name), args, parts)
     return parts
 
 
 def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
-    container, template = daemons.assemble(site, args, daemons.worker_image(site, args), _parts(site, name, args))
+    image = daemons.worker_image(site, args)
+    container, template = daemons.assemble(site, args, "slurmd", image, _parts(site, name, args))
+    settings = nodes.dynamic_node_settings(site, name, args, ",".join(sorted(set(args.features))))
     ssh = {"enabled": True, "sssdConfRef": identity.reference(site), "extraSshdConfig": args.sshd_config}
     spec = {
         "controllerRef": {"name": site.names.controller},
@@ -121,7 +98,7 @@ def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
         "slurmd": container,
         "logfile": pods.helper(site, args) | ({"command": ["sh", "-c", _RELAY_LOG]} if site.existing else {}),
         "template": template,
-        "extraConf": nodes.dynamic_node_settings(site, name, args, ",".join(sorted(set(args.features)))),
+        "extraConf": f"{settings} {plain_workers.JOINING}".strip(),
         "partition": {"enabled": False},
         "updateStrategy": args.update_strategy and _strategy(args.update_strategy),
         "ssh": compact(ssh) if args.ssh else None,
@@ -144,7 +121,6 @@ def objects(site: Site) -> Iterator[Object]:
     for name, args in admission.operators_node_sets(site).items():
         yield (workers := _node_set(site, name, args))
         yield from metrics.scaled_object(site, workers)
-    if site.has_plain_workers or site.cluster.topology:
-        yield plain_workloads.scripts(site)
+    yield plain_workloads.scripts(site)
     # The operator's own workers have their DNS records under this Service.
     yield from plain_workers.objects(site, admission.plain_node_sets(site), f"slurm-workers-{site.names.controller}")

@@ -40,5 +40,6 @@ SOPERATOR = Backend(
     effects=effects.EFFECTS,
     shell=lambda _: jail.SHELL,
     first_job=lambda site: (jail.SHELL, ["srun", *partition_options(site), "hostname"]),
+    interruptions=rules.interruptions,
     is_alone_in_namespace=True,
 )

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 
 from slurm_components.backends.common import database, pods
-from slurm_components.backends.common.objects import Object, Stage, manifest
+from slurm_components.backends.common.objects import Object, Stage, config_map, manifest
 from slurm_components.backends.soperator import containers, files, jail
 from slurm_components.backends.soperator.conventions import SLURMDBD_FIELDS
 from slurm_components.kube.manifests import compact
@@ -17,9 +17,12 @@ from slurm_components.model.plain_data import Json
 from slurm_components.model.pod import Pod, Service
 from slurm_components.model.site import Site
 from slurm_components.slurmconf import partitions, slurm, syntax
+from slurm_components.slurmconf.partition_defaults import completed
 
 _JAIL = {"jail": {"volumeSourceName": "jail"}}
 _WRITER_ID = 1001
+# Soperator's Service for logins can only be a NodePort or a LoadBalancer. With this, nothing answers behind it.
+_CLOSED_SSHD = "ListenAddress 127.0.0.1\nDenyUsers *\nHostKey /etc/ssh/sshd_keys/ssh_host_ed25519_key\n"
 _WITH_INCLUDES = """\
 mkdir -p /run/slurm-configs && ln -sf /mnt/slurm-configs/* {links} /run/slurm-configs/
 sed s,/mnt/slurm-configs,/run/slurm-configs, /opt/bin/slurm/slurmrestd_entrypoint.sh >/run/entrypoint.sh
@@ -50,7 +53,7 @@ def _controller(site: Site) -> Json:
     }
     return {
         **_node(site, "controller", args),
-        "slurmctld": containers.daemon(site, args, "controller_slurmctld", 6817),
+        "slurmctld": containers.daemon(site, args, "slurmctld", "controller_slurmctld", 6817),
         "munge": containers.sidecar(site, "munge"),
         **containers.identity(site, containers.sidecar(site, "sssd")),
         "volumes": {**_JAIL, "spool": {"volumeSourceName": "controller-spool"}},
@@ -72,20 +75,26 @@ def _accounting(site: Site, args: Accounting) -> Json:
         **_node(site, "accounting", args),
         "enabled": True,
         "size": 1,
-        "slurmdbd": containers.daemon(site, args, "controller_slurmdbd", 6819),
+        "slurmdbd": containers.daemon(site, args, "slurmdbd", "controller_slurmdbd", 6819),
         "munge": containers.sidecar(site, "munge"),
         "externalDB": {**external, "passwordSecretKeyRef": password},
         "slurmdbdConfig": settings,
     }
 
 
-def _service(site: Site, service: Service) -> Json:
+def _is_closed(args: LoginSetArgs) -> bool:
+    return args.service_type == "ClusterIP"
+
+
+def _service(site: Site, args: LoginSetArgs) -> Json:
+    service, is_balanced = args.service or Service(), args.service_type == "LoadBalancer"
     # Soperator will not let Kubernetes pick the port.
     port = service.node_port or derive(lambda name: 30000 + zlib.crc32(name.encode()) % 2768, site.cluster.namespace)
     return compact(
         {
-            "sshdServiceType": service.type or "LoadBalancer",
-            "sshdServiceNodePort": port if service.type == "NodePort" else None,
+            "sshdServiceType": "LoadBalancer" if is_balanced else "NodePort",
+            "sshdServiceNodePort": None if is_balanced else port,
+            "sshdConfigMapRefName": site.names.of("closed-sshd") if _is_closed(args) else None,
             "sshdServiceAnnotations": service.annotations,
             "sshdServiceLoadBalancerIP": service.spec.get("loadBalancerIP"),
             "sshdServiceLoadBalancerSourceRanges": service.spec.get("loadBalancerSourceRanges"),
@@ -97,22 +106,25 @@ def _login(site: Site, args: LoginSetArgs, view: jail.View) -> Json:
     def entries(uses: list[Json]) -> list[Json]:
         return [{**use, "volumeSourceName": use["name"]} for use in uses]
 
+    sshd = containers.daemon(site, args, "login", "login_sshd", 22)
+    if _is_closed(args) and "readinessProbe" not in args.container:
+        sshd["readinessProbe"] = {"exec": {"command": ["bash", "-c", ": </dev/tcp/127.0.0.1/22"]}, "periodSeconds": 5}
     return {
         **_node(site, "login", args),
         **compact({"customInitContainers": view.init_containers}),
         "size": args.replicas,
-        "sshd": containers.daemon(site, args, "login_sshd", 22),
+        "sshd": sshd,
         "munge": containers.sidecar(site, "munge"),
         **containers.identity(site, containers.sidecar(site, "sssd")),
         "sshRootPublicKeys": list(args.root_ssh_keys),
-        **_service(site, args.service or Service()),
+        **_service(site, args),
         "volumes": compact({**_JAIL, "jailSubMounts": entries(view.inside), "customMounts": entries(view.outside)}),
     }
 
 
 def _slurmrestd(site: Site) -> Json:
     """Its /etc/slurm has only the operator's files, so those that slurm.conf includes are linked from the jail."""
-    container = containers.daemon(site, site.cluster.rest_api, "slurmrestd", 6820)
+    container = containers.daemon(site, site.cluster.rest_api, "slurmrestd", "slurmrestd", 6820)
     if included := re.findall(r"(?im)^\s*include\s+(?:/etc/slurm/)?([\w.-]+)\s*$", slurm.slurm_conf(site)):
         links = " ".join(f"{jail.ROOT}/etc/slurm/{name}" for name in included)
         container["command"] = ["bash", "-ec", _WITH_INCLUDES.format(links=links)]
@@ -129,10 +141,9 @@ def objects(site: Site) -> Iterator[Object]:
     accounting, state = cluster.accounting or Accounting(), cluster.controller.state
     # Soperator always has a login pod. Undeclared, it sits with the controller and admits nobody over SSH.
     beside = cluster.controller.model_dump(include={"node_selector", "tolerations", "affinity"})
-    name, login = next(iter(site.login_sets.items()), None) or (
-        "",
-        LoginSetArgs.model_validate({**beside, "service": "NodePort"}),
-    )
+    name, login = next(iter(site.login_sets.items()), None) or ("", LoginSetArgs.model_validate(beside))
+    if _is_closed(login):
+        yield config_map(site, "closed-sshd", site.names.of("closed-sshd"), {"sshd_config": _CLOSED_SSHD})
     image = pods.image(site, "login_sshd", login.image)
     view = jail.view(site, ("login_sets", name), login, {**cluster.mounts, **login.mounts}, image)
     spool = {"persistentVolumeClaim": {"claimName": state.claim or site.names.state_claim}}
@@ -156,7 +167,9 @@ def objects(site: Site) -> Iterator[Object]:
         "customCgroupConfig": syntax.text(syntax.each_on_a_line(cluster.cgroup_conf)),
         "partitionConfiguration": {
             "configType": "structured",
-            "partitions": [_partition(key, args) for key, args in site.partitions.items()],
+            "partitions": [
+                _partition(key, completed(site, args, site.node_sets)) for key, args in site.partitions.items()
+            ],
         },
         "sConfigController": {
             "node": {**helper, "size": 1},

@@ -101,7 +101,7 @@ def _configured(progress: Progress) -> Condition:
     return fatal_errors.new_configuration(progress, pending, explain)
 
 
-def _workers(kube: "Kube", site: Site) -> Condition:
+def _workers(kube: "Kube", site: Site, wait: Wait) -> Condition:
     stuck = ""
 
     def labels() -> dict[str, str]:
@@ -123,7 +123,7 @@ def _workers(kube: "Kube", site: Site) -> Condition:
                     return f"{stuck}: {trouble}"
         return None
 
-    return Condition("the workers", pending, lambda: diagnosis.explain(kube, labels(), stuck), wait="workers")
+    return Condition("the workers", pending, lambda: diagnosis.explain(kube, labels(), stuck), wait=wait)
 
 
 def conditions(progress: Progress) -> Iterator[Condition]:
@@ -141,7 +141,8 @@ def conditions(progress: Progress) -> Iterator[Condition]:
         if not is_running and (site.qos or site.accounts):
             yield from (common.job(kube, site.names.of(role)) for role in ("records", "limits"))
         yield _configured(progress)
-        yield _workers(kube, site)
+        # Workers that were drained for their restart take jobs again after this.
+        yield _workers(kube, site, "none" if progress.snapshot.interruptions and progress.snapshot.nodes else "workers")
         yield _daemon(kube, site, "login", wait="workers")
     if stage == Stage.FINAL:
         # plugstack.conf requires a plugin that only the jail has.

@@ -8,6 +8,10 @@ from slurm_components.model.site import Site
 
 SIDECAR = {"cpu": "100m", "memory": "128Mi"}
 
+# sssd reads its file once. This fails when the file has changed, and the kubelet then restarts only that container.
+_COMPARE = "cd /etc/sssd; [ -e /tmp/loaded ] || cksum sssd.conf >/tmp/loaded; cksum sssd.conf | grep -qxFf /tmp/loaded"
+_HAS_SAME_FILE = {"exec": {"command": ["sh", "-c", _COMPARE]}, "periodSeconds": 10, "timeoutSeconds": 10}
+
 
 def sidecar(site: Site, name: str) -> Json:
     return {**pods.image(site, name), "resources": SIDECAR}
@@ -21,10 +25,11 @@ def overrides(args: Pod) -> Json:
     )
 
 
-def daemon(site: Site, args: Pod, image: str, port: int) -> Json:
+def daemon(site: Site, args: Pod, name: str, image: str, port: int) -> Json:
     """Soperator has no default port, and no default probe."""
     probe = {"tcpSocket": {"port": port}, "periodSeconds": 5}
-    resources = compact({"cpu": args.cpus, "memory": args.memory})
+    # Soperator makes a limit of the memory, so a small request would have a daemon killed as it grows.
+    resources = compact({"cpu": args.cpus or pods.REQUESTS[name]["cpu"], "memory": args.memory})
     fields = {**pods.image(site, image, args.image), "port": port, "resources": resources, "readinessProbe": probe}
     return compact(fields | overrides(args))
 
@@ -35,4 +40,4 @@ def identity(site: Site, container: Json) -> Json:
         return {}
     authority = site.names.of("sssd-ca") if site.cluster.sssd and site.cluster.sssd.ca else None
     references = {"sssdConfSecretRefName": slot.reference["name"], "sssdLdapCAConfigMapRefName": authority}
-    return compact({"sssd": container, **references})
+    return compact({"sssd": container | {"livenessProbe": _HAS_SAME_FILE}, **references})

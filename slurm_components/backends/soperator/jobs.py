@@ -1,6 +1,7 @@
 """Kubernetes Jobs that run a script in the jail, with Slurm's commands at hand."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from slurm_components.backends.common import mounts, pods, records
 from slurm_components.backends.common.objects import Object, Stage, config_map
@@ -22,11 +23,13 @@ mkdir -p {_UPPER}{pods.SCRIPTS} && mount --bind {pods.SCRIPTS} {_UPPER}{pods.SCR
 exec chroot {jail.ROOT} """
 
 
-def _job(site: Site, name: str, scripts: str, key: str, inside: Mapping[str, Mount] | None = None) -> Json:
+def _job(
+    site: Site, name: str, parts: pods.Parts, scripts: str, script: str, inside: Mapping[str, Mount] | None = None
+) -> Json:
     """With `inside`, the script runs in the jail and sees these mounts."""
-    host, parts = next(iter(site.login_sets.values()), site.cluster.controller), pods.Parts()
+    host = next(iter(site.login_sets.values()), site.cluster.controller)
     mounts.add(site, host, inside or {}, parts)
-    for use in parts.container.get("volumeMounts", []):
+    for use in parts.container.get("volumeMounts", []) if inside else ():
         use["mountPath"] = _UPPER + use["mountPath"]
     parts.mount("jail", jail.source(site), jail.ROOT)
     parts.mount("munge-socket", {"emptyDir": {}}, "/run/munge")
@@ -40,7 +43,7 @@ def _job(site: Site, name: str, scripts: str, key: str, inside: Mapping[str, Mou
     }
     secret = {"secretName": site.names.slurm_key, "defaultMode": 0o400}
     parts.add(pod={"initContainers": [munge], "volumes": [{"name": "munge-key", "secret": secret}]})
-    command = f"{_PREPARE}{'' if inside is None else _ENTER}{pods.SCRIPTS}/{key}"
+    command = f"{_PREPARE}{'' if inside is None else _ENTER}{script}"
     main = {"name": "script", **pods.image(site, "login_sshd"), "command": ["bash", "-ec", command]}
     if inside is not None:
         main["securityContext"] = {"privileged": True}
@@ -48,9 +51,10 @@ def _job(site: Site, name: str, scripts: str, key: str, inside: Mapping[str, Mou
 
 
 def objects(site: Site) -> Iterator[Object]:
-    yield from records.objects(site, lambda name, scripts, key: _job(site, name, scripts, key))
+    yield from records.objects(site, partial(_job, site))
     if (script := site.cluster.hooks.once) is not None:
         name = site.names.of("once")
         yield config_map(site, "once-script", name, {"once": script})
         # Any change to a Job would run it again.
-        yield Object("once", _job(site, name, name, "once", site.cluster.mounts), Stage.FINAL, ignore=("spec",))
+        body = _job(site, name, pods.Parts(), name, f"{pods.SCRIPTS}/once", site.cluster.mounts)
+        yield Object("once", body, Stage.FINAL, ignore=("spec",))

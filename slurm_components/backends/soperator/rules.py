@@ -1,5 +1,6 @@
 """Rules for what Soperator would do harm with."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from slurm_components.kube import crds
@@ -8,8 +9,8 @@ from slurm_components.model.inputs import known
 from slurm_components.model.plain_data import Json
 from slurm_components.model.quantities import amount
 from slurm_components.model.site import Site
-from slurm_components.rules.rule import Problem, Problems, error, live_error, live_warning, warning
-from slurm_components.rules.snapshot import Snapshot
+from slurm_components.rules.rule import Problem, Problems, error, live_error, warning
+from slurm_components.rules.snapshot import Interruption, Snapshot
 from slurm_components.rules.static.names import over_limits
 from slurm_components.rules.views import NodeSetView
 
@@ -107,27 +108,22 @@ def _restarts_workers(live: NodeSetView, planned: NodeSetView, schema: Json | No
     return loses or not is_applied(planned.pod_fields, live.pod_fields)
 
 
-@live_warning
-def interrupts_jobs(site: Site, snapshot: Snapshot) -> Problems:
-    """Soperator replaces or removes workers without draining them."""
-    remedy = "Drain them first, with 'retire: true' on their partitions or with scontrol, and wait for the jobs."
+def interruptions(site: Site, snapshot: Snapshot) -> Iterator[Interruption]:
     # Every worker is told whether the cluster has GPUs.
     had_gpus = any(each.has_gpus for each in snapshot.members)
     has_gpus = any(args.gpus for args in site.node_sets.values())
+    nodes = {each.name: [f"{each.name}-{number}" for number in range(each.wanted)] for each in snapshot.members}
+    if (controller := snapshot.live.controller) and controller.stops_workers:
+        return
+    if controller and site.cluster.soperator.is_down:
+        everyone = [node for each in nodes.values() for node in each]
+        yield Interruption(("cluster", "soperator", "maintenance"), "this stops every worker", everyone)
+        return
     for planned, live in snapshot.declared_sets:
-        if not live or not (count := live.replicas):
+        if not live or not (own := nodes.get(name := planned.name)):
             continue
-        name = planned.name
-        wanted = count if site.node_sets[name].autoscaled or planned.replicas is None else planned.replicas
+        wanted = len(own) if site.node_sets[name].autoscaled or planned.replicas is None else planned.replicas
         if _restarts_workers(live, planned, snapshot.api.schemas.get("NodeSet")) or had_gpus != has_gpus:
-            yield Problem(
-                ("node_sets", name), f"this change restarts its {count} workers, and interrupts their jobs", remedy
-            )
-        elif wanted < count:
-            yield Problem(
-                ("node_sets", name, "replicas"), f"{count - wanted} workers stop, and their jobs with them", remedy
-            )
-    if snapshot.live.controller and site.cluster.soperator.is_down and not snapshot.live.controller.stops_workers:
-        yield Problem(
-            ("cluster", "soperator", "maintenance"), "this stops every worker, and interrupts all jobs", remedy
-        )
+            yield Interruption(("node_sets", name), f"this change restarts its {len(own)} workers", own)
+        elif wanted < len(own):
+            yield Interruption(("node_sets", name, "replicas"), f"{len(own) - wanted} workers stop", own[wanted:])

@@ -37,6 +37,7 @@ SUPPORTED = EVERYWHERE | fields(
 _WHY_NOT: dict[FieldPath, str] = {
     **dict.fromkeys(fields({ClusterArgs: "slurm_key jwt_key jwks"}), "it generates its own munge and JWT keys"),
     **dict.fromkeys(fields({ObjectNames: "rest_api accounting slurm_key jwt_key"}), "it has no such object"),
+    (ClusterArgs, "secret_files"): "it fills /etc/slurm from ConfigMaps only. Put the file into the jail yourself",
     (ClusterArgs, "dcgm"): "the job mapping needs a host path that its prologs cannot see",
     (ClusterArgs, "external_members"): "it stops workers without draining them, so an upgrade would kill others' jobs",
     (ClusterArgs, "topology"): "it writes the topology itself, from labels of its own",
@@ -99,8 +100,11 @@ def _logins(site: Site) -> Reasons:
         if index:
             yield ("login_sets", name), f"it has one set of login pods, which is {next(iter(site.login_sets))!r}"
         if service.type == "ClusterIP" or service.port not in (None, 22):
-            yield at, "it serves SSH only on port 22 of a LoadBalancer, or on a NodePort"
-        if service.node_port and (service.type != "NodePort" or not 30000 <= service.node_port <= 32767):
+            yield (
+                at,
+                "it serves SSH only on port 22 of a LoadBalancer, or on a NodePort. For no SSH, remove the service",
+            )
+        if service.node_port and (args.service_type != "NodePort" or not 30000 <= service.node_port <= 32767):
             yield (*at, "node_port"), "it takes only a port from 30000 to 32767, with type NodePort"
         yield from _beyond(service.spec, ("loadBalancerIP", "loadBalancerSourceRanges"), (*at, "spec"))
 

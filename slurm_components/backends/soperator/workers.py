@@ -14,7 +14,7 @@ from slurm_components.model.nodeset import Gpus, NodeSetArgs
 from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.quantities import amount
 from slurm_components.model.site import Site
-from slurm_components.slurmconf import nodes, syntax
+from slurm_components.slurmconf import nodes, sizes, syntax
 
 _SHAPE = ("Boards", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore", "Sockets", "CPUs", "Procs")
 _APART = {
@@ -59,8 +59,10 @@ def _shape(args: NodeSetArgs) -> Json:
     return {"CPUs": math.prod(shape.values()), **{key: number for key, number in shape.items() if not given[key]}}
 
 
-def _node_config(name: str, args: NodeSetArgs) -> Json:
-    static = nodes.node_settings(args, _shape(args))
+def _node_config(site: Site, name: str, args: NodeSetArgs) -> Json:
+    has_own = any(syntax.lookup(args.extra, key) for key in ("MemSpecLimit", "RealMemory"))
+    reserve = None if has_own else sizes.reserve(sizes.pod_megabytes(site, args))  # the operator writes RealMemory
+    static = nodes.node_settings(args, _shape(args) | {"MemSpecLimit": reserve})
     return compact(
         {"features": sorted({name, *args.features}), "static": static, "gresConfig": args.gpus and _gres(args.gpus)}
     )
@@ -105,7 +107,7 @@ def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
         ),
         "munge": _split(containers.sidecar(site, "munge")),
         **containers.identity(site, _split(containers.sidecar(site, "sssd"))),
-        "nodeConfig": _node_config(name, args),
+        "nodeConfig": _node_config(site, name, args),
         "gpu": {"enabled": bool(args.gpus)},
         "priorityClass": placement.pop("priorityClassName", None),
         **placement,

@@ -6,11 +6,13 @@ from decimal import Decimal
 
 from slurm_components.findings import KeyPath, nearest
 from slurm_components.kube.scheduling import Machine, Needs
+from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.quantities import amount
 from slurm_components.model.site import Site
 from slurm_components.rules.placement import Workload
 from slurm_components.rules.rule import Problem, Problems, live_error, live_warning
 from slurm_components.rules.snapshot import Snapshot
+from slurm_components.slurmconf import nodes
 
 _FIELDS = {"cpu": "cpus", "memory": "memory"}
 
@@ -102,3 +104,15 @@ def too_few_machines(site: Site, snapshot: Snapshot) -> Problems:
             )
             sharing = " Each worker takes a whole machine, unless oversubscribe_node is set." if workload.alone else ""
             yield Problem((*workload.path, "replicas"), problem, f"Add machines, or lower replicas.{sharing}")
+
+
+@live_error
+def part_of_the_gpus(site: Site, snapshot: Snapshot) -> Problems:
+    """A privileged worker asks for fewer GPUs than its machine has. It takes the lowest-numbered, whoever has them."""
+    for workload, machines in snapshot.placed:
+        if isinstance(args := workload.args, NodeSetArgs) and args.profile == "privileged" and (gpus := args.gpus):
+            most = int(max((machine.capacity(nodes.gpu_resource(site, gpus)) for machine in machines), default=0))
+            if most > gpus.count:
+                problem = f"it takes the first {gpus.count} of its machine's {most} GPUs, even if other pods have them"
+                otherwise = "" if site.conventions.is_all_privileged else ", or use 'profile: unprivileged'"
+                yield Problem((*workload.path, "gpus"), problem, f"Ask for all of them{otherwise}.")

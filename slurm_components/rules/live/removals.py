@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from slurm_components.findings import Finding, KeyPath
@@ -9,11 +10,12 @@ from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.partition import ALL
 from slurm_components.model.quantities import amount
 from slurm_components.model.site import Site
-from slurm_components.rules.queue import Node, can_run
+from slurm_components.rules.queue import Job, Node, can_run
 from slurm_components.rules.rule import Problem, Problems, live_error
-from slurm_components.rules.snapshot import Ledger, Snapshot, fingerprint
+from slurm_components.rules.snapshot import Interruption, Ledger, Snapshot, fingerprint
 from slurm_components.rules.views import NodeSetView
 from slurm_components.slurmconf import parsing
+from slurm_components.slurmconf.revocations import Revoked
 
 
 def removed_node_sets(snapshot: Snapshot) -> list[NodeSetView]:
@@ -71,6 +73,19 @@ def some_of(jobs: Sequence[str]) -> str:
     return ", ".join(jobs[:10]) + f" and {len(jobs) - 10} more" * (len(jobs) > 10)
 
 
+def jobs_under(revoked: Revoked, jobs: Sequence[Job]) -> Iterator[tuple[str, str, list[str]]]:
+    """The kind and name of each revoked record that has jobs, and those jobs."""
+    found = defaultdict(list)
+    for job in jobs:
+        if job.account in revoked.accounts:
+            found["account", job.account].append(job.id)
+        elif (job.user.lower(), job.account) in revoked.users:
+            found["user", job.user].append(job.id)
+        if job.qos in revoked.qos:
+            found["QOS", job.qos].append(job.id)
+    return ((kind, name, ids) for (kind, name), ids in found.items())
+
+
 def _losses(site: Site, snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
     """The kind and name of each thing that is being removed, and what stands in the way."""
     jobs, why = snapshot.jobs, snapshot.skipped.get("jobs")
@@ -80,6 +95,8 @@ def _losses(site: Site, snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
             yield "partition", name, f" while it has jobs: {some_of(found)}"
         elif why:
             yield "partition", name, f", {unknown}"
+    for kind, name, found in jobs_under(snapshot.revoked, jobs):
+        yield kind, name, f" while it has jobs: {some_of(found)}"
     for node_set in removed_node_sets(snapshot):
         nodes = nodes_of(snapshot, node_set)
         if found := [job.id for job in jobs if nodes.intersection(job.nodes)]:
@@ -93,16 +110,37 @@ def _losses(site: Site, snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
 
 @live_error
 def still_has_jobs(site: Site, snapshot: Snapshot) -> Problems:
-    """Removing or renaming a NodeSet or a partition would end its jobs, or Slurm cannot say that it would not."""
+    """Removing a NodeSet, a partition, a QOS, an account or its user would end jobs, or Slurm cannot rule that out."""
     for kind, name, obstacle in _losses(site, snapshot):
         if name not in site.cluster.force_removal:
+            can_retire = kind in ("NodeSet", "partition") and "queued" not in obstacle
             first = (
-                "Let them run, or move them"
-                if "queued" in obstacle
-                else "Declare it with 'retire: true' until its jobs have ended"
+                "Declare it with 'retire: true' until its jobs have ended"
+                if can_retire
+                else "Let them run, or move them"
             )
             remedy = f"{first}, or add {name!r} to cluster.force_removal."
             yield Problem(("cluster",), f"{kind} {name!r} would be removed{obstacle}", remedy)
+
+
+def unforced_interruptions(site: Site, snapshot: Snapshot) -> list[Interruption]:
+    forced = {*site.cluster.force_removal}
+    return [each for each in snapshot.interruptions if forced.isdisjoint((site.name, each.path[1]))]
+
+
+@live_error
+def interrupts_jobs(site: Site, snapshot: Snapshot) -> Problems:
+    """On Soperator, which drains no worker, a change that would restart or stop workers that have jobs."""
+    why = snapshot.skipped.get("jobs")
+    for path, cause, nodes in unforced_interruptions(site, snapshot):
+        # `up` drains the nodes of a NodeSet meanwhile. When the whole cluster stops, a queued job could still start.
+        is_whole = path[0] == "cluster"
+        jobs = [job.id for job in snapshot.jobs if is_whole or not set(nodes).isdisjoint(job.nodes)]
+        if jobs or why:
+            harm = f"interrupts these jobs: {some_of(jobs)}" if jobs else f"Slurm cannot say if it has jobs ({why})"
+            name = site.name if is_whole else path[1]
+            remedy = f"Retire the partitions until the jobs have ended, or add {name!r} to cluster.force_removal."
+            yield Problem(path, f"{cause}, and {harm}", remedy)
 
 
 def _is_running(snapshot: Snapshot, ledger: Ledger) -> bool:

@@ -43,6 +43,7 @@ def _references(site: Site) -> References:
         ("jwt_key",): cluster.jwt_key,
         ("sssd", "conf"): cluster.sssd and cluster.sssd.conf,
         ("accounting", "database", "password"): database and database.password,
+        **{("secret_files", name): source for name, source in cluster.secret_files.items()},
     }
     yield from (((*at, *path), "Secret", given.secret) for path, given in secrets.items() if isinstance(given, Secret))
     yield from (((*at, "images", "pull_secrets"), "Secret", name) for name in cluster.images.pull_secrets)

@@ -3,6 +3,7 @@
 from slurm_components.rules.rule import rules_in
 from slurm_components.rules.static import (
     accounting,
+    conflicts,
     names,
     node_sets,
     partitions,
@@ -14,4 +15,6 @@ from slurm_components.rules.static import (
     versions,
 )
 
-RULES = rules_in(partitions, accounting, pod_files, names, node_sets, settings, plugins, topology, teams, versions)
+RULES = rules_in(
+    partitions, accounting, pod_files, names, node_sets, settings, conflicts, plugins, topology, teams, versions
+)

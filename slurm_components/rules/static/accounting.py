@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 
 from slurm_components.findings import KeyPath, quoted, suggest
+from slurm_components.model.accounting import AccountArgs, QosArgs
 from slurm_components.model.site import Site
 from slurm_components.rules.rule import Problem, Problems, binding, error, warning
+from slurm_components.rules.static.given_settings import items_of, place_of
 from slurm_components.rules.static.partitions import setting
 from slurm_components.slurmconf import records, syntax
 
@@ -132,3 +134,21 @@ def without_effect(site: Site) -> Problems:
             yield Problem(
                 (section, users[0], field), f"{field} has no effect yet", f"Add to cluster.slurm_conf: {example}"
             )
+
+
+@warning
+def not_enforced(site: Site) -> Problems:
+    """An `AccountingStorageEnforce` under which Slurm ignores the stack's limits, or kills jobs at a budget's end."""
+    given = items_of(site.cluster.slurm_conf, "AccountingStorageEnforce")
+    declared: list[QosArgs | AccountArgs] = [*site.qos.values(), *site.accounts.values()]
+    used = {field.lower() for args in declared for field in (*args.model_dump(exclude_defaults=True), *args.extra)}
+    # The items that would do, the fields that need one, and what happens without.
+    needs = (
+        (("limits", "2", "safe"), r"max.*|grp.*", "Slurm ignores the limits of QOS and accounts"),
+        (("safe",), r"grp_tres_mins|grpwall", "Slurm kills running jobs when a budget runs out"),
+        (("qos",), r"qos", "a job may use any QOS"),
+    )
+    for items, fields, harm in needs if given and "all" not in given else ():
+        if given.isdisjoint(items) and any(re.fullmatch(fields, field) for field in used):
+            path = place_of(site, "AccountingStorageEnforce")
+            yield Problem(path, f"without {items[0]!r}, {harm}", f"Add {items[0]!r}, or leave the key out.")

@@ -2,14 +2,14 @@
 
 import math
 import re
+from itertools import permutations
 
 from slurm_components.findings import KeyPath, quoted, suggest
 from slurm_components.model.partition import ALL, PartitionArgs, Reference
-from slurm_components.model.quantities import amount
 from slurm_components.model.site import Site
 from slurm_components.rules.rule import Problem, Problems, error, fatal, warning
-from slurm_components.rules.static.given_settings import place_of
-from slurm_components.slurmconf import partitions, slurm, syntax
+from slurm_components.rules.static.given_settings import items_of, place_of
+from slurm_components.slurmconf import partitions, sizes, slurm, syntax
 
 _DEFAULT_MEMORY = ("DefMemPerCPU", "DefMemPerGPU", "DefMemPerNode")
 
@@ -119,33 +119,56 @@ def limits_out_of_order(site: Site) -> Problems:
 @warning
 def default_memory_too_large(site: Site) -> Problems:
     """The default memory for a CPU, a GPU or a node is more than any worker of a partition has."""
-    sizes = {name: float(amount(args.memory)) or math.inf for name, args in site.node_sets.items()}
     shared = [(place_of(site, key), syntax.lookup(site.cluster.slurm_conf, key) or "") for key in _DEFAULT_MEMORY]
     for name, args in site.partitions.items():
-        members = sizes if ALL in args.members else args.members
-        most = max((sizes.get(member, math.inf) for member in members), default=math.inf) / 2**20
+        members = sizes.members(site.node_sets, args)
+        most = max(((each and sizes.job_megabytes(site, each)) or math.inf for each in members), default=math.inf)
         own = list(filter(None, (setting(name, args, key) for key in _DEFAULT_MEMORY)))
-        for path, value in () if args.nodes else own or shared:
+        for path, value in own or shared:
             if value.isdecimal() and int(value) > most:
-                problem = f"{value} MiB is more than the {most:.0f} MiB of the largest worker in {name!r}"
+                problem = f"{value} MiB is more than the {most} MiB that jobs get on the largest worker in {name!r}"
                 yield Problem(path, problem, "Lower it, or jobs that ask for no memory will not run.")
 
 
-@error
-def ignored_setting(site: Site) -> Problems:
-    """Two settings of a partition of which Slurm obeys only one."""
-    pairs = [
-        ("AllowAccounts", "DenyAccounts"),
-        ("AllowQos", "DenyQos"),
-        ("DefMemPerNode", "DefMemPerCPU"),
-        ("MaxMemPerNode", "MaxMemPerCPU"),
-    ]
+@warning
+def default_cpus_too_many(site: Site) -> Problems:
+    """The default number of CPUs for a GPU is more than any GPU worker of a partition has."""
+    shared = (place_of(site, "DefCPUPerGPU"), syntax.lookup(site.cluster.slurm_conf, "DefCPUPerGPU") or "")
     for name, args in site.partitions.items():
-        given = {key.lower(): field for field, key, _ in partitions.settings(args)}
-        for winner, loser in pairs:
-            if winner.lower() in given and loser.lower() in given:
-                path = ("partitions", name, *given[loser.lower()])
-                yield Problem(path, f"Slurm ignores {loser} beside {winner}", "Keep one of the two.")
+        path, value = setting(name, args, "DefCPUPerGPU") or shared
+        with_gpus = (each for each in sizes.members(site.node_sets, args) if each is None or each.gpus)
+        most = max(((each and sizes.cpus(site, each)) or math.inf for each in with_gpus), default=math.inf)
+        if value.isdecimal() and int(value) > most:
+            problem = f"{value} CPUs are more than the {most} of the largest GPU worker in {name!r}"
+            yield Problem(path, problem, "Lower it, or jobs that ask for a GPU and no CPUs will not run.")
+
+
+def _can_preempt(site: Site, high: str, low: str) -> bool:
+    def value(name: str, key: str) -> str:
+        found = setting(name, site.partitions[name], key)
+        return found[1].lower() if found else ""
+
+    def tier(name: str) -> int:
+        return next((int(text) for key in ("PriorityTier", "Priority") if (text := value(name, key)).isdecimal()), 1)
+
+    sides = [set(site.partitions[name].members) for name in (high, low)]
+    overlap = sides[0] & sides[1] or ALL in sides[0] | sides[1] or site.partitions[high].nodes
+    return bool(overlap) and tier(high) > tier(low) and value(low, "PreemptMode") != "off"
+
+
+@warning
+def nothing_preempts(site: Site) -> Problems:
+    """Preemption is on, but no partition or QOS ranks above another whose workers it shares."""
+    kind, path = syntax.lookup(site.cluster.slurm_conf, "PreemptType"), place_of(site, "PreemptType")
+    if site.serves_members or site.cluster.external_partitions:
+        return
+    pairs = list(permutations(site.partitions, 2)) if kind == "preempt/partition_prio" else []
+    if pairs and not any(_can_preempt(site, *pair) for pair in pairs):
+        problem = "no partition has a higher priority_tier than one that shares its workers and can be preempted"
+        yield Problem(path, problem, "Raise the priority_tier of the partition whose jobs are to preempt.")
+    is_within = "within" in items_of(site.cluster.slurm_conf, "PreemptMode")
+    if kind == "preempt/qos" and site.qos and not is_within and not any(each.preempt for each in site.qos.values()):
+        yield Problem(path, "no QOS may preempt another", "List the QOS that give way in the 'preempt' of another.")
 
 
 @fatal

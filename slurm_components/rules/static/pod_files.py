@@ -25,7 +25,6 @@ SLURM_FILES = """
     topology.conf topology.yaml
 """.split()  # noqa: SIM905
 _RESERVED_PATHS = ("/etc/slurm", profiles.DIRECTORY, "/etc/slurm-hooks", "/var/log/slurm", "/run/slurm")
-_MEBIBYTE = 2**20
 
 DeclaredMounts = list[tuple[KeyPath, Mount]]
 
@@ -39,6 +38,7 @@ def file_clash(site: Site) -> Problems:
     given: list[tuple[KeyPath, str]] = [(("cluster", "config_files", name), name) for name in cluster.config_files]
     for config_map, names in cluster.external_config_files.items():
         given += [(("cluster", "external_config_files", config_map), name) for name in names]
+    given += [(("cluster", "secret_files", name), name) for name in cluster.secret_files]
     if cluster.external_partitions:
         given.append((("cluster", "external_partitions"), cluster.external_partitions.key))
     for path, name in given:
@@ -60,15 +60,6 @@ def misnamed_file(site: Site) -> Problems:
             yield Problem(
                 ("cluster", "config_files", name), f"Slurm reads no file {name!r}", f"Did you mean {match!r}?"
             )
-
-
-@error
-def files_too_large(site: Site) -> Problems:
-    """Configuration files and job scripts share one ConfigMap, which holds 1 MiB."""
-    size = sum(len(name) + len(text.encode()) for name, text in files.config_files(site).items())
-    if size > _MEBIBYTE:
-        remedy = "Move a large file to a ConfigMap of its own, named in external_config_files."
-        yield Problem(("cluster", "config_files"), f"the files come to {size} bytes", remedy)
 
 
 @error

@@ -33,7 +33,7 @@ _ONE_OF = {
 }
 
 _SOME_OF = {
-    "AccountingStorageEnforce": "0 1 2 all associations limits nojobs none nosteps qos safe tres wckeys",
+    "AccountingStorageEnforce": "1 2 all associations limits nojobs nosteps qos safe wckeys",
     "DebugFlags": """
         Accrue Agent AuditRPCs AuditTLS Backfill BackfillMap BurstBuffer Cgroup ConMgr CPU_Bind CpuFrequency
         Data DBD_Agent DB_Archive DB_Assoc DB_Event DB_Job DB_QOS DB_Query DB_Reservation DB_Resource DB_Step
@@ -61,6 +61,7 @@ _SOME_OF = {
 # Slurm looks for these words in the value, and passes over any other.
 _WORDS = {
     "AccountingStoreFlags": "job_comment job_env job_extra job_script no_stdio",
+    "CpuBind": "core ldom none off socket thread verbose",
     "CpuFreqGovernors": "Conservative OnDemand Performance PowerSave SchedUtil UserSpace",
     "HealthCheckNodeState": "ALLOC ANY CYCLE IDLE MIXED NONDRAINED_IDLE REBOOT_ONLY START_ONLY",
     "JobAcctGatherParams": "DisableGPUAcct no_file_cache NoShared OverMemoryKill UsePSS",
@@ -83,15 +84,20 @@ def is_octal(value: str) -> bool:
     return bool(re.fullmatch(r"0[0-7]+", value))
 
 
+def number_in(value: str) -> int | None:
+    """As Slurm reads it. None for no number, for `UNLIMITED`, and for one with a leading zero."""
+    match = re.fullmatch(r"(?i)\+?(0|[1-9][0-9]{0,19}|0x[0-9a-f]{1,16})(k?)", value)
+    return int(match[1], 0) * (1024 if match[2] else 1) if match else None
+
+
 def _number(key: Key, value: str) -> str | None:
     low, high = int(key.name in _AT_LEAST_ONE), 2 ** int(key.kind.removeprefix("uint")) - 1
     if value.upper() in ("UNLIMITED", "INFINITE") and not low:
         return None
     if is_octal(value):
         return "Drop the leading zero, which makes Slurm read the number as octal."
-    match = re.fullmatch(r"(?i)\+?(0|[1-9][0-9]{0,19}|0x[0-9a-f]{1,16})(k?)", value)
-    is_read = match and not (match[2] and key.kind == "uint16")
-    if match and is_read and low <= int(match[1], 0) * (1024 if match[2] else 1) <= high:
+    number = None if key.kind == "uint16" and value.lower().endswith("k") else number_in(value)
+    if number is not None and low <= number <= high:
         return None
     return f"Write a whole number from {low} to {high}{', in megabytes' if 'Mem' in key.name else ''}."
 
@@ -107,6 +113,8 @@ def ignored_word(key: Key, value: str) -> tuple[str, str] | None:
     """An item of the value that Slurm would pass over, and a remedy."""
     words = _WORDS.get(key.name, "").split()
     for item in value.split(",") if words and value.lower() != "none" else ():
+        if f"NO_{item.upper()}" in words:
+            return item, f"Remove it: that is Slurm's default, which NO_{item.upper()} turns off."
         if not any(word.lower() in item.lower() for word in words):
             return item, suggest(item, words)
     return None

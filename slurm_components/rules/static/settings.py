@@ -4,7 +4,7 @@ import re
 
 from slurm_components.findings import KeyPath, dotted, quoted, suggest
 from slurm_components.model.inputs import known
-from slurm_components.model.site import Site
+from slurm_components.model.site import SECTIONS, Site
 from slurm_components.model.versions import is_newer, version_in
 from slurm_components.rules.rule import Problem, Problems, binding, error, fatal, warning
 from slurm_components.rules.static.given_settings import given_settings, items_of, place_of
@@ -46,6 +46,13 @@ _OWNED = {
         storage=("StorageHost StorageLoc StoragePort StorageUser", "Use accounting.database."),
     ),
 }
+_HOMES = {
+    "cluster.slurm_conf": keys.SLURM,
+    "cluster.cgroup_conf": keys.CGROUP,
+    "accounting.slurmdbd_conf": keys.SLURMDBD,
+    "a partition's extra": keys.PARTITION,
+    "a NodeSet's extra": keys.NODE,
+}
 _LET_PASS = {("slurm_conf", "ProctrackType"), ("slurm_conf", "TaskPlugin"), ("partitions", "PreemptMode")}
 _TIME_KEYS = {name for table in (keys.SLURM, keys.PARTITION) for name, key in table.items() if key.kind == "time"}
 _ROUND_MINUTES = ("15", "30", "45")
@@ -67,13 +74,23 @@ def readers_versions(site: Site, path: KeyPath) -> list[str]:
     return [cluster.version, *filter(None, own)]
 
 
+def _instead(key: str, scope: str, table: keys.Keys) -> str:
+    """The remedy for an unknown key. A key that only looks alike is the last resort."""
+    if successor := syntax.lookup(keys.REMOVED, key):
+        return f"Slurm has removed it. {successor}"
+    if scope in SECTIONS and key.lower() in SECTIONS[scope].model.model_fields:
+        return f"Use the field {key.lower()}."
+    if homes := [home for home, other in _HOMES.items() if key.lower() in other]:
+        return f"It belongs in {' or '.join(homes)}."
+    return suggest(key, (each.name for each in table.values()), "Remove it, or check Slurm's manual.")
+
+
 @fatal
 def unknown_setting(site: Site) -> Problems:
     """A key that this version of Slurm does not know."""
-    for path, key, _, _, table in given_settings(site):
+    for path, key, _, scope, table in given_settings(site):
         if not (entry := table.get(key.lower())):
-            remedy = suggest(key, (each.name for each in table.values()), "Remove it, or check Slurm's manual.")
-            yield Problem(path, f"Slurm has no key {quoted(key)} here", remedy)
+            yield Problem(path, f"Slurm has no key {quoted(key)} here", _instead(key, scope, table))
         elif entry.since and (old := [each for each in readers_versions(site, path) if is_newer(entry.since, each)]):
             remedy = f"Remove it until everything runs {entry.since}."
             yield Problem(path, f"Slurm {old[0]} has no key {quoted(key)}", remedy)
@@ -130,25 +147,29 @@ def owned_setting(site: Site) -> Problems:
     for path, key, _, scope, _ in given_settings(site):
         if remedy := _OWNED.get(scope, {}).get(key.lower()):
             yield Problem(path, f"{key} cannot be set here", remedy)
+    for path, key, value, *_ in given_settings(site):
+        for option in re.findall(r"(?i)(?:^|,)(jwt_key|jwks)=", value) if key.lower() == "authaltparameters" else ():
+            if option.lower() == "jwt_key" or site.cluster.jwks:
+                problem = f"the back end sets {option} too, and Slurm reads only the first"
+                yield Problem(path, problem, f"Remove the option, and use cluster.{option.lower()}.")
 
 
 @error
 def secret_setting(site: Site) -> Problems:
-    """A password among Slurm's settings, which a ConfigMap would show. A warning for one in a line or a file."""
+    """A password among Slurm's settings, lines or files, which anyone who can read ConfigMaps would see."""
     cluster = site.cluster
-    texts: list[tuple[KeyPath, object]] = [(("slurm_conf", key), text) for key, text in cluster.slurm_conf.items()]
-    texts += [(("slurm_conf_lines", index), line) for index, line in enumerate(cluster.slurm_conf_lines)]
-    texts += [(("config_files", name), text) for name, text in cluster.config_files.items()]
+    texts: list[tuple[KeyPath, str]] = [(each.path, f"{each.key}={each.value}") for each in given_settings(site)]
+    texts += [(("cluster", "slurm_conf_lines", index), line) for index, line in enumerate(cluster.slurm_conf_lines)]
+    texts += [(("cluster", "config_files", name), str(text)) for name, text in cluster.config_files.items()]
+    remedies = {
+        "accounting": "Use accounting.database.password.",
+        "config_files": "Keep the whole file in a secret, and name that in cluster.secret_files.",
+    }
+    otherwise = "Keep the line in a secret, name that in cluster.secret_files, and Include it in slurm_conf_lines."
     for path, text in texts:
-        if passwords.holds_password(str(text)):
+        if passwords.holds_password(text):
             problem = "this holds a password, which anyone who can read the cluster's ConfigMaps would see"
-            remedy = "Use a *PassScript key where Slurm has one."
-            yield Problem(("cluster", *path), problem, remedy, "previews and 'render' hide the text")
-    for path, key, *_ in given_settings(site):
-        if key.lower() in _SECRET:
-            yield Problem(
-                path, f"{key} would be stored in the clear", "Use accounting.database.password, or a *PassScript key."
-            )
+            yield Problem(path, problem, remedies.get(str(path[1]), otherwise))
 
 
 @error
@@ -159,67 +180,6 @@ def duplicate_setting(site: Site) -> Problems:
         first = seen.setdefault((path[:2], scope, key.lower()), path)
         if first != path:
             yield Problem(path, f"{key} is also set by {dotted(first)}", "Keep one of the two.")
-
-
-@fatal
-def conflicting_settings(site: Site) -> Problems:
-    """Settings that Slurm refuses together."""
-    settings = slurm.settings(site)
-    mode, kind = items_of(settings, "PreemptMode"), items_of(settings, "PreemptType") - {"preempt/none"}
-    actions = mode & {"cancel", "requeue", "suspend", "on"}
-    units = items_of(settings, "SelectTypeParameters") & {
-        f"cr_{unit}{memory}" for unit in ("cpu", "core", "socket") for memory in ("", "_memory")
-    }
-    conflicts = [
-        (
-            actions and not kind,
-            "PreemptMode",
-            "it needs a PreemptType",
-            "Add PreemptType: preempt/partition_prio.",
-        ),
-        (
-            kind and not actions,
-            "PreemptType",
-            "it needs a PreemptMode",
-            "Add PreemptMode: REQUEUE or CANCEL.",
-        ),
-        (
-            len(actions) > 1,
-            "PreemptMode",
-            "it names several actions",
-            "Keep one of CANCEL, REQUEUE and SUSPEND.",
-        ),
-        (
-            "suspend" in mode and "gang" not in mode and "preempt/partition_prio" in kind,
-            "PreemptMode",
-            "SUSPEND needs GANG",
-            "Write SUSPEND,GANG.",
-        ),
-        (
-            "nohold" in items_of(settings, "PrologFlags"),
-            "PrologFlags",
-            "NoHold cannot go with Contain",
-            "Remove NoHold.",
-        ),
-        (
-            len(units) != 1,
-            "SelectTypeParameters",
-            "it must name one unit",
-            "Include one such as CR_Core_Memory.",
-        ),
-        (
-            "overmemorykill" in items_of(settings, "JobAcctGatherParams")
-            and (syntax.lookup(profiles.cgroup_settings(site), "ConstrainRAMSpace") or "").lower() in ("yes", "true"),
-            "JobAcctGatherParams",
-            "cgroups already limit memory",
-            "Remove OverMemoryKill.",
-        ),
-    ]
-    for applies, key, problem, remedy in conflicts:
-        if applies:
-            yield Problem(
-                place_of(site, key), f"{key} is {quoted(syntax.lookup(settings, key))}, but {problem}", remedy
-            )
 
 
 @error
@@ -233,10 +193,15 @@ def profile_conflict(site: Site) -> Problems:
                 remedy = "Remove CgroupPlugin and give the NodeSets 'profile: unprivileged', which sets all of it."
                 yield Problem(("cluster", "cgroup_conf", "CgroupPlugin"), problem, remedy)
                 break
-    needs_cgroups = {"PrologFlags": {"x11"}, "TaskPluginParam": {"oomkillstep", "slurmdspecoverride"}}
-    for key, options in needs_cgroups.items():
+    namespaces = {f"{prefix}{name}" for prefix in ("", "namespace/", "job_container/") for name in ("linux", "tmpfs")}
+    needs_privilege = {
+        "PrologFlags": {"x11"},
+        "TaskPluginParam": {"oomkillstep", "slurmdspecoverride"},
+        **dict.fromkeys(("JobContainerType", "NamespaceType"), namespaces),
+    }
+    for key, options in needs_privilege.items():
         if site.unprivileged and (found := items_of(settings, key) & options):
-            problem = f"{quoted(min(found))} needs cgroups, which NodeSet {site.unprivileged[0]!r} does not have"
+            problem = f"{quoted(min(found))} needs privilege, which NodeSet {site.unprivileged[0]!r} does not have"
             yield Problem(place_of(site, key), problem, "Remove the option, or make every NodeSet privileged.")
 
 

@@ -1,5 +1,6 @@
-"""The rule for topology.conf and topology.yaml."""
+"""Rules for topology.conf and topology.yaml."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
@@ -10,7 +11,8 @@ from slurm_components.kube.manifests import dig
 from slurm_components.model.site import Site
 from slurm_components.model.text import UnreadableError
 from slurm_components.rules.rule import Problem, Problems, fatal
-from slurm_components.slurmconf import parsing, slurm, syntax
+from slurm_components.rules.static.partitions import setting
+from slurm_components.slurmconf import files, parsing, slurm, syntax
 from slurm_components.stackfile import document
 
 Faults = Iterator[tuple[str, str]]
@@ -70,6 +72,8 @@ def _yaml_faults(text: str) -> Faults:
         if "not valid YAML" in error.problem:
             yield f"line {error.line}: {error.problem}", error.remedy
         return
+    if not documents or not isinstance(documents[0], list):
+        yield "it is not a list of topologies", "Add one, beginning with '- topology: NAME', or remove the file."
     for topology in _listed(documents[0] if documents else None):
         for plugin, kind in _PARTS.items():
             if isinstance(given := dig(topology, plugin), dict):
@@ -91,3 +95,16 @@ def invalid_topology(site: Site) -> Problems:
     else:
         return
     yield from (Problem(("cluster", "config_files", name), *fault) for fault in faults)
+
+
+@fatal
+def unknown_topology(site: Site) -> Problems:
+    """A partition names a topology that topology.yaml does not define."""
+    text = site.cluster.config_files.get("topology.yaml")
+    if text is None and "topology.yaml" in files.names(site):
+        return
+    names = re.findall(r"""(?m)\btopology["']?\s*:\s*["']?([^\s"',}#]+)""", str(text or "")) or ["default"]
+    for name, args in site.partitions.items():
+        if (found := setting(name, args, "Topology")) and found[1] not in names:
+            remedy = suggest(found[1], names, "Define it in a topology.yaml among config_files, or remove this.")
+            yield Problem(found[0], f"there is no topology {quoted(found[1])}", remedy)

@@ -33,7 +33,7 @@ def record_objects(site: Site, args: Accounting) -> Iterator[Object]:
     conf = syntax.text(syntax.each_on_a_line(settings))
     host = site.cluster.controller if args.external else args
 
-    def job(name: str, scripts: str, key: str) -> Json:
-        return jobs.job(site, name, host, pods.Parts(), scripts, f"{pods.SCRIPTS}/{key}", conf)
+    def job(name: str, parts: pods.Parts, scripts: str, command: str) -> Json:
+        return jobs.job(site, name, host, parts, scripts, command, conf)
 
     return records.objects(site, job)

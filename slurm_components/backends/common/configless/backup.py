@@ -37,7 +37,7 @@ def _job(site: Site, given: Backup, name: str, *arguments: str) -> Json:
     state = {"claimName": usage.state_claim(site), "readOnly": not arguments}
     parts.mount("statesave", {"persistentVolumeClaim": state}, "/state")
     owner = {"fsGroup": 401, "fsGroupChangePolicy": "OnRootMismatch"}
-    parts.add(pod={"restartPolicy": "Never", "securityContext": user | owner})
+    parts.add(pod={"restartPolicy": "Never", "securityContext": user | owner | daemons.shared_state_label(site)})
     main = {"name": "script", **_container(site), "command": [f"{pods.SCRIPTS}/{_SCRIPT}", *arguments]}
     main = merge(main, {"env": [{"name": "KEEP", "value": str(given.keep)}]})
     body = pods.job(site, name, site.cluster.controller, main, parts, site.names.of(_ROLE))

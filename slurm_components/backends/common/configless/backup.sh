@@ -10,9 +10,24 @@ database() {
     "$program" --skip-ssl-verify-server-cert --host="$DB_HOST" --port="$DB_PORT" --user="$DB_USER" "$@" "$DB_NAME"
 }
 
-names() { ls | grep -E "^[0-9]{8}-[0-9]{6}$1\$" | sort; }
+names() { printf '%s\n' * | grep -E "^[0-9]{8}-[0-9]{6}$1\$" | sort; }
 
 refuse() { echo "$*" >&2 && exit 3; }
+
+# Not the files that slurmctld is still writing, nor their earlier versions.
+state_files() { (cd /state && find . -name lost+found -prune -o -type f ! -name '*.new' ! -name '*.old' -print); }
+
+# tar's status cannot tell a file that slurmctld has removed meanwhile from one that it could not read. So the copy
+# must hold each file that is there both before and after it.
+copy_state() {
+    state_files >"$1.before" || return
+    tar -czf "$1" --exclude=lost+found -C /state . || true
+    tar -tzf "$1" >"$1.copied" && grep -qx ./clustername "$1.copied" || return
+    state_files >"$1.after" || return
+    missing=$(sort "$1.before" "$1.after" | uniq -d | sort - "$1.copied" "$1.copied" | uniq -u)
+    rm "$1.before" "$1.after" "$1.copied"
+    [ ! "$missing" ] || { echo "The copy lacks: $missing" >&2 && return 1; }
+}
 
 back_up() {
     name=$(date -u +%Y%m%d-%H%M%S)${SUFFIX:-}
@@ -24,21 +39,23 @@ back_up() {
         database mariadb-dump --single-transaction --no-tablespaces --result-file="$name.partial/database.sql"
         gzip "$name.partial/database.sql"
     fi
-    # slurmctld replaces each file as a whole. Status 1 means that one was replaced or went meanwhile.
-    tar -czf "$name.partial/state.tar.gz" --exclude=lost+found -C /state . || [ $? = 1 ]
-    tar -tzf "$name.partial/state.tar.gz" ./clustername >/dev/null
+    tries=0
+    until copy_state "$name.partial/state.tar.gz"; do
+        [ $((tries += 1)) -lt 5 ] || { echo "The state could not be copied whole." >&2 && exit 1; }
+        sleep 1
+    done
     mv "$name.partial" "$name"
     sync
     for old in $(names "${SUFFIX:-}" | sort -r | tail -n "+$((KEEP + 1))"); do
         # Each retry of a failed upgrade makes another, and only the first has the unconverted database.
         [ "${SUFFIX:-}" ] && [ "$(find "$old" -maxdepth 0 -mtime -7)" ] || rm -r "$old"
     done
-    echo "Wrote $name. The claim has:" $(names '.*')
+    echo "Wrote $name. The claim has: $(names '.*' | xargs)"
 }
 
 restore() {
     [ "$1" = latest ] && name=$(names '.*' | tail -n 1) || name=$1
-    [ -f "$name/state.tar.gz" ] || refuse "There is no backup $1. The claim has:" $(names '.*')
+    [ -f "$name/state.tar.gz" ] || refuse "There is no backup $1. The claim has: $(names '.*' | xargs)"
     restored=
     if [ "${DB_HOST:-}" ] && [ -f "$name/database.sql.gz" ]; then
         until tables=$(database mariadb --batch --execute='show tables'); do sleep 2; done
@@ -54,7 +71,7 @@ restore() {
     if [ ! -e /state/clustername ] || [ -e /state/being-restored ]; then
         mkdir -p /state/being-restored
         tar -xzf "$name/state.tar.gz" -C /state/being-restored
-        (cd /state/being-restored && ls -A | xargs -I% cp -a % ..)
+        find /state/being-restored -mindepth 1 -maxdepth 1 -print0 | xargs -0 -I% cp -a % /state
         rm -r /state/being-restored
         restored="$restored state"
     fi

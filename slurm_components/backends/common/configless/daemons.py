@@ -1,19 +1,23 @@
 """What the pods of each daemon have, whoever runs them."""
 
+import re
 from collections.abc import Iterator
+from functools import partial
 
 from slurm_components.backends.common import pods
+from slurm_components.backends.common.configless import lifecycle
 from slurm_components.backends.common.objects import Object, Stage, manifest
 from slurm_components.backends.common.pods import Parts
 from slurm_components.backends.common.sharing import files_name
-from slurm_components.kube.manifests import PREFIX, checksum, compact
+from slurm_components.kube.manifests import PREFIX, checksum, compact, dig
+from slurm_components.model.inputs import derive, holds_output
 from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.nodeset import NodeSetArgs, Profile
 from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.pod import Pod
 from slurm_components.model.site import Site
 from slurm_components.model.versions import VERSION_ANNOTATION
-from slurm_components.slurmconf import nodes, profiles
+from slurm_components.slurmconf import nodes, profiles, sizes
 
 REVISION = f"{PREFIX}/revision"
 PROFILE_VOLUME = "slurm-profile"
@@ -34,15 +38,25 @@ def with_profile(site: Site, profile: Profile = "privileged") -> Parts:
     return parts
 
 
-def assemble(site: Site, args: Pod, main: Json, parts: Parts, stamped: bool = False) -> tuple[Json, Json]:
+def _resources(daemon: str, args: Pod) -> Json:
+    size = compact({"cpu": args.cpus, "memory": args.memory})
+    overrides = [args.container.get("resources", {}), args.pod.get("resources", {})]
+    # Kubernetes makes a request of a limit, and refuses a request above the limit.
+    stated = {name for each in overrides for kind in ("requests", "limits") for name in dig(each, kind) or ()}
+    least = {} if holds_output(overrides) else {k: v for k, v in pods.REQUESTS[daemon].items() if k not in stated}
+    return compact({"requests": least | size, "limits": size})
+
+
+def assemble(site: Site, args: Pod, daemon: str, main: Json, parts: Parts, stamped: bool = False) -> tuple[Json, Json]:
     """The daemon's container and the rest of its pod template, with the user's overrides on top.
 
     `stamped` annotates the pod with their checksum. The status of Slinky's kinds tells nothing, so
     that is how `up` knows that the operator has acted.
     """
-    if size := compact({"cpu": args.cpus, "memory": args.memory}):
-        main = {**main, "resources": {"requests": size, "limits": size}}
+    main = main | compact({"resources": _resources(daemon, args)})
     container = merge(merge(main, parts.container), args.container)
+    if parts.steps:
+        container["lifecycle"] = derive(partial(lifecycle.hooks, parts), args.container.get("lifecycle", {}))
     if "command" in parts.container:
         container["command"] = parts.container["command"]  # it already wraps the user's
     metadata = merge(compact({"labels": args.labels, "annotations": args.annotations}), parts.metadata)
@@ -51,6 +65,19 @@ def assemble(site: Site, args: Pod, main: Json, parts: Parts, stamped: bool = Fa
         stamps = {VERSION_ANNOTATION: site.cluster.version, REVISION: checksum([container, metadata, spec])}
         metadata = merge(metadata, {"annotations": stamps})
     return container, compact({"metadata": metadata, "spec": spec})
+
+
+def add_controller(site: Site, parts: Parts) -> None:
+    """What slurmctld's pod needs to keep its state."""
+    parts.add(pod={"initContainers": [state_owner(site)], "terminationGracePeriodSeconds": 120})
+    parts.add(pod=compact({"securityContext": shared_state_label(site)}))
+    lifecycle.add_script(parts, "preStop", "stop-slurmctld.sh")
+
+
+def shared_state_label(site: Site) -> Json:
+    """Under SELinux each pod gets a level of its own, and its claim is relabelled against all others."""
+    stated = dig(site.cluster.controller.pod, "securityContext", "seLinuxOptions")
+    return {"seLinuxOptions": {"level": "s0:c401,c402", **(stated or {})}} if site.cluster.backup else {}
 
 
 def state_owner(site: Site) -> Json:
@@ -83,6 +110,28 @@ def login_image(site: Site, args: LoginSetArgs) -> Json:
     return pods.image(site, "login-pyxis" if site.cluster.pyxis else "login", args.image)
 
 
+def _add_shared_memory(site: Site, args: NodeSetArgs, parts: Parts) -> None:
+    """NCCL needs more than a container's 64 MiB. Files there count as the pod's memory, so they get half of it."""
+    mounted = [mount.path for mount in (*site.cluster.mounts.values(), *args.mounts.values())]
+    mounted += [dig(use, "mountPath") for use in dig(args.container, "volumeMounts") or []]
+    if "/dev/shm" not in mounted and not dig(args.pod, "hostIPC"):
+        half = sizes.pod_megabytes(site, args) // 2
+        source = compact({"medium": "Memory", "sizeLimit": f"{half}Mi" if half else None})
+        parts.mount("slurm-shm", {"emptyDir": source}, "/dev/shm")
+
+
+def add_sshd_options(args: NodeSetArgs | LoginSetArgs, parts: Parts) -> None:
+    """Upstream's images always run sshd, and hand it these options through a shell."""
+    if isinstance(args, LoginSetArgs) or args.ssh:
+        # Behind a load balancer all users have one address. An sshd from before 9.8 would refuse the option.
+        has_own = re.search(r"(?im)^\s*PerSourcePenalties\b", args.sshd_config or "")
+        options = "" if has_own else "`grep -qis PerSourcePenalties /usr/sbin/sshd && echo -oPerSourcePenalties=no`"
+    else:
+        options = "-oListenAddress=127.0.0.1" * args.host_network
+    if options and all(dig(each, "name") != "SSHD_OPTIONS" for each in dig(args.container, "env") or []):
+        parts.add({"env": [{"name": "SSHD_OPTIONS", "value": options}]})
+
+
 def add_hardware(site: Site, args: NodeSetArgs, parts: Parts) -> None:
     """A worker's devices and network."""
     dcgm, gpus = site.cluster.dcgm, args.gpus
@@ -90,8 +139,13 @@ def add_hardware(site: Site, args: NodeSetArgs, parts: Parts) -> None:
         parts.add({"resources": {"limits": devices}})
     if args.host_network:
         parts.add(pod={"hostNetwork": True, "dnsPolicy": "ClusterFirstWithHostNet"})
-    if args.profile == "unprivileged" and "postStart" not in args.container.get("lifecycle", ()):
-        parts.add({"lifecycle": {"postStart": {"exec": {"command": ["sh", "-c", nodes.link_script(args)]}}}})
+    if args.profile == "unprivileged":
+        lifecycle.add_script(parts, "postStart", "link-gpus.sh", *nodes.link_arguments(args))
+    elif gpus and gpus.vendor == "nvidia" and "part-of-the-gpus" not in (*site.cluster.suppress, *args.suppress):
+        lifecycle.add_script(parts, "postStart", "own-all-gpus.sh", str(gpus.count))
+    if devices:
+        lifecycle.add_script(parts, "postStart", "lock-memory.sh")
+        _add_shared_memory(site, args, parts)
     if args.profile == "privileged" and dcgm and gpus and gpus.vendor == "nvidia":
         source = {"hostPath": {"path": dcgm.directory, "type": "DirectoryOrCreate"}}
         parts.mount("dcgm-job-mapping", source, dcgm.directory)

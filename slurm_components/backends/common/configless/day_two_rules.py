@@ -83,20 +83,13 @@ def invalid_reservation(site: Site) -> Problems:
 
 @error
 def cannot_autoscale(site: Site) -> Problems:
-    """`autoscale` without the metrics, or without a partition whose queue it could follow.
-
-    A warning if a set that may have no worker has no partition of its own.
-    """
-    memberships = [partition.members for partition in site.partitions.values()]
+    """`autoscale` without the metrics, or without a partition whose queue it could follow."""
     for name, args in site.node_sets.items():
         path = ("node_sets", name, "autoscale")
         if args.autoscale and not site.cluster.metrics and not site.existing:  # a team is not told
             yield Problem(path, "slurmctld serves no metrics", "Add 'metrics: {service_monitor: true}' to the cluster.")
         if args.autoscale and not metrics.followed_partitions(site, name):
             yield Problem(path, "no partition has this set, so it has no queue", "Add it to a partition's node_sets.")
-        elif args.autoscale and not args.autoscale.min and len(site.node_sets) > 1 and [name] not in memberships:
-            problem = "while it has no worker, Slurm refuses jobs that no other set can run"
-            yield Problem(path, problem, "Give it a partition of its own.", "other jobs do queue")
 
 
 @error

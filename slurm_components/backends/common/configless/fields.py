@@ -18,7 +18,7 @@ _POD = "labels annotations helpers"
 
 SHARED = EVERYWHERE | fields(
     {
-        ClusterArgs: "slurm_key jwt_key jwks dcgm external_members topology backup network_policy",
+        ClusterArgs: "slurm_key jwt_key jwks secret_files dcgm external_members topology backup network_policy",
         Topology: "switches blocks labels block_sizes",
         Backup: "schedule keep before_upgrade size storage_class access_modes claim restore",
         NetworkPolicy: "ssh_from clients hosts",

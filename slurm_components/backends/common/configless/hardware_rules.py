@@ -7,8 +7,7 @@ from slurm_components.findings import KeyPath, quoted, suggest
 from slurm_components.model.inputs import known
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.site import Site
-from slurm_components.rules.rule import Problem, Problems, error, live_warning, warning
-from slurm_components.rules.snapshot import Snapshot
+from slurm_components.rules.rule import Problem, Problems, error, warning
 from slurm_components.slurmconf import gres_lines, nodes, parsing, slurm, syntax
 from slurm_components.slurmconf.gres_lines import GresLine
 
@@ -140,8 +139,11 @@ def _without_effect(site: Site, args: NodeSetArgs) -> Iterator[tuple[KeyPath, st
             "Use srun --overlap --pty.",
         )
     if args.memory and syntax.lookup(args.extra, "RealMemory"):
-        problem = "the image reserves the machine's memory less the pod's, whatever RealMemory says"
-        yield ("extra",), problem, "Remove RealMemory: memory alone gives jobs that much."
+        problem = "RealMemory replaces what the library derives from memory, which leaves the daemons their share"
+        yield ("extra",), problem, "Remove RealMemory."
+    if args.profile == "unprivileged" and any(re.search("rdma|efa|mlnx|sriov", name) for name in args.resources):
+        problem = "without privilege, jobs can lock only as much memory for RDMA as the container runtime allows"
+        yield ("resources",), problem, "Give the machines' runtime LimitMEMLOCK=infinity, and suppress this rule."
 
 
 @warning
@@ -152,7 +154,7 @@ def worker_pitfall(site: Site) -> Problems:
             yield Problem(("node_sets", name, *path), problem, remedy)
 
 
-@warning
+@error
 def hidden_mount(site: Site) -> Problems:
     """Upstream's pyxis images mount memory over `/tmp` as they start, which hides a mount at or below it."""
     own = ((at, pod.mounts) for at, pod in site.job_pods() if getattr(pod, "profile", None) != "unprivileged")
@@ -161,14 +163,3 @@ def hidden_mount(site: Site) -> Problems:
             if f"{mount.path}/".startswith("/tmp/"):
                 problem = f"the pyxis image hides {mount.path}, so what jobs write there goes to memory"
                 yield Problem((*at, "mounts", name, "path"), problem, "Mount it elsewhere, such as /scratch.")
-
-
-@live_warning
-def part_of_the_gpus(site: Site, snapshot: Snapshot) -> Problems:
-    """A privileged worker asks for fewer GPUs than its machine has. It takes the lowest-numbered, whoever has them."""
-    for workload, machines in snapshot.placed:
-        if isinstance(args := workload.args, NodeSetArgs) and args.profile == "privileged" and (gpus := args.gpus):
-            most = int(max((machine.capacity(nodes.gpu_resource(site, gpus)) for machine in machines), default=0))
-            if most > gpus.count:
-                problem = f"it takes the first {gpus.count} of its machine's {most} GPUs, even if other pods have them"
-                yield Problem((*workload.path, "gpus"), problem, "Ask for all of them, or use 'profile: unprivileged'.")

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 
 from slurm_components.backends.common import pods, sssd
+from slurm_components.backends.common.configless import lifecycle
 from slurm_components.backends.common.objects import Object, Stage, manifest
 from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
+
+_GIVEN = "/etc/sssd-secret"
 
 # Slinky demands a file. This one serves the image's own users and holds no secret.
 _LOCAL_USERS = """\
@@ -30,11 +33,9 @@ def add(site: Site, parts: pods.Parts, mounted_by_operator: bool) -> None:
         return
     if not mounted_by_operator:
         secret = reference(site)
-        source = {
-            "secretName": secret["name"],
-            "items": [{"key": secret["key"], "path": "sssd.conf", "mode": 0o600}],
-        }
-        parts.mount("site-sssd", {"secret": source}, "/etc/sssd/sssd.conf", subPath="sssd.conf", readOnly=True)
+        source = {"secretName": secret["name"], "items": [{"key": secret["key"], "path": "sssd.conf", "mode": 0o600}]}
+        parts.mount("site-sssd", {"secret": source}, _GIVEN, readOnly=True)
+        lifecycle.add_script(parts, "postStart", "follow-sssd-conf.sh", f"{_GIVEN}/sssd.conf")
     if site.cluster.sssd.ca:
         parts.mount(
             "site-sssd-ca",

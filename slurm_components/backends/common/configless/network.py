@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from slurm_components.backends.common.labels import TASK_LABEL
 from slurm_components.backends.common.objects import Object, Stage, manifest
 from slurm_components.kube.manifests import compact
+from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.network import NetworkPolicy
 from slurm_components.model.plain_data import Json
+from slurm_components.model.pod import Service
 from slurm_components.model.site import Site
 
 _NAME, _INSTANCE = "app.kubernetes.io/name", "app.kubernetes.io/instance"
@@ -41,6 +43,16 @@ def _ingress(site: Site, given: NetworkPolicy, operator: Sequence[Json]) -> dict
         "slurmd": [_admit([_daemons("login", "slurmctld", "slurmd"), _TASKS, *hosts])],
         "login": [_admit(_addresses(given.ssh_from), 22), calling_back],
     }
+
+
+def login_service(site: Site, args: LoginSetArgs) -> Service:
+    """With `ssh_from`, where a NetworkPolicy would see only the address of a load balancer or of another machine."""
+    given, policy = args.service or Service(), site.cluster.network_policy
+    kind, spec = args.service_type, {}
+    if policy and policy.ssh_from and kind != "ClusterIP":
+        ranges = policy.ssh_from if kind == "LoadBalancer" else None
+        spec = compact({"externalTrafficPolicy": "Local", "loadBalancerSourceRanges": ranges})
+    return given.model_copy(update={"type": kind, "spec": spec | given.spec})
 
 
 def objects(site: Site, *operator: Json) -> Iterator[Object]:

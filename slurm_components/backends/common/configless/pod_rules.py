@@ -1,6 +1,5 @@
-"""Rules for what reaches a pod on Slinky's images, and for what the overrides of a pod refer to."""
+"""Rules for what the overrides of a pod refer to."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
@@ -12,35 +11,7 @@ from slurm_components.model.inputs import holds_output
 from slurm_components.model.plain_data import Json
 from slurm_components.model.pod import Pod
 from slurm_components.model.site import Site
-from slurm_components.rules.rule import Problem, Problems, error, warning
-from slurm_components.rules.static.given_settings import place_of
-from slurm_components.rules.static.pod_files import SLURM_FILES
-from slurm_components.slurmconf import syntax
-
-# Each names a program that a worker runs. slurmctld sends the first two along, if their names have no directory.
-_SENT = ("TaskEpilog", "TaskProlog")
-_NOT_SENT = ("HealthCheckProgram", "RebootProgram", "SrunEpilog", "SrunProlog", "UnkillableStepProgram")
-_OF_OTHER_PROGRAMS = re.compile(r"(apptainer|enroot|limits|nccl|nhc|singularity|sssd)\.conf|.*\.(env|fstab)")
-
-
-def _on_workers(site: Site, name: str) -> Problems:
-    remedy = "Put it in a ConfigMap, and give that to the workers with cluster.mounts."
-    for key in (*_SENT, *_NOT_SENT, "Epilog", "Prolog"):
-        value = syntax.lookup(site.cluster.slurm_conf, key)
-        if value == f"/etc/slurm/{name}" or (value == name and key in _NOT_SENT):
-            own = remedy if key in _NOT_SENT else f"Write {name!r} without the directory, and slurmctld sends it."
-            yield Problem(place_of(site, key), f"workers never receive {value}, so they cannot run it", own)
-    hooks = site.cluster.hooks
-    scripts = (str(text) for each in (hooks.prolog, hooks.epilog, hooks.start) for text in each.values())
-    if _OF_OTHER_PROGRAMS.fullmatch(name) or any(f"/etc/slurm/{name}" in script for script in scripts):
-        yield Problem(("cluster", "config_files", name), f"workers never receive {name}", remedy)
-
-
-@warning
-def file_not_on_workers(site: Site) -> Problems:
-    """A file among `config_files` that workers need. They receive only those that Slurm itself reads."""
-    for name in sorted(site.cluster.config_files.keys() - SLURM_FILES):
-        yield from _on_workers(site, name)
+from slurm_components.rules.rule import Problem, Problems, error
 
 
 def _containers(args: Pod) -> Iterator[tuple[KeyPath, Json]]:

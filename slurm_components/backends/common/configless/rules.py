@@ -11,7 +11,7 @@ from slurm_components.rules.rule import Problem, Problems, error, live_error, wa
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.rules.static.node_sets import host_access
 from slurm_components.rules.static.partitions import setting
-from slurm_components.slurmconf import profiles
+from slurm_components.slurmconf import profiles, sizes
 
 
 @error
@@ -41,6 +41,8 @@ def conflicting_fields(site: Site) -> Problems:
             conflicts.append(("host_network", "several workers on a machine (oversubscribe_node)"))
         if args.autoscale and args.host_network:
             conflicts.append(("autoscale", "host_network, whose nodes the metrics cannot tell from other sets'"))
+        if 0 < sizes.pod_megabytes(site, args) < (sizes.job_megabytes(site, args) or 0):
+            conflicts.append(("memory", "a RealMemory above it, with which jobs could kill the worker"))
         if args.sshd_config and not args.ssh:
             conflicts.append(("sshd_config", "ssh: false"))
         for field, other in conflicts:
@@ -98,6 +100,10 @@ def ineffective_override(site: Site) -> Problems:
         for (field, key), remedy in owned.items():
             if key in getattr(pod, field):
                 yield Problem((*path, field, key), f"other settings are derived from {key}", remedy)
+        for hook in ("postStart", "preStop"):
+            if dig(pod.container, "lifecycle", hook, "httpGet") and path[1:] not in (("rest_api",), ("accounting",)):
+                problem = "the library runs a command here, and a hook can do only one thing"
+                yield Problem((*path, "container", "lifecycle", hook), problem, "Use exec, which follows that command.")
         port = {"controller": 6817, "rest_api": 6820, "accounting": 6819}.get(str(path[1]))
         service = getattr(pod, "service", None)
         if path[0] == "cluster" and service and service.port not in (None, port):
@@ -166,6 +172,7 @@ def external_controller(site: Site) -> Problems:
         "slurm_conf",
         "cgroup_conf",
         "config_files",
+        "secret_files",
         "external_config_files",
         "dcgm",
         "metrics",

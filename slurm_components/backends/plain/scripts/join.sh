@@ -7,7 +7,7 @@ await_node() {
     until read_node && [[ $state ]]; do sleep 0.3; done
 }
 
-# Slurm deletes no node of an active reservation, so a node that never runs holds its place meanwhile.
+# While Slurm forgets the node, a like one that never runs holds its place in partitions, reservations and queued jobs.
 STAND_IN=$NODE_NAME-reserved
 
 # Puts node $2 in the place of node $1, in each reservation whose line matches $3. One of single cores would lose them.
@@ -21,21 +21,35 @@ swap_in_reservations() {
     return $status
 }
 
+# The same in queued jobs. One that Slurm will not change, as for its new limits, keeps the node that it has.
+swap_in_jobs() {
+    local job nodes
+    jobs_that_name "$1" | while read -r job nodes; do
+        nodes=${nodes//",$1,"/",$2,"}
+        scontrol update jobid="$job" reqnodelist="${nodes:1:-1}"
+    done
+}
+
 # Also for a pod that died in between.
 take_place_back() {
+    local left
     scontrol --all --future show node "$STAND_IN" &>/dev/null || return 0
     until swap_in_reservations "$STAND_IN" "$NODE_NAME" .; do sleep 1; done
-    scontrol delete nodename="$STAND_IN"
+    swap_in_jobs "$STAND_IN" "$NODE_NAME"
+    left=$(jobs_that_name "$STAND_IN") && [[ ! $left ]] && scontrol delete nodename="$STAND_IN"
 }
+
+field() { grep -oP "(?<!\S)$1=\K(?!\(null\))\S+" <<<"$record" | head -n 1 | sed 's/([^)]*)//g'; }
 
 # Slurm reads features, memory and GPUs only from a node that it does not know.
 register_anew() {
-    local deadline=$((SECONDS + 30))
+    local deadline=$((SECONDS + 30)) gres
     [[ $state == *DRAIN* ]] || update_node state=drain reason="$OURS replacing"
-    if [[ $state == *RESERVED* ]]; then
-        scontrol create nodename="$STAND_IN" state=future
-        swap_in_reservations "$NODE_NAME" "$STAND_IN" State=ACTIVE
-    fi
+    gres=$(field Gres)
+    scontrol create nodename="$STAND_IN" state=future cpus="$(field CPUTot)" realmemory="$(field RealMemory)" \
+        features="$(field AvailableFeatures)" ${gres:+"gres=$gres"}
+    swap_in_reservations "$NODE_NAME" "$STAND_IN" State=ACTIVE
+    swap_in_jobs "$NODE_NAME" "$STAND_IN"
     until scontrol delete nodename="$NODE_NAME"; do
         ((SECONDS < deadline)) || { say "Slurm keeps the earlier settings of $NODE_NAME" && return; }
         sleep 1

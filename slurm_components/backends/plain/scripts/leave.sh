@@ -1,5 +1,5 @@
 #!/bin/bash
-# The preStop hook: holds the pod until its jobs have ended, and then takes its node out of Slurm.
+# The preStop hook: holds the pod until its jobs have ended, or with --now ends them, and then puts its node away.
 source "${0%/*}/node.sh"
 
 LEAVING="$OURS the pod is stopping"
@@ -36,22 +36,39 @@ has_no_jobs() {
         ! grep -qE 'RUNNING|SUSPENDED|STOPPED|CONFIGURING|COMPLETING|SIGNALING|RESIZING|STAGE_OUT' <<<"$jobs"
 }
 
-last_needed=$SECONDS
+# `up` marks a node that no worker will have again. A machine that leaves its NodeSet may never come back either.
+is_gone_for_good() {
+    local named
+    [[ -e /run/slurm-components/node-name ]] || return 0 # its successor has no join.sh to open the node
+    named=$(jobs_that_name "$NODE_NAME") && [[ ! $named ]] || return 1
+    [[ $record == *Extra=*slurm-components* || ! (${NODE_NAME_FORMAT:-} || $is_rolling) ]]
+}
+
+put_away() {
+    if is_drained_by_others; then
+        # The node stays for the next pod. Slurm overwrites its reason if that pod has less memory or other GPUs.
+        update_node comment="$OURS $reason"
+    elif ! { is_gone_for_good && scontrol delete nodename="$NODE_NAME"; }; then
+        # Slurm hides such a node, but keeps and accepts the jobs that need it.
+        update_node state=future && update_node state=drain reason="$OURS stopped"
+    fi
+}
+
+last_needed=$SECONDS is_rolling=
 while :; do
     if ! read_node; then
-        may_leave_unheard && exit 0
+        if [[ $1 == --now ]] || may_leave_unheard; then exit 0; fi
     elif [[ ! $state ]]; then
         break
     elif [[ $state != *DRAIN* || ($reason == "$OURS"* && $reason != "$LEAVING") ]]; then
+        [[ $reason == *"to be replaced" ]] && is_rolling=yes
         update_node state=drain reason="$LEAVING" && continue
     elif has_no_jobs; then
-        if is_drained_by_others; then
-            # The node stays for the next pod. Slurm overwrites its reason if that pod has less memory or other GPUs.
-            update_node comment="$OURS $reason"
-        else
-            scontrol delete nodename="$NODE_NAME"
-        fi
+        [[ $reason == slurm-operator:*"pending termination"* ]] && is_rolling=yes
+        put_away
         break
+    elif [[ $1 == --now && $state != *DOWN* ]]; then
+        update_node state=down reason="$reason" # Slurm then requeues the jobs that allow it
     else
         last_needed=$SECONDS
     fi

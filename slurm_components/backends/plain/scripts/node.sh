@@ -1,12 +1,12 @@
+# shellcheck shell=bash disable=SC2034
 # What join.sh and leave.sh know of this worker's node in Slurm. NODE_NAME is its name.
 
 OURS=slurm-components:
 
 say() { echo "$OURS $*" >&2; }
 
-# Sets state, reason and comment. Fails if slurmctld does not answer. `state` is empty if it has no such node.
+# Sets record, state, reason and comment. Fails if slurmctld does not answer. `state` is empty if it shows no such node.
 read_node() {
-    local record
     record=$(scontrol --all show node "$NODE_NAME" 2>&1) || [[ $record == "Node $NODE_NAME not found" ]] || return
     state=$(sed -nE 's/^ *State=(\S+).*/\1/p' <<<"$record")
     reason=$(sed -nE 's/^ *Reason=(.*) \[[^]]*\]$/\1/p' <<<"$record")
@@ -21,4 +21,15 @@ update_node() { scontrol update nodename="$NODE_NAME" "$@"; }
 # By an administrator, a health check or a failed prolog. Slurm itself drains a node that it finds invalid.
 is_drained_by_others() {
     [[ $state == *DRAIN* && $state != *INVALID_REG* && $reason != "$OURS"* && $reason != slurm-operator:* ]]
+}
+
+# Prints each queued job that names node $1, with all the nodes that it names. Slurm ends such a job at the next
+# reconfigure if it no longer knows one of them.
+jobs_that_name() {
+    local queue job nodes
+    queue=$(squeue --all --noheader --states=PENDING --format='%A %n') || return
+    while read -r job nodes; do
+        nodes=,$(scontrol show hostnames "$nodes" | paste -sd,),
+        [[ $nodes != *",$1,"* ]] || echo "$job $nodes"
+    done < <(grep -E " .*${1%%[!a-zA-Z]*}" <<<"$queue" | grep -vE ' (\(null\))?$')
 }

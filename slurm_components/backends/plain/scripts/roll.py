@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 import re
 import subprocess
 import sys
 import time
 from collections import defaultdict
+from contextlib import suppress
 from datetime import datetime, timezone
+from pathlib import Path
 from typing import Any
+from urllib.error import HTTPError
 
 from . import kubernetes_api
 from .roll_annotations import INDEX_LABEL, MAX_UNAVAILABLE, node_name
@@ -67,6 +71,17 @@ def _apply(step: Step, pods: list[Any]) -> None:
         kubernetes_api.request("api/v1", f"pods/{worker.pod}", "DELETE", {"preconditions": {"uid": uids[worker.pod]}})
 
 
+def _refresh_scripts(selector: str) -> None:
+    """A kubelet renews a pod's ConfigMaps once a minute, or when the pod changes. A worker should leave by today's."""
+    version = hashlib.sha256(Path(__file__).with_name("leave.sh").read_bytes()).hexdigest()[:10]
+    pods = kubernetes_api.request("api/v1", f"pods?labelSelector={selector}")["items"]
+    for metadata in (pod["metadata"] for pod in pods):
+        with suppress(HTTPError):  # it has gone meanwhile
+            changes = {"metadata": {"annotations": {"slurm-components/scripts": version}}}
+            kubernetes_api.request("api/v1", f"pods/{metadata['name']}", "PATCH", changes)
+    time.sleep(2)
+
+
 def _advance(selector: str) -> bool:
     """Take one step in each NodeSet. Returns whether any has further steps to take."""
 
@@ -96,6 +111,7 @@ def _advance(selector: str) -> bool:
 
 
 def main(selector: str) -> None:
+    _refresh_scripts(selector)
     while True:
         start = time.monotonic()
         try:

@@ -4,6 +4,7 @@ set -eu
 source "${0%/*}/supervisor.sh"
 
 # NODE_NAME_FORMAT is for printf, or empty where the node is named after its machine.
+# shellcheck disable=SC2059
 if [[ $NODE_NAME_FORMAT ]]; then printf -v NODE_NAME "$NODE_NAME_FORMAT" "$POD_INDEX"; else NODE_NAME=${MACHINE%%.*}; fi
 export NODE_NAME SLURMD_OPTIONS="-N $NODE_NAME ${SLURMD_OPTIONS:-}"
 mkdir -p /run/slurm-components /var/log/slurm
@@ -11,5 +12,6 @@ echo "$NODE_NAME" >/run/slurm-components/node-name
 # slurmstepd logs only here. The price is that slurmd's own lines appear twice.
 ln -sf /proc/$$/fd/1 /var/log/slurm/slurmd.log
 trust_at_once slurmd
+if grep -qsx CgroupPlugin=disabled /etc/slurm-profile/cgroup.conf; then SLURMD_OPTIONS+=" -d ${0%/*}/slurmstepd.sh"; fi
 "${0%/*}/join.sh" &
 exec "$@"

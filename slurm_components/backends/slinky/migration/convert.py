@@ -251,7 +251,7 @@ def convert(objects: list[Json], operator_version: str, notes: Notes, more_lines
         (),
         "the library adds to every pod a mount at /etc/slurm-profile, patient start-up probes and the selector "
         "kubernetes.io/os: linux, reconfigures slurmctld in place, and states ReturnToService=2, "
-        "PrologFlags=Contain, GresTypes and the cgroup plugins",
+        "PrologFlags=Contain, EnforcePartLimits=ANY, a default memory for jobs, GresTypes and the cgroup plugins",
         "Applied to a running cluster, this restarts slurmctld once and replaces each worker after its jobs end.",
     )
     return stack

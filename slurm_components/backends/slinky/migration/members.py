@@ -162,7 +162,7 @@ def login_set(item: Json, prefix: str, notes: Notes) -> tuple[str, Json]:
         "root_ssh_keys": ssh_keys,
         "sshd_config": spec.pop("extraSshdConfig", None),
         "update_strategy": "recreate" if recreate else None,
-        "service": pods.service(spec.pop("service", {}), "LoadBalancer", 22),
+        "service": pods.service(spec.pop("service", {}), 22),
         **pods.pod_fields(item, "login", ("initconf",), with_mounts=True),
         "object_name": None if name != object_name else object_name,
     }

@@ -74,12 +74,12 @@ def _size(container: Json) -> Json:
     return fields
 
 
-def service(given: Json, default_type: str = "ClusterIP", default_port: int | None = None) -> Any:
+def service(given: Json, default_port: int | None = None) -> Any:
     spec = dict(given.get("spec", {}))
     kind = spec.pop("type", "ClusterIP")
     port = given.get("port") or None
     fields = {
-        "type": None if kind == default_type else kind,
+        "type": kind if kind != "ClusterIP" or spec or given.get("metadata") or given.get("nodePort") else None,
         "port": None if port == default_port else port,
         "node_port": given.get("nodePort") or None,
         **given.get("metadata", {}),

@@ -1,0 +1,62 @@
+"""What a partition gets from the size of its workers, where the stack says nothing else."""
+
+from collections.abc import Mapping
+
+from slurm_components.model.nodeset import NodeSetArgs
+from slurm_components.model.partition import ALL, PartitionArgs
+from slurm_components.model.site import Site
+from slurm_components.slurmconf import parsing, partitions, sizes, syntax
+
+MEGABYTES_PER_CPU = 1024
+"""For workers of unknown size. Hardly any machine has less."""
+_CPUS_PER_GPU = 8
+"""Likewise."""
+
+
+def _share(site: Site, args: NodeSetArgs | None) -> int:
+    """The memory that goes with one CPU."""
+    if args is None or not (megabytes := sizes.job_megabytes(site, args)):
+        return MEGABYTES_PER_CPU
+    cpus = sizes.cpus(site, args)
+    return max(1, megabytes // cpus if cpus else min(MEGABYTES_PER_CPU, megabytes // 4))
+
+
+def _memory(site: Site, members: list[NodeSetArgs | None], given: Mapping[str, str]) -> dict[str, int]:
+    if any(syntax.lookup(given, key) for key in ("DefMemPerCPU", "DefMemPerNode")) or not tracks_memory(given):
+        return {}
+    cpus = max(((each and sizes.cpus(site, each)) or 1 for each in members), default=1)
+    # The smallest share, so that a job of any width fits on any of the workers.
+    shares = [_share(site, each) for each in members or [None]]
+    for key, divisor in (("MaxMemPerCPU", 1), ("MaxMemPerNode", cpus)):
+        if (limit := syntax.lookup(given, key) or "").isdecimal() and int(limit):
+            shares.append(max(1, int(limit) // divisor))
+    is_whole_nodes = (syntax.lookup(given, "OverSubscribe") or "").upper() == "EXCLUSIVE"
+    if is_whole_nodes or (syntax.lookup(given, "Exclusive") or "").upper() in ("NODE", "TOPO"):
+        return {"def_mem_per_node": 0} if len(shares) == len(members) else {"def_mem_per_cpu": min(shares)}
+    is_as_on_the_cluster = site.conventions.is_configless and min(shares) == MEGABYTES_PER_CPU
+    return {} if is_as_on_the_cluster else {"def_mem_per_cpu": min(shares)}
+
+
+def _billing(site: Site, members: list[NodeSetArgs | None], given: Mapping[str, str]) -> dict[str, object]:
+    """A GPU costs as much as the CPUs that go with it."""
+    if not site.cluster.accounting or syntax.lookup(given, "TRESBillingWeights"):
+        return {}
+    weights = [
+        max(1, round(cpus / each.gpus.count)) if (cpus := sizes.cpus(site, each)) else _CPUS_PER_GPU
+        for each in members
+        if each and each.gpus
+    ]
+    weight = max(weights, default=_CPUS_PER_GPU * (None in members))
+    return {"tres_billing_weights": {"CPU": "1", "GRES/gpu": str(weight)}} if weight else {}
+
+
+def tracks_memory(given: Mapping[str, object]) -> bool:
+    return "memory" in (syntax.lookup(given, "SelectTypeParameters") or "memory").lower()
+
+
+def completed(site: Site, args: PartitionArgs, node_sets: Mapping[str, NodeSetArgs]) -> PartitionArgs:
+    own = {key: value for _, key, value in partitions.settings(args)}
+    given = syntax.overlay(parsing.given_settings(site.cluster), own)
+    members = sizes.members(node_sets, args)
+    others = [None] * (ALL in args.members and (site.serves_members or bool(site.cluster.external_node_sets)))
+    return args.model_copy(update={**_memory(site, members, given), **_billing(site, [*members, *others], given)})

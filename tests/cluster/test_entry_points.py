@@ -1,0 +1,27 @@
+"""What depends on how an image starts and stops its daemon: with the sandbox's entry points, and with upstream's."""
+
+import os
+
+import pytest
+
+from tests.cluster.slurm import SHARED
+from tests.support import eventually, external, stack
+
+
+@pytest.mark.xdist_group("cluster")
+@pytest.mark.parametrize("owner", ["sandbox", pytest.param("upstream", marks=pytest.mark.inputs)])
+def test_a_job_that_was_just_accepted_outlives_slurmctlds_pod(request, owner):
+    if owner == "upstream":
+        external("IMAGE_FILES", "the entry points of upstream's images")
+    elif "IMAGE_FILES" in os.environ:
+        pytest.skip("the images have upstream's entry points")
+    site = request.getfixturevalue("project")
+    site.content = stack({"rehearse": False}, node_sets={"cpu": SHARED, "light": {"profile": "unprivileged"}})
+    site.change()
+    assert sorted(site.srun("--nodes=2", "printenv", "SLURMD_NODENAME").split()) == ["cpu-0", "light-0"]
+    site.admin("scontrol", "reconfigure")
+    # slurmctld saves the first at once, and the others some seconds later.
+    jobs = [site.sbatch("true", "--hold") for _ in range(3)]
+    site.kubectl("delete", "pod", "hpc-controller-0")
+    eventually(lambda: site.admin("scontrol", "ping"))
+    assert sorted(site.admin("squeue", "--noheader", "--format=%i").split()) == jobs
