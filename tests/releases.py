@@ -8,7 +8,7 @@ import tarfile
 from sandbox.cache import MissingError
 from tests.support import ROOT
 
-RELEASES = ["818bd86"]
+RELEASES = ["818bd86", "3b06e09"]
 
 
 def use_release(project, commit):

@@ -170,7 +170,8 @@ def test_a_slow_roll_keeps_the_queued_jobs_that_name_a_node_and_a_new_sssd_conf_
     site.await_state(meanwhile, "COMPLETED")
     site.admin("scontrol", "reconfigure")
     assert site.srun("--constraint=GPU_MEM:16GB", "printenv", "SLURMD_NODENAME") == "light-0"
-    assert site.admin("squeue", "--noheader", "--format=%n").split() == ["light-0", "cpu-0,light-0", "light-0"]
+    named = site.admin("squeue", "--noheader", "--sort=i", "--format=%n")
+    assert named.split() == ["light-0", "cpu-0,light-0", "light-0"]
     site.admin("scancel", *queued)
     site.content["cluster"]["wait"] = "workers"
 

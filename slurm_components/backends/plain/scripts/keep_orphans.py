@@ -15,7 +15,7 @@ def main(program: str, *arguments: str) -> None:
     ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execvp(program, [program, *arguments])
+    os.execv(program, [program, *arguments])
 
 
 if __name__ == "__main__":

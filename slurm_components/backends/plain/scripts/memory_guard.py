@@ -69,7 +69,7 @@ def _processes_by_job() -> dict[str, list[int]]:
     children, steps = defaultdict(list), {}
     for process in map(int, filter(str.isdecimal, os.listdir("/proc"))):  # noqa: PTH208 (it is quicker)
         name, _, rest = _read(f"/proc/{process}/stat").rpartition(") ")
-        title = re.match(r"slurmstepd: \[(\d+)\.", _read(f"/proc/{process}/cmdline")) if "slurmstepd" in name else None
+        title = re.search(r": \[(\d+)\.", _read(f"/proc/{process}/cmdline")) if "slurmstepd" in name else None
         if title and "\nUid:\t0\t" in _read(f"/proc/{process}/status"):
             steps[process] = title[1]
         if rest:
@@ -123,6 +123,13 @@ def _signal(job: _Job, number: int) -> None:
             os.kill(process, number)
 
 
+def _offer_to_the_kernel(processes: set[int]) -> None:
+    """Should this guard come too late, a kernel that picks one victim would otherwise prefer the worker's daemons."""
+    for process in processes:
+        with suppress(OSError):
+            Path(f"/proc/{process}/oom_score_adj").write_text("1000")
+
+
 def _end(job: _Job, size: int) -> None:
     """The job stands still until slurmctld knows why, which would otherwise record only that it was killed."""
     given = f"the {job.allowance // _MEBIBYTE} MiB that it was given" if job.allowance else "the worker has left"
@@ -153,6 +160,7 @@ def _check(jobs: dict[str, _Job], usage: int, is_urgent: bool) -> None:
         if name not in jobs:
             jobs[name] = _Job(name)
             Thread(target=_ask_allowance, args=(jobs[name], jobs), daemon=True).start()
+        _offer_to_the_kernel(set(processes).difference(jobs[name].processes))
         jobs[name].processes = processes
     ending = [job for job in jobs.values() if job.is_ending]
     for job in ending:

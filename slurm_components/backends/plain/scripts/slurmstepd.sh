@@ -6,4 +6,4 @@ if ! command -v python3 >/dev/null; then
 fi
 setsid --fork flock --nonblock /run/slurm-components/memory-guard python3 -I "${0%/*}/memory_guard.py" \
     </dev/null >/proc/1/fd/1 2>&1
-exec python3 -I -S "${0%/*}/keep_orphans.py" slurmstepd "$@"
+exec python3 -I -S "${0%/*}/keep_orphans.py" "$(command -v slurmstepd)" "$@"
