@@ -7,7 +7,6 @@ import argparse
 import compileall
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -20,11 +19,9 @@ from sandbox import cluster, toolchain
 from slurm_components.backends import plan, site_of
 from slurm_components.stackfile.folder import read_folder
 from tests import benchmark_cluster
-from tests.releases import RELEASES, use_release
 from tests.support import ROOT, Project, control_plane, stack
 
 COMMAND = Path(sys.executable).with_name("slurm-components")
-LARGEST_BESIDE_THE_RELEASE = 100
 BARE = """
 import json
 import pulumi
@@ -88,20 +85,10 @@ def offline(folder, size, runs):
         compare(f"`{command}`", size, runs, [[COMMAND, command, folder / "stack.yaml"]], "`helm template`", helm)
 
 
-def remove_sdk_patches(released):
-    """The release replaced three functions of Pulumi's SDK with faster ones."""
-    module = released.folder / "released" / "slurm_components" / "components" / "economy.py"
-    text, patches = re.subn(r"(?m)^_divert\(.*\n", "", module.read_text())
-    assert patches == 3
-    module.write_text(text)
-
-
 def online(folder, size, runs):
     with control_plane(folder / "api", "1.2.1") as api:
         ours, bare = Project(folder / "ours", api, wait="none"), Project(folder / "bare", api, create_namespace=False)
-        released = Project(folder / "released", api, wait="none")
-        use_release(released, RELEASES[-1])
-        projects = (ours, bare, released) if size <= LARGEST_BESIDE_THE_RELEASE else (ours, bare)
+        projects = (ours, bare)
         for project in projects:
             project.write(site(size))
         bare.kubectl("create", "namespace", bare.namespace)
@@ -117,10 +104,6 @@ def online(folder, size, runs):
         for work, arguments in (("`preview`", ["preview"]), ("no-op `up`", ["up", "--yes", "--skip-preview"])):
             command = ["pulumi", *arguments, "--expect-no-changes", "--non-interactive"]
             compare(work, size, runs, [command, ours], "bare program", [command, bare])
-            if released in projects and work == "`preview`":
-                compare(work, size, runs, [command, ours], f"release `{RELEASES[-1]}`", [command, released])
-                remove_sdk_patches(released)
-                compare(work, size, runs, [command, ours], "that release without its patches", [command, released])
 
 
 def programs(options):

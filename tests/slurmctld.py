@@ -69,7 +69,7 @@ status=$?; cat /run/said; exit $((status * 3))
 """
 
 
-def _run(script, folders, hardware=""):
+def in_image(script, folders, hardware=""):
     root = required(images.root_file_system)
     required(lambda: debian(iproute2="ip"))
     with tempfile.TemporaryDirectory() as name:
@@ -94,18 +94,18 @@ def start(slurm_conf, other_files=None, then=""):
     """Whether it started and the command `then` succeeded, and what they say."""
     files = {"slurm.conf": HEAD + slurm_conf, **(other_files or {})}
     script = START + (f"{then} 2>&1 || exit 3" if then else "")
-    return _run(script, {"slurm": files, "slurm-profile": profiles.local_files("privileged")})
+    return in_image(script, {"slurm": files, "slurm-profile": profiles.local_files("privileged")})
 
 
 def register(slurm_conf, other_files, *arguments):
     """What slurmctld shows of a worker that starts with these arguments on a machine that has GPUs."""
     files = {"slurm.conf": HEAD + slurm_conf, **other_files}
     script = f"({START}) >/dev/null || exit 3; set -- {shlex.join(arguments)}; {REGISTER}"
-    has_registered, shown = _run(script, {"slurm": files}, GPUS)
+    has_registered, shown = in_image(script, {"slurm": files}, GPUS)
     assert has_registered, shown
     return shown
 
 
 def rehearse(trial, files):
-    has_passed, said = _run(REHEARSE.format(trial.daemon), {"given": given_files(trial, files)})
+    has_passed, said = in_image(REHEARSE.format(trial.daemon), {"given": given_files(trial, files)})
     return TrialResult("passed" if has_passed else "failed", said)

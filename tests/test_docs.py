@@ -13,7 +13,7 @@ from slurm_components.model.plain_data import merge, replacing
 from tests.components.test_runtime import objects, run
 from tests.support import PLAIN, ROOT, findings, rendered, stack
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(language):

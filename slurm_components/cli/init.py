@@ -43,7 +43,7 @@ node_sets:
   cpu: {replicas: 2, cpus: 2, memory: 2Gi}
 
 partitions:
-  batch: {node_sets: [ALL], default: true, max_time: 24:00:00, def_mem_per_cpu: 512}
+  batch: {node_sets: [ALL], default: true, max_time: 24:00:00}
 """,
     "dev": """\
 # It fits on one small machine. Mappings merge with the base's, and null removes an entry.

@@ -27,5 +27,4 @@ partitions:
     default: true
     max_time: 2-00:00:00
     default_time: 04:00:00
-    def_mem_per_cpu: 4Gi
     def_cpu_per_gpu: 16

@@ -34,5 +34,5 @@ node_sets:
   spare: {replicas: 0, cpus: 8, memory: 32Gi}
 
 partitions:
-  batch: {node_sets: [cpu, h100, spare], default: true, max_time: 2-00:00:00, def_mem_per_cpu: 4Gi}
+  batch: {node_sets: [cpu, h100, spare], default: true, max_time: 2-00:00:00}
   gpu: {node_sets: [h100], priority_tier: 10}

@@ -47,7 +47,7 @@ node_sets:
 partitions:
   batch:
     tres_billing_weights: {CPU: 1, Mem: 0.25G, GRES/gpu: 32}
-  burst: {node_sets: [burst], max_time: 08:00:00, def_mem_per_cpu: 4Gi}
+  burst: {node_sets: [burst], max_time: 08:00:00}
 
 reservations:
   maintenance: {start: 2026-01-06T06:00:00Z, duration: 02:00:00, repeat: weekly, flags: [MAINT, IGNORE_JOBS]}

@@ -9,7 +9,7 @@ node_sets:
     tolerations: [{key: nvidia.com/gpu, effect: NoSchedule}]
 
 partitions:
-  vision: {node_sets: [mig, h100], max_time: 24:00:00, allow_accounts: [vision], def_mem_per_cpu: 4Gi}
+  vision: {node_sets: [mig, h100], max_time: 24:00:00, allow_accounts: [vision]}
 
 accounts:
   vision: {parent: research, users: [vision-ci], fairshare: 40}

@@ -38,7 +38,7 @@ def site(shared_project):
         },
         node_sets={
             "cpu": SHARED | {"replicas": 3},
-            "pool": SHARED | {"autoscale": {"max": 3, "prometheus": "http://prometheus:9090"}},
+            "pool": SHARED | {"autoscale": {"max": 5, "prometheus": "http://prometheus:9090"}},
         },
         partitions={"batch": {"node_sets": ["cpu"], "default": True}, "pool": {"node_sets": ["pool"]}},
         login_sets={"main": {"service": "ClusterIP", "suppress": "no-way-to-log-in"}},
@@ -133,7 +133,7 @@ def test_the_autoscalers_query_follows_the_queue_and_scaling_in_kills_no_job(sit
         jobs = [site.sbatch(script, "--partition=pool", "--exclusive", "--time=30") for _ in range(2)]
         held = site.sbatch("true", "--partition=pool", "--hold")
         eventually(lambda: values(query) == [2])
-        wide = site.sbatch("true", "--partition=pool", "--nodes=5")
+        wide = site.sbatch("true", "--partition=pool", "--nodes=5", "--constraint=pool")
         eventually(lambda: values(query) == [5])
         site.admin("scancel", held, wide)
         site.kubectl("scale", target, "--replicas=2")  # as KEDA would
@@ -169,7 +169,7 @@ def test_one_job_preempts_another_and_the_records_are_as_declared(site):
         "sacctmgr", "--noheader", "--parsable2", "show", "account", "lab", "format=organization,description"
     )
     assert shown.lower().startswith("université|müller\N{RIGHT SINGLE QUOTATION MARK}s lab (")
-    low = site.sbatch("exec sleep 600", "--qos=low", "--nodelist=cpu-0", "--exclusive")
+    low = site.sbatch("exec sleep 600", "--qos=low", "--time=30", "--nodelist=cpu-0", "--exclusive")
     site.await_state(low, "RUNNING")
     site.await_state(site.sbatch("true", "--qos=high", "--nodelist=cpu-0", "--exclusive"), "COMPLETED")
     assert site.state(low) == "PREEMPTED"

@@ -95,3 +95,12 @@ def test_up_gives_up_on_a_control_plane_without_an_operator(project):
     assert "waiting for slurmctld (0 of 2 s): the operator has not acted yet" in output
     assert "Is the operator running" in output
     assert project.get("nodesets") == {}
+
+
+def test_a_stack_that_names_no_admission_keeps_the_policy_that_runs_and_otherwise_needs_none(project):
+    project.write(stack(node_sets=SETS))
+    assert ("create", "StatefulSet", "hpc/light") in project.changes()
+    project.write(stack({"admission": "policy-beta"}, node_sets=SETS))
+    project.up()
+    project.write(stack(node_sets=SETS))
+    assert project.changes() == []

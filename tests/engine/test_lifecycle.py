@@ -170,7 +170,7 @@ def test_the_production_example_deploys_and_shows_no_secret(project):
 
 
 def test_without_waiting_the_rehearsal_is_skipped_once_and_a_password_stays_out_of_the_output(project):
-    project.write(stack({"slurm_conf_lines": ["JobCompPass=canary"]}))
+    project.write(stack({"slurm_conf_lines": ["JobCompPass=canary"], "suppress": "secret-setting"}))
     output = project.up("--diff")
     assert "Skipped the rehearsal of new images and files: 'wait' is none" in output
     assert "canary" not in output + project.pulumi("stack", "export")

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from slurm_components.backends import check_folder
 from slurm_components.cli import main
 from slurm_components.stackfile.folder import read_folder
+from tests.support import stack
 
 BASE = """\
 cluster:
@@ -159,3 +160,12 @@ def test_layers_read_as_one_file_with_the_merged_values(tmp_path_factory, base, 
     )
     merged = {key: value for key, value in (base | own).items() if key not in removed}
     assert read_folder(folder / "own.yaml").declared.node_sets["a"].labels == merged
+
+
+@pytest.mark.parametrize(("depth", "rules"), [(16, []), (17, ["invalid-base"]), (2000, ["invalid-base"])])
+def test_a_chain_of_bases_has_a_limit(tmp_path, depth, rules):
+    for level in range(depth + 1):
+        (tmp_path / str(level)).mkdir()
+        content = f"extends: ../{level + 1}\n" if level < depth else yaml.safe_dump(stack())
+        (tmp_path / str(level) / "cluster.yaml").write_text(content)
+    assert [finding.rule for finding in check_folder(read_folder(tmp_path / "0"))] == rules

@@ -21,7 +21,7 @@ state_files() { (cd /state && find . -name lost+found -prune -o -type f ! -name 
 # must hold each file that is there both before and after it.
 copy_state() {
     state_files >"$1.before" || return
-    tar -czf "$1" --exclude=lost+found -C /state . || true
+    (cd /state && find . -mindepth 1 -maxdepth 1 ! -name lost+found -exec tar -czf "/backups/$1" {} +) || true
     tar -tzf "$1" >"$1.copied" && grep -qx ./clustername "$1.copied" || return
     state_files >"$1.after" || return
     missing=$(sort "$1.before" "$1.after" | uniq -d | sort - "$1.copied" "$1.copied" | uniq -u)
