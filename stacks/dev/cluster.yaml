@@ -11,4 +11,4 @@ node_sets:
 
 partitions:
   batch: null
-  debug: {node_sets: [cpu], default: true, max_time: 04:00:00}
+  debug: {node_sets: [cpu], default: true, max_time: 04:00:00, def_mem_per_cpu: 1Gi}

@@ -47,6 +47,7 @@ def site(tmp_path_factory):
                 manager.kill()
 
 
+@pytest.mark.inputs
 def test_the_api_server_accepts_every_pod_that_the_operator_makes(site):
     workloads = site.get(f"{WORKLOADS},deployments")
     assert workloads.keys() == NAMES | {"accounting", "rest", "sconfigcontroller"}
@@ -73,6 +74,7 @@ def test_the_api_server_accepts_every_pod_that_the_operator_makes(site):
     assert "munge.key" in site.get("secret/hpc-munge")["data"]
 
 
+@pytest.mark.inputs
 def test_slurmctld_accepts_the_nodes_and_partitions_that_the_operator_writes(site):
     files = site.get("configmap/hpc-slurm-configs")["data"]
     written = [line.text for line in parsing.lines(files["slurm.conf"] + "\n" + files["custom_slurm.conf"])]
@@ -89,6 +91,7 @@ def test_slurmctld_accepts_the_nodes_and_partitions_that_the_operator_writes(sit
     ]
 
 
+@pytest.mark.inputs
 def test_up_waits_for_the_operators_workload(site):
     site.content["cluster"] |= {"wait": "controller", "wait_timeout": 2}
     site.write(site.content)

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 import yaml
 
 from sandbox import toolchain
@@ -29,6 +30,7 @@ def test_the_workflows_pass_actionlint():
     assert run(required(toolchain.kubernetes) / "actionlint", *workflows, cwd=ROOT) == ""
 
 
+@pytest.mark.inputs
 def test_a_real_helm_release_is_adopted_and_then_forgotten(project):
     def helm(*arguments):
         where = (f"--kubeconfig={project.cluster.kubeconfig}", f"--namespace={project.namespace}")

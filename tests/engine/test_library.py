@@ -149,4 +149,4 @@ cpu = slurm.NodeSet('cpu', slurm.NodeSetArgs(replicas=4, cpus=8, memory='32Gi'),
 slurm.Partition('batch', slurm.PartitionArgs(node_sets=[cpu], default=True), cluster=cluster)
 """)
     project.up()
-    assert "PartitionName=batch Nodes=ns_cpu Default=YES" in project.slurm_conf()
+    assert "PartitionName=batch Nodes=ns_cpu Default=YES DefMemPerCPU=4000" in project.slurm_conf()

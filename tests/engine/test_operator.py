@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 import yaml
 
 from sandbox import crds
@@ -56,6 +57,7 @@ def test_the_parts_are_installed_in_order_and_the_crds_outlive_them(tmp_path, em
     assert project.versions("uid") == before
 
 
+@pytest.mark.inputs
 def test_upstreams_charts_install(tmp_path, empty_api):
     operator = {
         "charts": str(charts("1.2.1")),

@@ -230,7 +230,7 @@ def test_the_requests_are_reads_and_do_not_grow_with_the_stack(tmp_path, api):
     assert {method for method, _ in requests(1)} == {"GET"}
 
 
-def test_an_autoscaler_an_empty_cluster_and_crds_of_another_release(tmp_path, empty_api):
+def test_an_autoscaler_and_an_empty_cluster(tmp_path, empty_api):
     def found(content):
         return [(finding.severity, finding.rule) for finding in preflight(tmp_path, empty_api, content)]
 
@@ -243,11 +243,14 @@ def test_an_autoscaler_an_empty_cluster_and_crds_of_another_release(tmp_path, em
     empty_api.kubectl("create", "configmap", "--namespace=kube-system", "cluster-autoscaler-status")
     assert found(workers(**H100)) == [("warning", "unschedulable")]
 
+
+@pytest.mark.inputs
+def test_crds_of_another_release(tmp_path, empty_api):
     if not crds.real("1.1.2"):
         pytest.skip("the real CRDs are not at hand: run make crds, or set OPERATOR_CRDS")
     empty_api.install_crds("1.1.2")
-    [finding] = preflight(tmp_path, empty_api, stack())
-    assert "the installed Controller has no spec.inplaceReconfigure [crd-lacks-field]" in str(finding)
+    found = "\n".join(map(str, preflight(tmp_path, empty_api, stack())))
+    assert "the installed Controller has no spec.inplaceReconfigure [crd-lacks-field]" in found
 
 
 def test_an_old_kubernetes_is_refused(tmp_path):

@@ -11,6 +11,8 @@ from sandbox.cache import run
 from slurm_components.cli import main
 from tests.support import charts, external
 
+pytestmark = pytest.mark.inputs
+
 SAMPLES = {
     "aicr": "1.1.2",
     "azure": "1.1.2",

@@ -40,6 +40,7 @@ def as_pod(manifest):
     return {"apiVersion": "v1", "kind": "PodTemplate", "metadata": manifest["metadata"], "template": template}
 
 
+@pytest.mark.inputs
 @pytest.mark.parametrize("release", ["1.1.2", "1.2.1"])
 def test_no_field_is_pruned(tmp_path, empty_api, release):
     if not crds.real(release):

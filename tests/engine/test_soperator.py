@@ -24,6 +24,12 @@ def on_soperator(fields=None, **sections):
     return stack(SOPERATOR | (fields or {}), **sections)
 
 
+def refusal(project, fields, **sections):
+    """With `wait: none` and no pod, there can be no job to ask about."""
+    project.write(on_soperator(fields | {"wait": "controller"}, **sections))
+    return project.pulumi("preview", fails=True)
+
+
 def images(project):
     objects = json.dumps([item["spec"] for item in project.get("slurmclusters,nodesets").values()])
     split = re.findall(r'"repository": "(.*?)", "tag": "(.*?)"', objects)
@@ -46,25 +52,29 @@ def test_up_a_late_node_set_and_a_move_of_every_image(project):
     assert [change for change in project.changes() if change[0] != "create"] == [
         ("update", "SlurmCluster", "hpc/controller")
     ]
-    assert "node_sets.cpu: this change restarts" in project.up()  # the cluster's first GPUs
-    assert "interrupts" not in project.pulumi("preview")
+    assert "node_sets.cpu: this change restarts" in refusal(
+        project, {"operator_version": "4.1.6"}
+    )  # the cluster's first GPUs
+    project.write(on_soperator({"operator_version": "4.1.6"}))
+    project.up()
     after = project.get("slurmclusters,nodesets")
     assert after["cpu"] == before["cpu"]
     assert after["hpc"]["spec"]["partitionConfiguration"]["partitions"][1]["nodeSetRefs"] == ["cpu", "gpu"]
 
     old = images(project)
-    project.write(on_soperator({"images": {"registry": "mirror.test"}}))
-    assert "node_sets.gpu: this change restarts its 1 workers, and interrupts their jobs" in project.up()
+    mirror = {"images": {"registry": "mirror.test"}}
+    assert "node_sets.gpu: this change restarts its 1 workers, and Slurm cannot say" in refusal(project, mirror)
+    project.write(on_soperator(mirror))
+    project.up()
     assert len(old) == 8
     assert images(project) == {f"mirror.test/{image.rpartition('/')[2]}".replace("4.1.6", "4.1.7") for image in old}
     assert project.changes("--refresh") == []
 
 
-def test_removing_a_setting_or_workers_warns_of_their_jobs(project):
+def test_removing_a_setting_or_workers_is_refused_unless_they_are_known_to_be_idle(project):
     project.write(on_soperator(node_sets={"a": {"annotations": {"note": "a"}}, "b": {"replicas": 3}}))
     project.up()
-    project.write(on_soperator(node_sets={"a": {}, "b": {"replicas": 1}}))
-    output = project.pulumi("preview")
+    output = refusal(project, {}, node_sets={"a": {}, "b": {"replicas": 1}})
     assert "node_sets.a: this change restarts" in output
     assert "node_sets.b.replicas: 2 workers stop" in output
     project.write(on_soperator({"name": "second"}))
@@ -89,7 +99,8 @@ def test_the_guard_status_and_adopt_see_a_portals_partition(project):
     project.command("adopt", "--stack=test")
     project.up()
     assert project.get("slurmcluster/hpc")["spec"]["partitionConfiguration"]["partitions"][1] == added | {
-        "isAll": False
+        "config": "MaxTime=60 DefMemPerCPU=1760",
+        "isAll": False,
     }
 
 
@@ -113,6 +124,7 @@ def test_the_wait_is_bounded_and_comes_after_the_node_sets(project):
     assert list(project.get("nodesets")) == ["cpu"]
 
 
+@pytest.mark.inputs
 @pytest.mark.parametrize("file", [GOLDEN / "everything-soperator", ROOT / "stacks" / "portable"])
 def test_no_field_is_pruned(tmp_path, api, file):
     if not crds.real("4.1.7"):

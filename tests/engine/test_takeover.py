@@ -200,7 +200,8 @@ def test_an_autoscalers_count_survives_up_until_the_set_retires(project):
     for weight, options in ((1, []), (2, ["--refresh"])):
         project.write(stack(node_sets={"cpu": {"autoscaled": True, "replicas": 2, "weight": weight}}))
         project.up(*options)
-        assert (project.get("nodeset/hpc-worker-cpu")["spec"]["extraConf"], replicas()) == (f"Weight={weight}", 7)
+        assert f"Weight={weight}" in project.get("nodeset/hpc-worker-cpu")["spec"]["extraConf"].split()
+        assert replicas() == 7
     project.write(stack(node_sets={"cpu": {"autoscaled": True, "retire": True}}))
     project.up()
     assert replicas() == 0

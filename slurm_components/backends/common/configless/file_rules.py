@@ -80,8 +80,11 @@ def unwritable_log(site: Site) -> Problems:
     """`jobcomp/filetxt` with a log that slurmctld, which does not run as root, cannot open."""
     conf, state = site.cluster.slurm_conf, conventions.state_directory(site)
     path = syntax.lookup(conf, "JobCompLoc") or "/var/log/slurm_jobcomp.log"
-    if syntax.lookup(conf, "JobCompType") == "jobcomp/filetxt" and not (
-        path.startswith((*_WRITABLE, f"{state}/")) or _may_have(site, site.cluster.controller, path)
+    is_closed = path.startswith("/") and not path.startswith((*_WRITABLE, f"{state}/"))
+    if (
+        syntax.lookup(conf, "JobCompType") == "jobcomp/filetxt"
+        and is_closed
+        and not _may_have(site, site.cluster.controller, path)
     ):
         remedy = f"Set JobCompLoc to {state}/jobs.log, which is on its claim."
         yield Problem(place_of(site, "JobCompLoc", "JobCompType"), f"slurmctld cannot write {path}", remedy)
