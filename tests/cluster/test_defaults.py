@@ -200,7 +200,7 @@ def test_removal_revokes_once_the_jobs_have_ended_and_past_jobs_stay(site):
 def test_status_reports_a_worker_that_was_killed(site):
     # Outside any job, and with the container's first process as the kernel's first choice.
     with suppress(MissingError):
-        site.inside("hpc-worker-light-0", "sh", "-c", "echo 1000 >/proc/1/oom_score_adj; tail /dev/zero")
+        site.inside("hpc-worker-light-0", "sh", "-c", "choom -p 1 -n 1000; choom -n 0 -- tail /dev/zero")
 
     def causes():
         return [each["cause"] for each in json.loads(site.command("status", "--json"))["troubles"]]
