@@ -77,3 +77,8 @@ def test_an_administrators_drain_is_never_lifted_and_a_broken_worker_goes_at_onc
 def test_a_busy_worker_that_was_evicted_does_not_hold_up_the_rest():
     evicted = OLD._replace(pod="evicted", is_stopping=True, is_busy=True, is_drained=True)
     assert next_step([evicted, OLD], 2, 1).drain == [OLD]
+
+
+def test_workers_that_have_just_become_ready_are_not_taken_for_broken():
+    settling = [OLD._replace(pod=f"pod-{n}", is_available=False, is_settling=True) for n in range(3)]
+    assert next_step(settling, 3, 1) == ([], [], [])

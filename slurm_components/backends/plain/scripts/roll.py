@@ -38,13 +38,15 @@ def _worker(pod: Any, workload: Any, revision: str, nodes: dict[str, str]) -> Wo
     state = match[1] if (match := re.search(r" State=(\S+)", line)) else "DRAIN"
     ready = [c for c in pod["status"].get("conditions", []) if (c["type"], c["status"]) == ("Ready", "True")]
     settling = workload["spec"].get("minReadySeconds", 0)
+    is_settling = bool(ready and settling) and _seconds_since(ready[0]["lastTransitionTime"]) < settling
     return Worker(
         pod=metadata["name"],
         node=node_name(pod),
         # A StatefulSet's pods have their revision's whole name here, and a DaemonSet's only its end.
         is_outdated=not revision.endswith(metadata["labels"]["controller-revision-hash"]),
         is_stopping="deletionTimestamp" in metadata,
-        is_available=bool(ready) and (not settling or _seconds_since(ready[0]["lastTransitionTime"]) >= settling),
+        is_available=bool(ready) and not is_settling,
+        is_settling=is_settling,
         age_seconds=_seconds_since(metadata["creationTimestamp"]) - settling,
         is_busy=bool(re.search("ALLOCATED|MIXED|COMPLETING", state)),
         is_drained="DRAIN" in state,

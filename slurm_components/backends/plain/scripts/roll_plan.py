@@ -23,6 +23,8 @@ class Worker(NamedTuple):
     is_drained: bool
     """By anyone. So is a worker that Slurm does not know."""
     is_drained_for_roll: bool
+    is_settling: bool = False
+    """Ready, but for less than `minReadySeconds`, and so not yet available."""
 
 
 class Step(NamedTuple):
@@ -41,7 +43,7 @@ def next_step(workers: list[Worker], replicas: int, max_unavailable: int) -> Ste
     is_proven = any(worker.is_available for worker in new) and not is_stalled
 
     outdated = [worker for worker in staying if worker.is_outdated]
-    broken = [worker for worker in outdated if not worker.is_available and not worker.is_busy]
+    broken = [worker for worker in outdated if not (worker.is_available or worker.is_settling or worker.is_busy)]
     in_turn = sorted(set(outdated) - set(broken), key=lambda w: (w.is_busy, not w.is_drained, w.pod))
     chosen = in_turn[:room]
     held = chosen + [worker for worker in in_turn[room:] if is_proven and (worker.is_busy or worker.is_drained)]
