@@ -20,7 +20,10 @@ _OURS = re.compile(r"(?:^|\$)slurm:index:(\w+)(?:\$|$)")
 _OUTSIDE = re.compile(r"slurm:index:External(NodeSet|Partition)$")
 _MEMBER = re.compile(r"(?:NodeSet|LoginSet)\$[^$]+$|:NodeSet$")
 _FINDING = re.compile(r"(?m)^(?:(?:error|warning): )?(.*) \[([a-z-]+)\]\n    (.*)$")
-_SKIPPED = re.compile(r"(?:warning: )?(Skipped .*)")
+_SKIPPED = re.compile(
+    r"(?:warning: )?(Skipped "
+    r"(?:checks of .*: access is denied|(?:all )?checks against the live cluster|the rehearsal[: ]).*)"
+)
 
 
 @dataclass(kw_only=True)
@@ -107,7 +110,7 @@ def _add_diagnostic(preview: Preview, severity: str, message: str) -> None:
     ]
     if skipped := _SKIPPED.match(message):
         preview.skipped.append(skipped[1])
-    elif message.startswith("warning: Left out "):
+    elif message.startswith("warning: Left out checks of "):
         found = [Message(severity, "", message.removeprefix("warning: ").strip())]
     elif message.startswith("Rehearsed "):
         preview.rehearsed.append(message.removeprefix("Rehearsed ").strip())

@@ -109,3 +109,19 @@ def test_credentials_that_nobody_marked_are_not_shown():
     )
     assert "https://...@search:9200" in text
     assert "canary" not in text
+
+
+@pytest.mark.parametrize(
+    ("message", "is_ours"),
+    [
+        ("Skipped 3 buckets", False),
+        ("warning: Skipped checks of the DNS zone", False),
+        ("warning: Skipped checks of Pod, Secret: access is denied (forbidden).", True),
+        ("warning: Skipped all checks against the live cluster: no answer", True),
+        ("Skipped checks against the live cluster, which will run during up", True),
+        ("warning: Skipped the rehearsal: an Output is not known yet.", True),
+    ],
+)
+def test_a_programs_own_log_line_is_no_skipped_check(message, is_ours):
+    found = preview.read(json.dumps({"diagnostics": [{"severity": "info", "message": message}]}))
+    assert found.skipped == [message.removeprefix("warning: ")] * is_ours
