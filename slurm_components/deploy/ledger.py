@@ -19,11 +19,13 @@ _ANNOTATION = "slurm-components/ledger"
 
 
 def decode(config_map: Json | None) -> Ledger:
-    with suppress(ValueError, KeyError, TypeError):
-        data = json.loads(dig(config_map, "metadata", "annotations", _ANNOTATION))
+    if (text := dig(config_map, "metadata", "annotations", _ANNOTATION)) is None:
+        return Ledger()
+    with suppress(AttributeError, KeyError, TypeError, ValueError):
+        data = json.loads(text)
         sets = {key: frozenset(data[key].split()) for key in ("lines", "node_sets")}
         return Ledger(data["stack"], data["cluster"], data["controller"], data.get("operator", ""), **sets)
-    return Ledger()
+    return Ledger(is_damaged=True)
 
 
 def encode(site: Site, ledger: Ledger) -> dict[str, str]:

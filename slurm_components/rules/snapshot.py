@@ -41,6 +41,7 @@ class Ledger:
     """Fingerprints of the lines of slurm.conf."""
     node_sets: frozenset[str] = frozenset()
     """Names of NodeSets' objects."""
+    is_damaged: bool = False
 
 
 @dataclass(frozen=True)

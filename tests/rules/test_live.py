@@ -103,6 +103,14 @@ def add_line(objects):
     objects["Controller"]["hpc"]["spec"]["extraConf"] += "MinJobAge=7\n"
 
 
+def damage_ledger(text):
+    def edit(objects):
+        [notes] = [notes for item in objects["ConfigMap"].values() if (notes := item["metadata"].get("annotations"))]
+        notes["slurm-components/ledger"] = text
+
+    return edit
+
+
 def add_plain_line(objects):
     objects["ConfigMap"]["hpc-config"]["data"]["slurm.conf"] += "MinJobAge=7\n"
 
@@ -291,6 +299,10 @@ CASES = [
             ("1 workers stop", cpu(SOPERATOR, replicas=0)),
             ("stops every worker", stack(SOPERATOR | {"soperator": {"maintenance": "downscale"}})),
         )
+    ),
+    *(
+        Case("damaged-ledger", "cannot be read", stack(), stack(), edit=damage_ledger(text))
+        for text in ("", '{"stack": "a"', "[]", '{"stack": "a", "lines": 1}')
     ),
     Case("missing-object", "no PersistentVolumeClaim 'data'", mounts(data={"path": "/data"})),
     Case("unbindable-volume", "no storage class 'absent'", on_plain(controller={"state": {"storage_class": "absent"}})),

@@ -81,6 +81,16 @@ def discard_token(lines: list[str]) -> str:
 
 
 @live_error
+def damaged_ledger(site: Site, snapshot: Snapshot) -> Problems:
+    """The stack's record of what it wrote cannot be read, so a removal of a busy NodeSet would go unnoticed."""
+    if snapshot.ledger.is_damaged:
+        name = site.names.ledger
+        problem = f"the annotation slurm-components/ledger of ConfigMap {name!r} cannot be read"
+        removal = f"kubectl --namespace={snapshot.namespace} annotate configmap {name} slurm-components/ledger-"
+        yield Problem(("cluster",), problem, f"Run '{removal}', and then up with the stack as it was last deployed.")
+
+
+@live_error
 def outside_lines(site: Site, snapshot: Snapshot) -> Problems:
     """The live slurm.conf has partitions or settings that the stack never wrote, and would erase."""
     lines = unknown_lines(site, snapshot)
