@@ -1,5 +1,6 @@
 """What a user does the moment `up` returns. The tests run in order, each on what the last left."""
 
+import re
 import shlex
 import subprocess
 import time
@@ -65,3 +66,11 @@ def test_no_reconfigure_follows_up(site, wait):
     site.kubectl("annotate", "--overwrite", "pod/hpc-controller-0", f"test={wait}")
     time.sleep(8)
     assert site.loaded_at() == loaded
+
+
+def test_a_smoke_job_that_fails_ends_up_at_once(site):
+    pods = [name for name in site.get("pods") if "-worker-" in name]
+    for pod in pods:
+        site.inside(pod, "ln", "-s", "/bin/false", "/usr/local/bin/getent")
+    output = site.change(fails=True, wait="job")
+    assert re.search(r"The smoke job \d+ has ended as FAILED", output)

@@ -133,6 +133,8 @@ def smoke_job(progress: Progress, shell: usage.Shell | None = None) -> Condition
         # A worker that cannot resolve its own name cannot take part in a job on several nodes.
         job = job or slurm.run("sbatch", "--parsable", *options, "--wrap=getent hosts $(hostname)").split()[0]
         state = slurm.run("squeue", "--noheader", "--states=all", f"--jobs={job}", "--format=%T %r").strip()
+        if re.match("BOOT_FAIL|CANCELLED|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|TIMEOUT", state):
+            raise RefusedError(f"The smoke job {job} has ended as {state}. Read the log of the worker that ran it.")
         return None if state.startswith("COMPLETED") else f"job {job} is {state}"
 
     return Condition("a smoke job", pending, give_up=lambda: job and slurm.run("scancel", job), wait="job")
