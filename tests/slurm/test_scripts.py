@@ -81,3 +81,15 @@ def test_on_soperator_sssd_fails_its_probe_once_its_file_has_changed(tmp_path):
     }
     command = "mkdir /etc/sssd; for v in a a b; do echo $v >/etc/sssd/sssd.conf; sh /etc/given/script; echo $?; done"
     assert run(command, probe, f"{AS_ROOT}; mount -t tmpfs tmpfs $root/tmp")[1].split() == ["0", "0", "1"]
+
+
+@pytest.mark.parametrize(
+    ("host", "sources", "is_gone"),
+    [("hpc-controller", "files", True), ("hpc-controller", "files dns", False), ("127.0.0.9", "files", False)],
+    ids=["no such name", "no answer", "an address"],
+)
+def test_a_worker_takes_only_a_name_that_does_not_exist_for_a_destroyed_cluster(host, sources, is_gone):
+    """Nothing listens on port 53."""
+    command = f"""echo 127.0.0.2 kubernetes.default >>/etc/hosts; echo nameserver 127.0.0.1 >/etc/resolv.conf
+    echo hosts: {sources} >/etc/nsswitch.conf; python3 /etc/given/script {host}"""
+    assert run(command, (BACKENDS / "plain" / "scripts" / "is_gone.py").read_text()) == (is_gone, "")

@@ -16,8 +16,7 @@ if [[ ! -L /run/slurm/conf ]]; then
 fi
 NODE_NAME=$(cat /run/slurm-components/node-name 2>/dev/null || echo "${NODE_NAME:-$HOSTNAME}")
 
-# DNS works, and slurmctld's Service is gone.
-is_cluster_destroyed() { getent hosts kubernetes.default >/dev/null && ! getent hosts "$SLURMCTLD_HOST" >/dev/null; }
+is_cluster_destroyed() { python3 -I "${0%/*}/is_gone.py" "$SLURMCTLD_HOST"; }
 
 # Every job has a slurmstepd on each of its nodes. A node without one still waits a while, since a slurmctld
 # that comes back would send jobs to a node that left without a word.
