@@ -47,7 +47,7 @@ def site(shared_project, mig_slices):
         node_sets={"cpu": SHARED | {"memory": "1Gi", "resources": {"rdma/ib": 1}}, "light": dict(LIGHT)},
         partitions={"batch": {"node_sets": ["ALL"], "default": True, "max_time": 60}},
         login_sets={"main": {"root_ssh_keys": key.with_suffix(".pub").read_text()}},
-        qos={"spare": {}},
+        qos={"spare": {}, "set": {"priority": 3}, "where": {"priority": 4}},
         accounts={
             "zoology": {"users": ["nobody"]},
             "anatomy": {"users": ["nobody", "games"], "qos": ["normal", "spare"]},
@@ -124,6 +124,10 @@ def test_a_job_that_would_run_out_of_budget_does_not_start(site):
 def test_a_job_is_charged_for_its_gpus_to_the_account_declared_first(site):
     job = site.sbatch("true", "--gpus=1")
     eventually(lambda: re.match(r"zoology\|billing=9,", accounted(site, job, "account,alloctres")), 30)
+
+
+def test_a_qos_may_have_the_name_of_one_of_sacctmgrs_words(site):
+    assert records(site, "qos", "name=set,where", "format=name,priority") == ["set|3", "where|4"]
 
 
 def test_a_worker_with_devices_has_shared_and_locked_memory(site):
