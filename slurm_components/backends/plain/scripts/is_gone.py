@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import socket
 import sys
+from pathlib import Path
 
 
 def _error(host: str) -> int | None:
@@ -15,6 +17,10 @@ def _error(host: str) -> int | None:
 
 
 def is_gone(host: str) -> bool:
+    # A Service is in the pod's first search domain. The machine's own domains follow, and may never answer.
+    search = re.search(r"(?m)^search (\S+)", Path("/etc/resolv.conf").read_text())
+    if search and re.fullmatch(r"[\w-]+", host):
+        host = f"{host}.{search[1]}."
     # A pod that does not ask Kubernetes' DNS finds no Service at all.
     return _error(host) == socket.EAI_NONAME and _error("kubernetes.default") is None
 
