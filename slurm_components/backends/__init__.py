@@ -48,13 +48,9 @@ def backend_of(declared: Declared) -> Backend:
 
 def site_of(declared: Declared) -> Site:
     members: Json = {section: declared.members(section) for section in SECTIONS}
-    return Site(
-        declared.name,
-        declared.cluster,
-        **members,
-        existing=declared.existing,
-        conventions=backend_of(declared).conventions,
-    )
+    backend = backend_of(declared)
+    site = Site(declared.name, declared.cluster, **members, existing=declared.existing, conventions=backend.conventions)
+    return backend.as_implied(site)
 
 
 def plan(site: Site) -> list[Object]:

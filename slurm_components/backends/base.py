@@ -62,6 +62,8 @@ class Backend:
     """What an operator adds to the stack's lines of slurm.conf, as far as a rehearsal needs it."""
     after_slurm_conf: Callable[["Kube", Snapshot], None] = lambda *_: None
     """Runs right after the stack's lines of slurm.conf are written."""
+    as_implied: Callable[[Site], Site] = lambda site: site
+    """With what the stack leaves open chosen as its other fields demand."""
     as_running: Callable[[Site, Snapshot], Site] = lambda site, _: site
     """With what the stack leaves open chosen as the running cluster has it."""
     interruptions: Callable[[Site, Snapshot], Iterable[Interruption]] = lambda *_: ()

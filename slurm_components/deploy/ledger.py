@@ -23,8 +23,8 @@ def decode(config_map: Json | None) -> Ledger:
         return Ledger()
     with suppress(AttributeError, KeyError, TypeError, ValueError):
         data = json.loads(text)
-        sets = {key: frozenset(data[key].split()) for key in ("lines", "node_sets")}
-        return Ledger(data["stack"], data["cluster"], data["controller"], data.get("operator", ""), **sets)
+        lines, node_sets = (frozenset(data[key].split()) for key in ("lines", "node_sets"))
+        return Ledger(data["stack"], data["cluster"], data["controller"], data.get("operator", ""), lines, node_sets)
     return Ledger(is_damaged=True)
 
 

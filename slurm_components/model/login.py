@@ -61,6 +61,9 @@ class LoginSetArgs(Pod):
     def service_type(self) -> str:
         """Settings that only a load balancer or a node port can have ask for one too."""
         given = self.service or Service()
-        is_balanced = any(re.search("(?i)load-?balancer", key) for key in (*given.spec, *given.annotations))
+        is_balanced = any(
+            re.search("(?i)load-?balancer|externalTraffic|healthCheckNode", key)
+            for key in (*given.spec, *given.annotations)
+        )
         implied = "LoadBalancer" if is_balanced else "NodePort" if given.node_port else "ClusterIP"
         return str(given.spec.get("type") or given.type or implied)

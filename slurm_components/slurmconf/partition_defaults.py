@@ -56,7 +56,14 @@ def tracks_memory(given: Mapping[str, object]) -> bool:
 
 def completed(site: Site, args: PartitionArgs, node_sets: Mapping[str, NodeSetArgs]) -> PartitionArgs:
     own = {key: value for _, key, value in partitions.settings(args)}
-    given = syntax.overlay(parsing.given_settings(site.cluster), own)
+    lines = (line.pairs for line in parsing.lines(syntax.text(site.cluster.slurm_conf_lines)))
+    for_all = {
+        key: value
+        for pairs in lines
+        if pairs and "=".join(pairs[0]).lower() == "partitionname=default"
+        for key, value in pairs[1:]
+    }
+    given = syntax.overlay(syntax.overlay(parsing.given_settings(site.cluster), for_all), own)
     members = sizes.members(node_sets, args)
     others = [None] * (ALL in args.members and (site.serves_members or bool(site.cluster.external_node_sets)))
     return args.model_copy(update={**_memory(site, members, given), **_billing(site, [*members, *others], given)})

@@ -8,7 +8,12 @@ from slurm_components.slurmconf.keys import PASSWORDS
 
 _OF_A_KEY = rf"""(\b(?:{"|".join(PASSWORDS)}|\w+\.password)\s*=\s*)(?:"[^"\n]*"|\S+)"""
 _IN_AN_ADDRESS = r"(://[^/\s:@]*:)(?!\$\{?\w+\}?@)\S+(?=@)"  # a shell's variable is none
-_PASSWORD = re.compile(f"{_OF_A_KEY}|{_IN_AN_ADDRESS}", re.IGNORECASE)
+# In a script, only a literal: not a variable, a command, a path, a switch or nothing.
+_QUOTED = r"""(?:"[^"$`/\n][^"$`\n]*"|'[^'/\n][^'\n]*')"""
+_BARE = r"(?:(?<==)|(?<=authtok = ))\w[\w!@%+-]*(?!\S)"
+_SWITCH = r"""["']?(?:yes|no|true|false|nil|none|[01])\b"""
+_OF_A_VARIABLE = rf"(\b\w*(?:password|passwd|authtok)[ \t]*=[ \t]*)(?!{_SWITCH})(?:{_QUOTED}|{_BARE})"
+_PASSWORD = re.compile(f"{_OF_A_KEY}|{_IN_AN_ADDRESS}|{_OF_A_VARIABLE}", re.IGNORECASE)
 
 
 def holds_password(text: str) -> bool:
@@ -17,7 +22,7 @@ def holds_password(text: str) -> bool:
 
 
 def without_passwords(text: str) -> str:
-    return _PASSWORD.sub(r"\1\2...", text)
+    return _PASSWORD.sub(r"\1\2\3...", text)
 
 
 def hidden(value: Any, hide: Callable[[str], Any]) -> Any:

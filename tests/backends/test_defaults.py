@@ -34,6 +34,7 @@ SMALL, LARGE = {"cpus": 8, "memory": "32Gi"}, {"cpus": 64, "memory": "1024Gi", "
         ({"a": {"memory": "1Gi"}}, {}, {}, {"DefMemPerCPU": "192"}),
         ({"a": SMALL}, {}, {"def_mem_per_node": 5}, {"DefMemPerNode": "5"}),
         ({"a": SMALL}, {"slurm_conf": {"DefMemPerCPU": 5}}, {}, {}),
+        ({"a": SMALL}, {"slurm_conf_lines": "PartitionName=DEFAULT DefMemPerCPU=5"}, {}, {}),
         ({"a": SMALL}, {"slurm_conf": {"MaxMemPerCPU": 2000}}, {}, {"DefMemPerCPU": "2000"}),
         ({"a": SMALL}, {"slurm_conf": {"SelectTypeParameters": "CR_Core"}}, {}, {}),
         ({"a": SMALL}, {}, {"over_subscribe": "EXCLUSIVE"}, {"OverSubscribe": "EXCLUSIVE", "DefMemPerNode": "0"}),
@@ -155,6 +156,10 @@ def test_a_hundred_thousand_users_fit(tmp_path):
         (stack({"slurm_conf": {"PriorityFlags": "FAIR_TREE"}}), "default", "NO_FAIR_TREE'?"),
         (stack({"slurm_conf": {"FastSchedule": 1}}), "", "Did you mean"),
         (stack({"slurm_conf": {"CheckpointType": "none"}}), "", "Did you mean"),
+        *(
+            (stack({"slurm_conf": {key: 1}}), "manual", "Did you mean")
+            for key in ("MaxMemPerGPU", "PriorityWeightGPU", "SlurmctldLogLevel")
+        ),
         (cpu(extra={"GPUs": 4}), "gpus", "CPUs"),
     ],
 )
@@ -162,3 +167,7 @@ def test_a_hint_does_not_mislead(tmp_path, content, hint, misleading):
     [finding] = findings(tmp_path, content)
     assert hint in finding.remedy
     assert misleading not in finding.remedy
+
+
+def test_the_schedulers_log_has_the_file_without_which_slurmctld_stops(tmp_path):
+    assert "SlurmSchedLogFile=/proc/1/fd/1" in slurm_conf(tmp_path, stack({"slurm_conf": {"SlurmSchedLogLevel": 1}}))

@@ -40,7 +40,10 @@ def site(shared_project):
             "cpu": SHARED | {"replicas": 3},
             "pool": SHARED | {"autoscale": {"max": 5, "prometheus": "http://prometheus:9090"}},
         },
-        partitions={"batch": {"node_sets": ["cpu"], "default": True}, "pool": {"node_sets": ["pool"]}},
+        partitions={
+            "batch": {"node_sets": ["cpu"], "default": True, "max_time": 60},
+            "pool": {"node_sets": ["pool"], "max_time": 60},
+        },
         login_sets={"main": {"service": "ClusterIP", "suppress": "no-way-to-log-in"}},
         qos={"low": low | {"extra": {"Flags": "NoDecay", "MaxJobsPerAccount": 50}}, "high": {"preempt": "low"}},
         accounts={"lab": lab | {"coordinators": "games", "user_shares": {"games": 7}, "extra": {"MaxTRES": "cpu=64"}}},
@@ -169,7 +172,7 @@ def test_one_job_preempts_another_and_the_records_are_as_declared(site):
         "sacctmgr", "--noheader", "--parsable2", "show", "account", "lab", "format=organization,description"
     )
     assert shown.lower().startswith("université|müller\N{RIGHT SINGLE QUOTATION MARK}s lab (")
-    low = site.sbatch("exec sleep 600", "--qos=low", "--time=30", "--nodelist=cpu-0", "--exclusive")
+    low = site.sbatch("exec sleep 600", "--qos=low", "--nodelist=cpu-0", "--exclusive")
     site.await_state(low, "RUNNING")
     site.await_state(site.sbatch("true", "--qos=high", "--nodelist=cpu-0", "--exclusive"), "COMPLETED")
     assert site.state(low) == "PREEMPTED"

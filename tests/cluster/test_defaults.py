@@ -52,6 +52,8 @@ def site(shared_project, mig_slices):
             "zoology": {"users": ["nobody"]},
             "anatomy": {"users": ["nobody", "games"], "qos": ["normal", "spare"]},
             "surgery": {"users": ["games"], "parent": "anatomy"},
+            "virology": {"users": ["games"]},
+            "botany": {"users": ["games"]},
             "budget": {"users": ["nobody"], "grp_tres_mins": {"cpu": 5}},
         },
     )
@@ -85,6 +87,15 @@ def test_a_job_that_exceeds_its_memory_ends_alone(site, node_set):
 def test_memory_that_a_jobs_processes_share_counts_once(site):
     script = "import os, time; x = b'x' * 100 * 2**20; os.fork(); os.fork(); time.sleep(3)"
     assert site.srun("--constraint=light", "--mem=200", "python3", "-c", script) == ""
+
+
+def test_files_that_a_job_has_left_in_shared_memory_do_not_kill_the_worker(site):
+    before, fill = site.pods(), "head -c 450M /dev/zero >/dev/shm/left"
+    site.inside("hpc-worker-light-0", "setpriv", "--reuid=games", "sh", "-c", fill)
+    script = "import time; x = [time.sleep(0.01) or b'x' * 10 * 2**20 for _ in range(65)]"
+    assert site.srun("--constraint=light", "--mem=700", "python3", "-c", script) == ""
+    assert site.inside("hpc-worker-light-0", "ls", "/dev/shm") == ""
+    assert site.pods() == before
 
 
 @ON_BOTH_PROFILES

@@ -317,6 +317,25 @@ CASES = [
         "cluster.slurm_conf.DefMemPerCPU",
         cpu(conf(DefMemPerCPU=2048)["cluster"], memory="1Gi"),
     ),
+    ("conflicting-settings", "cluster.slurm_conf.BcastExclude", conf(BcastExclude="/lib,usr")),
+    ("conflicting-settings", "cluster.slurm_conf.HealthCheckNodeState", conf(HealthCheckNodeState="START_ONLY,IDLE")),
+    ("ignored-setting", "node_sets.cpu.extra.CoreSpecCount", cpu(extra={"CoreSpecCount": 1, "CpuSpecList": 0})),
+    ("ignored-setting", "node_sets.cpu.extra.MemSpecLimit", cpu(memory="1Gi", extra={"MemSpecLimit": 1024})),
+    (
+        "ignored-setting",
+        "cluster.slurm_conf_lines[0]",
+        stack({"slurm_conf_lines": "PartitionName=a DefMemPerCPU=1 DefMemPerNode=1"}),
+    ),
+    ("owned-setting", "cluster.slurm_conf_lines[0]", stack({"slurm_conf_lines": "AuthAltParameters=jwt_key=/etc/key"})),
+    (
+        "default-memory-too-large",
+        "partitions.batch.def_mem_per_cpu",
+        batch(def_mem_per_cpu="4Gi") | {"node_sets": {"cpu": {"cpus": 8, "memory": "32Gi"}}},
+    ),
+    *(
+        ("secret-setting", "cluster.hooks.epilog.main", stack({"hooks": {"epilog": f"#!/bin/sh\n{line}\n"}}))
+        for line in ("curl https://ann:canary@billing.test", "PGPASSWORD=canary psql", "export DB_PASSWORD='canary 1'")
+    ),
     ("secret-setting", "cluster.slurm_conf_lines[0]", stack({"slurm_conf_lines": ["JobCompPass=canary"]})),
     ("secret-setting", "cluster.slurm_conf.JobCompLoc", conf(JobCompLoc="https://slurm:canary@search.test/jobs")),
     ("unknown-setting", "cluster.slurm_conf.MaxJobCnt", conf(MaxJobCnt=5)),
@@ -501,7 +520,7 @@ CASES = [
         stack(SOPERATOR | {"soperator": {"maintenance": "downscaleAndOverwritePopulateJail"}}),
     ),
     ("needs-operator", "node_sets.cpu.pin_to_node", cpu(PLAIN, pin_to_node=True)),
-    ("needs-operator", "node_sets.cpu.pin_to_node", cpu(pin_to_node=True, **LIGHT)),
+    ("needs-operator", "node_sets.cpu.pin_to_node", cpu({"admission": "none"}, pin_to_node=True, **LIGHT)),
     ("needs-operator", "node_sets.cpu.protect_jobs", cpu(PLAIN, protect_jobs=False)),
     (
         "needs-operator",

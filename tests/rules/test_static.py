@@ -42,6 +42,10 @@ def test_every_rule_has_a_case_and_a_description():
         cpu(container={"volumeMounts": [A_MOUNT]}, pod={"volumes": [{"name": "a", "emptyDir": {}}]}),
         conf(CliFilterPlugins="lua", CliFilterParameters="cli_filter_lua_path=/opt/site/filter.lua"),
         cpu(PLAIN, container={"volumeMounts": [SCRIPTS]}),
+        cpu(profile="unprivileged", pin_to_node=True),
+        stack(
+            {"hooks": {"epilog": '#!/bin/sh\nPGPASSWORD=$(cat /a) A_PASSWORD="$B" password= passwd=/etc/passwd x\n'}}
+        ),
         cpu(slurm_version="25.11", replicas=1024),
         cpu({"slurm_conf": {"MaxNodeCount": 2000}}, replicas=2000),
         cpu({"slurm_version": "26.05"}, slurm_version="26.05.3"),

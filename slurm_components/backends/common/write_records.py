@@ -125,11 +125,14 @@ def _add_users(accounts: dict[str, Entry], cluster: str) -> None:
         if (user.lower(), account) not in present
     )
     # A default that somebody has set to an account from outside the stack stays.
+    ours = {
+        row[0] for row in _show("account", "format=account,description") if _DESCRIPTION.fullmatch("|".join(row[1:]))
+    }
     first = {user.lower(): account for user, account in reversed(members)}
     _apply(
         (("modify", "user", "where", _NAMES, where, "set", f"defaultaccount={first[user.lower()]}"), user)
         for user, default in _show("user", "where", where, "format=user,defaultaccount")
-        if default in accounts and first.get(user.lower(), default) != default
+        if default in ours and first.get(user.lower(), default) != default
     )
     for name, entry in accounts.items():
         modify = ("modify", "user", "where", _NAMES, where, f"account={name}", "set")

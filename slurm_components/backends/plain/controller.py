@@ -11,7 +11,7 @@ from slurm_components.kube.manifests import compact
 from slurm_components.model.daemons import ServiceMonitor
 from slurm_components.model.plain_data import Json
 from slurm_components.model.site import Site
-from slurm_components.slurmconf import slurm, syntax
+from slurm_components.slurmconf import parsing, slurm, syntax
 
 CLIENT_CONF = "client.conf"
 """The entry beside slurm.conf that is enough for slurmrestd, and that new partitions and settings leave alone."""
@@ -36,6 +36,8 @@ def slurm_settings(site: Site) -> dict[str, str]:
         "SlurmctldParameters": "enable_configless,reconfig_on_restart",
         "SlurmdLogFile": "/var/log/slurm/slurmd.log",
         "SlurmdSpoolDir": "/var/spool/slurmd",
+        "SlurmSchedLogFile": syntax.lookup(parsing.given_settings(site.cluster), "SlurmSchedLogLevel")
+        and "/proc/1/fd/1",
         "StateSaveLocation": conventions.state_directory(site),
     }
     return conventions.SETTINGS | conventions.auth_settings(site) | _reaching_slurmctld(site) | compact(own)

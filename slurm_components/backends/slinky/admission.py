@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from slurm_components.backends.common.objects import Object, Stage, manifest
+from slurm_components.backends.plain.rules import refusals
 from slurm_components.kube.manifests import PREFIX
 from slurm_components.model.inputs import derive
 from slurm_components.model.nodeset import NodeSetArgs
@@ -73,12 +74,22 @@ def may_keep_policy(site: Site) -> bool:
     return bool(site.unprivileged) and "admission" not in site.cluster.model_fields_set
 
 
+def _with_admission(site: Site, mechanism: str) -> Site:
+    return replace(site, cluster=site.cluster.model_copy(update={"admission": mechanism}))
+
+
+def as_implied(site: Site) -> Site:
+    """Unprivileged workers that need the operator, as for `pin_to_node`, need a policy too."""
+    needs_operator = may_keep_policy(site) and not site.existing and any(refusals(site, plain_node_sets(site), ""))
+    return _with_admission(site, "policy") if needs_operator else site
+
+
 def as_running(site: Site, snapshot: Snapshot) -> Site:
     """A stack that names no `admission` keeps the policy under which the operator runs its unprivileged workers."""
     operators = {each.name for each in snapshot.members if each.key[0] == "NodeSet" and each.is_unprivileged}
     if not may_keep_policy(site) or operators.isdisjoint(site.unprivileged):
         return site
-    return replace(site, cluster=site.cluster.model_copy(update={"admission": [*served(snapshot), "policy"][0]}))
+    return _with_admission(site, [*served(snapshot), "policy"][0])
 
 
 def _policies(site: Site) -> tuple[Json, Json]:

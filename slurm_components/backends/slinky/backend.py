@@ -104,6 +104,7 @@ SLINKY = Backend(
     worker_containers=reading.worker_containers,
     trials=lambda site, snapshot: trials.trials(site, snapshot, "/var/log/slurm"),
     operators_lines=controller.operators_lines,
+    as_implied=admission.as_implied,
     as_running=admission.as_running,
     after_slurm_conf=_drop_own_partitions,
 )

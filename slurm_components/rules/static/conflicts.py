@@ -14,9 +14,9 @@ from slurm_components.model.site import Site
 from slurm_components.rules.rule import Problem, Problems, error, fatal, warning
 from slurm_components.rules.static.given_settings import place_of
 from slurm_components.rules.static.setting_values import number_in
-from slurm_components.slurmconf import partitions, profiles, slurm, syntax
+from slurm_components.slurmconf import parsing, partitions, profiles, sizes, slurm, syntax
 
-Scope = Literal["cluster", "partition", "qos"]
+Scope = Literal["cluster", "partition", "qos", "node"]
 Harm = Literal["stops slurmctld", "is ignored", "is doubtful"]
 
 
@@ -221,6 +221,18 @@ _TABLE: dict[tuple[Scope, Harm], list[_Conflict]] = {
             "Keep one of None, Sockets, Cores and Threads, and one Autobind.",
         ),
         _exclusive("TaskPluginParam", "SlurmdOffSpec", "SlurmdSpecOverride"),
+        _Conflict(
+            "HealthCheckNodeState",
+            lambda c: c.holds("HealthCheckNodeState", "_only") and len(set(c["HealthCheckNodeState"].split(","))) > 1,
+            "START_ONLY and REBOOT_ONLY must stand alone",
+            "Keep that word, or only the others.",
+        ),
+        _Conflict(
+            "BcastExclude",
+            lambda c: c["BcastExclude"] != "none" and re.search("(?:^|,)[^/,]", c["BcastExclude"]),
+            "each path must be absolute",
+            "Begin each with '/', or write none.",
+        ),
         _needs_cgroups("OOMKillStep"),
         _needs_cgroups("SlurmdSpecOverride"),
     ],
@@ -348,6 +360,15 @@ _TABLE: dict[tuple[Scope, Harm], list[_Conflict]] = {
             "Remove GANG here. Only the cluster's PreemptMode can have it.",
         ),
     ],
+    ("node", "is ignored"): [
+        _beside("CoreSpecCount", "CpuSpecList"),
+        _Conflict(
+            "MemSpecLimit",
+            lambda c: c.number("MemSpecLimit", 0) >= c.number("RealMemory", 2**64),
+            "that is all of the worker's memory",
+            "Lower it, or leave it out.",
+        ),
+    ],
     ("qos", "is ignored"): [_KILLED_NOT_SUSPENDED],
 }
 
@@ -357,12 +378,18 @@ def _lowered(settings: Mapping[str, object]) -> dict[str, str]:
 
 
 def _holders(site: Site) -> Iterator[tuple[Scope, dict[str, tuple[KeyPath, str]]]]:
-    """The cluster, each partition and each QOS, with the place and the value of each setting by its lower-case key."""
+    """The cluster, each partition, NodeSet and QOS, with each setting's place and value by its lower-case key."""
     in_force = profiles.cgroup_settings(site) | slurm.in_force(site)
     yield "cluster", {key.lower(): (place_of(site, key), value) for key, value in in_force.items()}
     for name, args in site.partitions.items():
         given = partitions.settings(args)
         yield "partition", {key.lower(): (("partitions", name, *field), value) for field, key, value in given}
+    for index, text in enumerate(site.cluster.slurm_conf_lines):
+        for pairs in (line.pairs for line in parsing.lines(text) if line.text.lower().startswith("partitionname")):
+            yield "partition", {key.lower(): (("cluster", "slurm_conf_lines", index), value) for key, value in pairs}
+    for name, workers in site.node_sets.items():
+        stated = {"RealMemory": sizes.pod_megabytes(site, workers) or "", **workers.extra}
+        yield "node", {key.lower(): (("node_sets", name, "extra", key), str(value)) for key, value in stated.items()}
     for name, qos in site.qos.items():
         yield "qos", {"preemptmode": (("qos", name, "preempt_mode"), qos.preempt_mode or "")}
 

@@ -118,7 +118,7 @@ def limits_out_of_order(site: Site) -> Problems:
 
 @warning
 def default_memory_too_large(site: Site) -> Problems:
-    """The default memory for a CPU, a GPU or a node is more than any worker of a partition has."""
+    """The default memory for a CPU, a GPU or a node is more than the workers of a partition offer to jobs."""
     shared = [(place_of(site, key), syntax.lookup(site.cluster.slurm_conf, key) or "") for key in _DEFAULT_MEMORY]
     for name, args in site.partitions.items():
         members = sizes.members(site.node_sets, args)
@@ -128,6 +128,13 @@ def default_memory_too_large(site: Site) -> Problems:
             if value.isdecimal() and int(value) > most:
                 problem = f"{value} MiB is more than the {most} MiB that jobs get on the largest worker in {name!r}"
                 yield Problem(path, problem, "Lower it, or jobs that ask for no memory will not run.")
+        if (given := setting(name, args, "DefMemPerCPU")) and given[1].isdecimal() and int(given[1]) <= most:
+            for each in filter(None, members):
+                whole, offered = int(given[1]) * (sizes.cpus(site, each) or 0), sizes.job_megabytes(site, each) or 0
+                if offered < whole <= sizes.pod_megabytes(site, each):
+                    problem = f"a job with all CPUs of a worker would need {whole} MiB, and jobs get {offered} of it"
+                    yield Problem(given[0], problem, "Leave it out, and each CPU gets its share.")
+                    break
 
 
 @warning

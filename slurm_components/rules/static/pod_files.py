@@ -86,7 +86,7 @@ def mount_clash(site: Site) -> Problems:
                     yield Problem(path, f"the cluster has a mount called {path[-1]!r} too", "Rename one of them.")
 
 
-def _scripts(site: Site) -> Iterator[tuple[KeyPath, str]]:
+def scripts(site: Site) -> Iterator[tuple[KeyPath, str]]:
     hooks = site.cluster.hooks
     for hook in ("prolog", "epilog", "controller_prolog", "controller_epilog", "start"):
         yield from ((("cluster", "hooks", hook, name), text) for name, text in getattr(hooks, hook).items())
@@ -101,7 +101,7 @@ def _scripts(site: Site) -> Iterator[tuple[KeyPath, str]]:
 @error
 def missing_shebang(site: Site) -> Problems:
     """A script that does not begin with `#!`. As a prolog it would drain every node that gets a job."""
-    for path, text in _scripts(site):
+    for path, text in scripts(site):
         first = text.partition("\n")[0]
         if not text.startswith("#!"):
             yield Problem(

@@ -1,12 +1,14 @@
 """Rules for Slurm's own keys, wherever a stack gives them."""
 
 import re
+from difflib import SequenceMatcher
 
 from slurm_components.findings import KeyPath, dotted, quoted, suggest
 from slurm_components.model.inputs import known
 from slurm_components.model.site import SECTIONS, Site
 from slurm_components.model.versions import is_newer, version_in
 from slurm_components.rules.rule import Problem, Problems, binding, error, fatal, warning
+from slurm_components.rules.static import pod_files
 from slurm_components.rules.static.given_settings import given_settings, items_of, place_of
 from slurm_components.rules.static.setting_values import ignored_word, is_octal, objection
 from slurm_components.slurmconf import keys, passwords, profiles, slurm, syntax
@@ -74,6 +76,13 @@ def readers_versions(site: Site, path: KeyPath) -> list[str]:
     return [cluster.version, *filter(None, own)]
 
 
+def _is_slip(given: str, key: str) -> bool:
+    """Letters were left out, or one or two are wrong. Keys that differ by a word have other meanings."""
+    given = re.sub("[_-]", "", given)
+    shared = sum(block.size for block in SequenceMatcher(None, given, key).get_matching_blocks())
+    return shared == len(given) or len(given) + len(key) - 2 * shared <= 2
+
+
 def _instead(key: str, scope: str, table: keys.Keys) -> str:
     """The remedy for an unknown key. A key that only looks alike is the last resort."""
     if successor := syntax.lookup(keys.REMOVED, key):
@@ -82,7 +91,8 @@ def _instead(key: str, scope: str, table: keys.Keys) -> str:
         return f"Use the field {key.lower()}."
     if homes := [home for home, other in _HOMES.items() if key.lower() in other]:
         return f"It belongs in {' or '.join(homes)}."
-    return suggest(key, (each.name for each in table.values()), "Remove it, or check Slurm's manual.")
+    alike = (each.name for each in table.values() if _is_slip(key.lower(), each.name.lower()))
+    return suggest(key, alike, "Remove it, or check Slurm's manual.")
 
 
 @fatal
@@ -147,20 +157,23 @@ def owned_setting(site: Site) -> Problems:
     for path, key, _, scope, _ in given_settings(site):
         if remedy := _OWNED.get(scope, {}).get(key.lower()):
             yield Problem(path, f"{key} cannot be set here", remedy)
-    for path, key, value, *_ in given_settings(site):
-        for option in re.findall(r"(?i)(?:^|,)(jwt_key|jwks)=", value) if key.lower() == "authaltparameters" else ():
-            if option.lower() == "jwt_key" or site.cluster.jwks:
-                problem = f"the back end sets {option} too, and Slurm reads only the first"
-                yield Problem(path, problem, f"Remove the option, and use cluster.{option.lower()}.")
+    given = [(each.path, f"{each.key}={each.value}") for each in given_settings(site)]
+    given += [(("cluster", "slurm_conf_lines", n), line) for n, line in enumerate(site.cluster.slurm_conf_lines)]
+    for path, line in given:
+        for option in ("jwt_key", "jwks") if site.cluster.jwks else ("jwt_key",):
+            if re.search(rf"(?im)^\s*AuthAltParameters\s*=(?:[^#\n]*,)?\s*{option}=", line):
+                problem = f"the back end sets {option} too, and Slurm reads only one"
+                yield Problem(path, problem, f"Remove the option, and use cluster.{option}.")
 
 
 @error
 def secret_setting(site: Site) -> Problems:
-    """A password among Slurm's settings, lines or files, which anyone who can read ConfigMaps would see."""
+    """A password among Slurm's settings, lines, files or hooks, which anyone who can read ConfigMaps would see."""
     cluster = site.cluster
     texts: list[tuple[KeyPath, str]] = [(each.path, f"{each.key}={each.value}") for each in given_settings(site)]
     texts += [(("cluster", "slurm_conf_lines", index), line) for index, line in enumerate(cluster.slurm_conf_lines)]
     texts += [(("cluster", "config_files", name), str(text)) for name, text in cluster.config_files.items()]
+    texts += pod_files.scripts(site)
     remedies = {
         "accounting": "Use accounting.database.password.",
         "config_files": "Keep the whole file in a secret, and name that in cluster.secret_files.",
@@ -169,7 +182,12 @@ def secret_setting(site: Site) -> Problems:
     for path, text in texts:
         if passwords.holds_password(text):
             problem = "this holds a password, which anyone who can read the cluster's ConfigMaps would see"
-            yield Problem(path, problem, remedies.get(str(path[1]), otherwise))
+            remedy = remedies.get(str(path[1]), otherwise)
+            if "hooks" in path or "start_hooks" in path:
+                remedy = "Mount a Secret with cluster.mounts, and have the script read the password from that file."
+            elif not site.conventions.is_configless and path[1] != "accounting":
+                remedy = "Mount a Secret, or put the file into the jail yourself."
+            yield Problem(path, problem, remedy)
 
 
 @error

@@ -33,6 +33,8 @@ class _Job:
     processes: list[int] = field(default_factory=list)
     allowance: int | None = None
     """In bytes. None until slurmctld has said, and 0 if it does not count memory."""
+    in_files: int = 0
+    """Its part of its user's files in /dev/shm. Counted only once the container is in danger."""
     is_ending: bool = False
     measure_at: float = 0
     measure_above: float = 0
@@ -87,15 +89,43 @@ def _resident(process: int) -> int:
     return _total(_read(f"/proc/{process}/status"), "RssAnon|RssShmem", 1024)
 
 
-def _proportional(process: int) -> int:
-    """A page that processes share counts only in part. Without a capability, only its own user may ask."""
+def _proportional(process: int) -> tuple[int, int]:
+    """Its private and its shared memory. A page that processes share counts only in part.
+
+    Without a capability, only the process's own user may ask.
+    """
     status = _read(f"/proc/{process}/status")
     _LIBC.setfsgid(_total(status, "Gid", 1))
     _LIBC.setfsuid(_total(status, "Uid", 1))
     summary = _read(f"/proc/{process}/smaps_rollup")
     _LIBC.setfsuid(0)
     _LIBC.setfsgid(0)
-    return _total(summary, "Pss_Anon|Pss_Shmem", 1024) or _resident(process)
+    return _total(summary, "Pss_Anon", 1024) or _resident(process), _total(summary, "Pss_Shmem", 1024)
+
+
+def _size(job: _Job) -> int:
+    """A file that the job has mapped counts once."""
+    sizes = list(map(_proportional, job.processes))
+    return sum(private for private, _ in sizes) + max(job.in_files, sum(shared for _, shared in sizes))
+
+
+def _settle_shared_files(jobs: dict[str, _Job]) -> None:
+    """Files in /dev/shm are memory too. This charges them to their owner's jobs, or deletes them if there is none."""
+    jobs_of, sizes = defaultdict(list), defaultdict[int, int](int)
+    for job in jobs.values():
+        for user in {_total(_read(f"/proc/{process}/status"), "Uid", 1) for process in job.processes}:
+            jobs_of[user].append(job)
+    for _, _, names, folder in os.fwalk("/dev/shm"):
+        for name in names:
+            with suppress(OSError):
+                file = os.stat(name, dir_fd=folder, follow_symlinks=False)
+                if file.st_uid in jobs_of:
+                    sizes[file.st_uid] += file.st_blocks * 512
+                elif file.st_uid:
+                    os.unlink(name, dir_fd=folder)
+    for user, size in sizes.items():
+        # Nothing says which of a user's jobs made a file. The oldest is the likeliest.
+        min(jobs_of[user], key=lambda job: int(job.id)).in_files = size if user else 0
 
 
 def _run(*command: str) -> str:
@@ -145,9 +175,9 @@ def _excess(job: _Job, usage: int, is_urgent: bool) -> int:
     """How much more it uses than it may, or 0."""
     allowance = job.allowance or 0
     is_due = allowance and (time.monotonic() > job.measure_at or usage > job.measure_above)
-    if not (is_urgent or is_due) or sum(map(_resident, job.processes)) <= allowance:
+    if not (is_urgent or is_due) or job.in_files + sum(map(_resident, job.processes)) <= allowance:
         return 0
-    excess = sum(map(_proportional, job.processes)) - allowance
+    excess = _size(job) - allowance
     job.measure_at, job.measure_above = time.monotonic() + 5, usage - excess
     return max(0, excess)
 
@@ -161,7 +191,9 @@ def _check(jobs: dict[str, _Job], usage: int, is_urgent: bool) -> None:
             jobs[name] = _Job(name)
             Thread(target=_ask_allowance, args=(jobs[name], jobs), daemon=True).start()
         _offer_to_the_kernel(set(processes).difference(jobs[name].processes))
-        jobs[name].processes = processes
+        jobs[name].processes, jobs[name].in_files = processes, 0
+    if is_urgent:
+        _settle_shared_files(jobs)
     ending = [job for job in jobs.values() if job.is_ending]
     for job in ending:
         _signal(job, signal.SIGSTOP)
