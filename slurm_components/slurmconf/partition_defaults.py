@@ -1,4 +1,4 @@
-"""What a partition gets from the size of its workers, where the stack says nothing else."""
+"""What a partition gets from the size of its workers and from the accounts' limits, where the stack says nothing else."""
 
 from collections.abc import Mapping
 
@@ -50,6 +50,19 @@ def _billing(site: Site, members: list[NodeSetArgs | None], given: Mapping[str, 
     return {"tres_billing_weights": {"CPU": "1", "GRES/gpu": str(weight)}} if weight else {}
 
 
+def _default_time(site: Site, given: Mapping[str, str]) -> dict[str, object]:
+    """Slurm gives a job that names no time all that its budget or QOS allows, and refuses it if that is over MaxTime."""
+    text = syntax.lookup(given, "MaxTime") or ""
+    most = syntax.minutes(text)
+    if not most or most == syntax.UNLIMITED or syntax.lookup(given, "DefaultTime"):
+        return {}
+    walls = [syntax.minutes(str(qos.max_wall)) or 0 for qos in site.qos.values() if qos.max_wall]
+    has_budget = any(each.grp_tres_mins for section in (site.qos, site.accounts) for each in section.values())
+    # A QOS that allows less would refuse the default.
+    allows_less = any(wall < most for wall in walls) or any(qos.max_tres_mins_per_job for qos in site.qos.values())
+    return {"default_time": text} if (has_budget or any(wall > most for wall in walls)) and not allows_less else {}
+
+
 def tracks_memory(given: Mapping[str, object]) -> bool:
     return "memory" in (syntax.lookup(given, "SelectTypeParameters") or "memory").lower()
 
@@ -66,4 +79,5 @@ def completed(site: Site, args: PartitionArgs, node_sets: Mapping[str, NodeSetAr
     given = syntax.overlay(syntax.overlay(parsing.given_settings(site.cluster), for_all), own)
     members = sizes.members(node_sets, args)
     others = [None] * (ALL in args.members and (site.serves_members or bool(site.cluster.external_node_sets)))
-    return args.model_copy(update={**_memory(site, members, given), **_billing(site, [*members, *others], given)})
+    derived = _memory(site, members, given) | _billing(site, [*members, *others], given) | _default_time(site, given)
+    return args.model_copy(update=derived)

@@ -62,6 +62,22 @@ def test_a_gpu_is_billed_as_the_cpus_that_go_with_it(tmp_path, node_sets, fields
     assert partition(tmp_path, node_sets, DBD, **fields).get("TRESBillingWeights") == weights
 
 
+@pytest.mark.parametrize(
+    ("qos", "fields", "default"),
+    [
+        ({"grp_tres_mins": "cpu=9000"}, {"max_time": 60}, "60"),
+        ({"grp_tres_mins": "cpu=9000"}, {"max_time": 60, "default_time": 5}, "5"),
+        ({"grp_tres_mins": "cpu=9000"}, {}, None),
+        ({"max_wall": 61}, {"max_time": 60}, "60"),
+        ({"max_wall": 59, "grp_tres_mins": "cpu=9000"}, {"max_time": 60}, None),
+    ],
+)
+def test_a_job_that_names_no_time_gets_no_more_than_its_partition_allows(tmp_path, qos, fields, default):
+    content = stack(DBD, qos={"normal": qos}, partitions={"batch": {"node_sets": "cpu", **fields}})
+    [line] = [line for line in slurm_conf(tmp_path, content) if line.startswith("PartitionName")]
+    assert dict(pair.split("=", 1) for pair in line.split()).get("DefaultTime") == default
+
+
 def test_slurm_knows_of_the_workers_that_an_autoscaler_may_add(tmp_path):
     lines = slurm_conf(tmp_path, cpu(autoscaled=True, features="fast", **LARGE))
     assert "MaxNodeCount=1088" in lines

@@ -221,7 +221,7 @@ def test_status_reports_a_worker_that_was_killed(site):
         return [each["cause"] for each in json.loads(site.command("status", "--json"))["troubles"]]
 
     eventually(lambda: [cause for cause in causes() if re.match("was killed .* and so were its jobs", cause)])
-    assert site.srun("--constraint=light", "true") == ""
+    eventually(lambda: "light-0 idle" in site.sinfo("%N %T"))
 
 
 def test_the_queue_the_history_and_the_homes_outlive_their_pods_and_a_destroy(site):

@@ -10,6 +10,8 @@ from tests.support import eventually, required, stack
 @pytest.mark.long
 @pytest.mark.parametrize("commit", RELEASES)
 def test_no_job_is_lost(project, commit):
+    if project.is_plain and commit == "818bd86":
+        pytest.skip("that release had no 'operator: none'")
     site, program = project, project.folder / "__main__.py"
     current = program.read_text()
     required(use_release, site, commit)

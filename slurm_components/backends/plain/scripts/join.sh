@@ -4,7 +4,8 @@ source "${0%/*}/node.sh"
 
 await_node() {
     until [[ -e /run/slurm/conf/slurm.conf ]]; do sleep 0.1; done
-    until read_node && [[ $state ]]; do sleep 0.3; done
+    # A node that was put away stays hidden if the new slurmd does not match it, as with other GPUs.
+    until read_node --future && [[ $state && ($state != *FUTURE* || $state == *INVALID_REG*) ]]; do sleep 0.3; done
 }
 
 # While Slurm forgets the node, a like one that never runs holds its place in partitions, reservations and queued jobs.

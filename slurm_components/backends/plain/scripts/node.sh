@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2034,SC2120
 # What join.sh and leave.sh know of this worker's node in Slurm. NODE_NAME is its name.
 
 OURS=slurm-components:
@@ -7,7 +7,7 @@ say() { echo "$OURS $*" >&2; }
 
 # Sets record, state, reason and comment. Fails if slurmctld does not answer. `state` is empty if it shows no such node.
 read_node() {
-    record=$(scontrol --all show node "$NODE_NAME" 2>&1) || [[ $record == "Node $NODE_NAME not found" ]] || return
+    record=$(scontrol --all "$@" show node "$NODE_NAME" 2>&1) || [[ $record == "Node $NODE_NAME not found" ]] || return
     state=$(sed -nE 's/^ *State=(\S+).*/\1/p' <<<"$record")
     reason=$(sed -nE 's/^ *Reason=(.*) \[[^]]*\]$/\1/p' <<<"$record")
     comment=$(sed -nE 's/^ *Comment=(.*\S) *$/\1/p' <<<"$record")

@@ -39,10 +39,9 @@ def _by_address(labels: list[str]) -> dict[str, str]:
 
 
 def _leaves(given: dict[str, Any]) -> dict[str, list[str]]:
-    """The registered nodes of each leaf switch or block."""
-    addresses = dict(
-        re.findall(r"(?m)^NodeName=(\S+) .*?NodeAddr=(\S+)", _scontrol("--all", "--oneliner", "show", "nodes"))
-    )
+    """The nodes of each leaf switch or block. Hidden ones count, or Slurm would refuse the jobs that wait for them."""
+    shown = _scontrol("--all", "--future", "--oneliner", "show", "nodes")
+    addresses = dict(re.findall(r"(?m)^NodeName=(\S+)(?<!-reserved) .*?NodeAddr=(\S+)", shown))
     if given["labels"]:
         by_address = _by_address(given["labels"])
         places = {node: by_address[address] for node, address in addresses.items() if address in by_address}
