@@ -1,4 +1,4 @@
-"""What a partition gets from the size of its workers and from the accounts' limits, where the stack says nothing else."""
+"""What a partition gets from its workers' size and the accounts' limits, where the stack says nothing else."""
 
 from collections.abc import Mapping
 
@@ -51,7 +51,7 @@ def _billing(site: Site, members: list[NodeSetArgs | None], given: Mapping[str, 
 
 
 def _default_time(site: Site, given: Mapping[str, str]) -> dict[str, object]:
-    """Slurm gives a job that names no time all that its budget or QOS allows, and refuses it if that is over MaxTime."""
+    """Slurm gives a job that names no time all that its budget or QOS allows, and then refuses it over MaxTime."""
     text = syntax.lookup(given, "MaxTime") or ""
     most = syntax.minutes(text)
     if not most or most == syntax.UNLIMITED or syntax.lookup(given, "DefaultTime"):

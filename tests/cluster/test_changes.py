@@ -10,6 +10,8 @@ from tests import chart_shaped
 from tests.cluster.slurm import SHARED
 from tests.support import PLAIN, SOPERATOR, eventually, stack
 
+pytestmark = pytest.mark.long
+
 OTHER_TAG = "26.05-ubuntu24.04"
 
 

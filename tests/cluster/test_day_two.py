@@ -11,6 +11,8 @@ from tests.cluster import prometheus, traffic
 from tests.cluster.slurm import SHARED
 from tests.support import OTHERS_KINDS, eventually, serve, stack
 
+pytestmark = pytest.mark.long
+
 CHECK = "#!/bin/sh\n[ ! -e /tmp/sick ] || { echo first; cat /tmp/sick; exit 1; }\n"
 SETTINGS = {"PreemptType": "preempt/qos", "PreemptMode": "REQUEUE", "PriorityWeightFairshare": 1, "MinJobAge": 3600}
 LATER = {"start": "2040-01-31T02:00:00Z", "duration": "02:00:00"}

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import stack
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize(
     ("cluster", "causes"),

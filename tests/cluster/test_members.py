@@ -7,6 +7,8 @@ import pytest
 from tests.cluster.slurm import SHARED, stand_in_gpus
 from tests.support import eventually, stack
 
+pytestmark = pytest.mark.long
+
 GPUS = {"profile": "unprivileged", "gpus": {"type": "h100", "count": 1}, "container": stand_in_gpus(0)}
 VISION = {"node_sets": {"vision": GPUS}, "partitions": {"vision": {"node_sets": ["vision", "cpu"]}}}
 SPEECH = {"node_sets": {"speech": SHARED}, "partitions": {"speech": {"node_sets": ["speech"]}}}

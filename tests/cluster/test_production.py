@@ -9,6 +9,8 @@ from sandbox.cache import MissingError
 from tests.cluster.slurm import SHARED
 from tests.support import eventually, stack
 
+pytestmark = pytest.mark.long
+
 STACK = stack(
     {
         "accounting": True,

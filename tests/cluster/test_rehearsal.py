@@ -10,6 +10,8 @@ from tests.cluster.slurm import SHARED
 from tests.mutations import LUA
 from tests.support import eventually, signal_all, stack
 
+pytestmark = pytest.mark.long
+
 GOOD = stack(
     {"slurm_conf": {"JobSubmitPlugins": "lua"}, "config_files": {"job_submit.lua": LUA}}, node_sets={"cpu": SHARED}
 )

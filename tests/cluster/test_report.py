@@ -8,6 +8,8 @@ from slurm_components.model.plain_data import merge, replacing
 from tests.cluster.slurm import SHARED
 from tests.support import eventually, stack
 
+pytestmark = pytest.mark.long
+
 CONTROLLER, WORKERS = {"hpc-controller-0"}, {"hpc-worker-cpu-0", "hpc-worker-cpu-1"}
 EDITS = [
     ("a rollout's pace", {"node_sets": {"cpu": {"update_strategy": {"max_unavailable": 2}}}}, "none", set()),

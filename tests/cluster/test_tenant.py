@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import eventually, stack
 
-pytestmark = pytest.mark.only_on("none")
+pytestmark = [pytest.mark.long, pytest.mark.only_on("none")]
 
 
 def test_a_tenant_deploys_rolls_and_destroys_a_cluster(project):

@@ -9,6 +9,8 @@ import yaml
 from tests import chart_shaped
 from tests.support import PLAIN, Project, stack
 
+pytestmark = pytest.mark.long
+
 STOCK = "ghcr.io/slinkyproject/slurmd:{}".format
 OLD, NEW = STOCK("25.11-ubuntu24.04"), STOCK("26.05-ubuntu26.04")
 VISION = {"node_sets": {"vision": {}}, "partitions": {"vision": {"node_sets": ["vision", "cpu"]}}}

@@ -8,6 +8,8 @@ import yaml
 from sandbox import crds
 from tests.support import SOPERATOR, Project, charts, control_plane, stack
 
+pytestmark = pytest.mark.long
+
 
 def chart(folder, version, *objects):
     (folder / "templates").mkdir(parents=True)

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import OTHERS_KINDS, PLAIN, SOPERATOR, Project, serve, stack
 
+pytestmark = pytest.mark.long
+
 OF_OPERATOR = ["slurm-deployer", "slurm-operator-objects"]
 BEYOND = ["slurm-preflight", "slurm-cluster-objects", "slurm-admission"]
 INSIDE = {"create_namespace": False, "accounting": True}

@@ -13,6 +13,8 @@ import yaml
 from tests import chart_shaped
 from tests.support import PLAIN, SOPERATOR, eventually, stack
 
+pytestmark = pytest.mark.long
+
 CHANGED = stack({"slurm_conf": {"MaxJobCount": 500}})
 LINE = "PartitionName=portal Nodes=cpu MaxTime=120"
 
