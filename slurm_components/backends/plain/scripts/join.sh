@@ -46,6 +46,8 @@ field() { grep -oP "(?<!\S)$1=\K(?!\(null\))\S+" <<<"$record" | head -n 1 | sed 
 register_anew() {
     local deadline=$((SECONDS + 30)) gres
     [[ $state == *DRAIN* ]] || update_node state=drain reason="$OURS replacing"
+    # Where trust_at_once could not run, supervisord would take a reload in slurmd's first second for a failed start.
+    [[ $IS_TRUSTED_AT_ONCE ]] || sleep 2
     gres=$(field Gres)
     scontrol create nodename="$STAND_IN" state=future cpus="$(field CPUTot)" realmemory="$(field RealMemory)" \
         features="$(field AvailableFeatures)" ${gres:+"gres=$gres"}
