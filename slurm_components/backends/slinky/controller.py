@@ -72,7 +72,7 @@ def _slurmctld(site: Site) -> Json:
         # Without the sidecar, 1.2 restarts slurmctld for a new NodeSet and ignores an edited file.
         "inplaceReconfigure": None if cluster.series == "1.1" else True,
         "reconfigure": {**pods.helper(site, args, "slurmctld", args.image), "volumeMounts": profile_mounts},
-        "logfile": pods.helper(site, args),
+        "logfile": sections.logfile(site, args),
         "template": template,
         "extraConf": slurm.slurm_conf(site),
         "configFileRefs": [{"name": name} for name in (site.names.config, *daemons.external_files(site))],

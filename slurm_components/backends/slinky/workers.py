@@ -25,12 +25,6 @@ export NODE_NAME={node_name} && echo "$NODE_NAME" >/run/slurm-components/node-na
 timeout 30 sh -c 'until [ -e /run/slurm-components/joined ]; do sleep 0.2; done'
 exit 0
 )"""
-# The operator's own script ignores SIGTERM while it reads, and would hold a team's pod for its whole grace period.
-_RELAY_LOG = """trap 'exit 0' TERM
-test -p "$SOCKET" || { rm -f "$SOCKET" && mkfifo -m 777 "$SOCKET"; }
-cat 0<>"$SOCKET" &
-wait
-"""
 
 
 def _strategy(given: UpdateStrategy) -> Json:
@@ -96,7 +90,7 @@ def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
         "scalingMode": "DaemonSet" if args.daemon_set else "StatefulSet",
         "replicas": None if args.daemon_set else args.wanted,
         "slurmd": container,
-        "logfile": pods.helper(site, args) | ({"command": ["sh", "-c", _RELAY_LOG]} if site.existing else {}),
+        "logfile": sections.logfile(site, args),
         "template": template,
         "extraConf": f"{settings} {plain_workers.JOINING}".strip(),
         "partition": {"enabled": False},

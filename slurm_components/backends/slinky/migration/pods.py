@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from slurm_components.backends.slinky.migration.notes import pruned
+from slurm_components.backends.slinky.sections import LOGFILE_COMMAND
 from slurm_components.kube.manifests import dig
 from slurm_components.model.base import Model
 from slurm_components.model.mounts import Mount
@@ -116,6 +117,9 @@ def pod_fields(item: Json, main: str, helpers: tuple[str, ...] = (), with_mounts
             container, pod, [*beside, *_mappings(pod.get("containers")), *_mappings(pod.get("initContainers"))]
         )
     shared = {
-        key: value for each in beside for key, value in each.items() if key not in ("image", "imagePullPolicy", "name")
+        key: value
+        for each in beside
+        for key, value in each.items()
+        if key not in ("image", "imagePullPolicy", "name") and value != LOGFILE_COMMAND
     }
     return {**fields, "container": container, "pod": pod, "helpers": shared}
