@@ -189,6 +189,10 @@ class Deployment:
         options.hooks = resource_hooks.hooks(self.ownership, name, item) if self.ownership else None
         if untracked and self.live and not self._is_importable(item):
             options.hooks, untracked = resource_hooks.making_room(self.live.kube, name, item.kind, untracked), None
+        elif self.live and self._is_writing and item.kind == "Job" and not item.is_extra:
+            # A Job that is replaced may linger: state of the first format has it deleted in the foreground.
+            path = self.live.kube.path("Job", item.name)
+            options.hooks = resource_hooks.making_room(self.live.kube, name, item.kind, path)
         existing = self._existing(item) or (untracked and provider_id(untracked))
         resource = resources.register(name, item, self.secrets.get(item.role), options, existing)
         if not item.role:
