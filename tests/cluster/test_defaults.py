@@ -182,6 +182,8 @@ def test_a_slow_roll_keeps_the_queued_jobs_that_name_a_node_and_a_new_sssd_conf_
     site.admin("scontrol", "reconfigure")
     meanwhile = site.sbatch("true", "--nodelist=light-0")
     site.inside("hpc-worker-cpu-0", "touch", "/home/go")
+    eventually(lambda: "light-0 idle" in site.sinfo("%N %T"))
+    site.kubectl("create", "job", "now", "--from=cronjob/hpc-topology")  # spares its minute
     site.await_state(meanwhile, "COMPLETED")
     site.admin("scontrol", "reconfigure")
     assert site.srun("--constraint=GPU_MEM:16GB", "printenv", "SLURMD_NODENAME") == "light-0"
@@ -191,8 +193,10 @@ def test_a_slow_roll_keeps_the_queued_jobs_that_name_a_node_and_a_new_sssd_conf_
     site.content["cluster"]["wait"] = "workers"
 
     site.kubectl("annotate", "pods", "--all", "test=sssd")  # spares the kubelet's minute
-    for pod in ("hpc-worker-cpu-0", site.submit_host):
-        eventually(lambda pod=pod: site.inside(pod, "cat", "/tmp/sssd-has-read") == "second")
+    eventually(lambda: site.inside("hpc-worker-cpu-0", "cat", "/tmp/sssd-has-read") == "second")
+    # Slinky starts a new login pod, in which nothing may start the stand-in.
+    has_read = "/tmp/sssd-has-read" if site.is_plain else "/etc/sssd/sssd.conf"
+    eventually(lambda: site.inside(site.submit_host, "cat", has_read) == "second")
 
 
 def test_removal_revokes_once_the_jobs_have_ended_and_past_jobs_stay(site):
