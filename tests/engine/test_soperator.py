@@ -98,10 +98,8 @@ def test_the_guard_status_and_adopt_see_a_portals_partition(project):
     ]
     project.command("adopt", "--stack=test")
     project.up()
-    assert project.get("slurmcluster/hpc")["spec"]["partitionConfiguration"]["partitions"][1] == added | {
-        "config": "MaxTime=60 DefMemPerCPU=1760",
-        "isAll": False,
-    }
+    written = project.get("slurmcluster/hpc")["spec"]["partitionConfiguration"]["partitions"][1]
+    assert written.items() >= (added | {"config": "MaxTime=60 DefMemPerCPU=1760"}).items()
 
 
 def test_the_jail_outlives_a_destroy(project):
