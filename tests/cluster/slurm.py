@@ -117,7 +117,7 @@ class SlurmProject(Project):
         """Each pod's identity and restarts: equal means that nothing was restarted."""
         found = {}
         for name, pod in self.get("pods").items():
-            if name.startswith(("hpc-roll-", "hpc-rehearsal-")):  # these come and go
+            if name.startswith(("hpc-backup-", "hpc-rehearsal-", "hpc-roll-", "hpc-topology-")):  # these come and go
                 continue
             containers = pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", [])
             found[name] = (pod["metadata"]["uid"], sum(container["restartCount"] for container in containers))

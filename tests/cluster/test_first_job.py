@@ -11,6 +11,8 @@ from sandbox import toolchain
 from tests.cluster.slurm import SHARED
 from tests.support import eventually, stack
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def site(shared_project):

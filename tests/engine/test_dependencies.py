@@ -11,6 +11,8 @@ import pytest
 from tests.components.dependencies import CIRCLES, WORKING, all_dependencies, program
 from tests.support import stack
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize(("text", "order"), WORKING.values(), ids=WORKING)
 def test_a_dependency_is_honoured(project, text, order):

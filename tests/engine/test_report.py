@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import SOPERATOR, Project, stack
 
+pytestmark = pytest.mark.long
+
 SETS = {"cpu": {"replicas": 4, "cpus": 8}, "old": {"replicas": 2}}
 PARTITIONS = {"batch": {"node_sets": ["cpu"], "default": True, "max_time": "60"}, "gone": {"node_sets": ["old"]}}
 
