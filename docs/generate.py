@@ -16,7 +16,7 @@ from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.documentation import field_docs
 from slurm_components.model.installation import INSTALLATIONS
 from slurm_components.model.pod import Pod
-from slurm_components.model.site import SECTIONS
+from slurm_components.model.stack import SECTIONS
 from slurm_components.model.teams import ExistingClusterArgs
 
 _NOTICE = "<!-- Written by `make docs` from the code. -->"

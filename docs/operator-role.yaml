@@ -17,6 +17,3 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update, patch]
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [create, patch]

@@ -5,7 +5,7 @@ metadata:
   name: slurm-team
 rules:
   - apiGroups: [""]
-    resources: [configmaps, serviceaccounts, services]
+    resources: [configmaps, services]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [apps]
     resources: [daemonsets, statefulsets]
@@ -24,23 +24,21 @@ rules:
   - apiGroups: [slinky.slurm.net]
     resources: [accountings, controllers, loginsets, restapis, tokens]
     verbs: [get, list]
-  # The Job that rolls workers has a Role of its own, and you can grant only rights that you have.
+  # For the rehearsal.
   - apiGroups: [batch]
-    resources: [cronjobs, jobs]
-    verbs: [get, list, watch, create, patch, delete]
-  - apiGroups: [rbac.authorization.k8s.io]
-    resources: [rolebindings, roles]
-    verbs: [get, list, watch, create, patch, delete]
+    resources: [jobs]
+    verbs: [get, list, watch, create, delete]
+  # Only on Slinky, to change the kind of a NodeSet's object.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, list, watch, patch, delete]
+    verbs: [delete]
   # To ask Slurm, to run the rules, and to say why a pod does not start.
   - apiGroups: [""]
     resources: [pods/exec]
     verbs: [get, create]
   - apiGroups: [""]
-    resources: [events, persistentvolumeclaims, pods/log, secrets]
+    resources: [events, persistentvolumeclaims, pods, pods/log, secrets, serviceaccounts]
     verbs: [get, list, watch]
   - apiGroups: [apps]
-    resources: [controllerrevisions, deployments]
+    resources: [deployments]
     verbs: [get, list]

@@ -27,18 +27,20 @@ rules:
   - apiGroups: [monitoring.coreos.com]
     resources: [prometheusrules, servicemonitors]
     verbs: [get, list, watch, create, patch, delete]
-  # The Jobs that roll workers and renew the REST token have Roles of their own. Kubernetes lets you grant
-  # only rights that you have, which is why you need to delete pods and to list revisions.
+  # The agent has a Role of its own. Kubernetes lets you grant only rights that you have, which is why you need to
+  # list revisions, to patch and delete pods, and to write events.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings, roles]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [apps]
     resources: [controllerrevisions]
     verbs: [list]
-  # `up` annotates slurmctld's pod, which makes the kubelet bring new files at once.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, patch, delete]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
   # To ask Slurm, and to say why a pod does not start.
   - apiGroups: [""]
     resources: [pods/exec]

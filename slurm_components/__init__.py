@@ -3,12 +3,8 @@
 The names in public.py are imported on first use, so that the command line starts without Pulumi.
 """
 
-import sys
 from importlib import import_module
 from pkgutil import iter_modules
-
-if "pulumi" in sys.modules:  # a program's resources may come before its first cluster
-    import_module(f"{__name__}.components.other_resources").watch()
 
 
 def __dir__() -> list[str]:

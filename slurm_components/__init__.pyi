@@ -281,13 +281,13 @@ class ClusterArgs(_ClusterArgs):
         wait: Literal["none", "controller", "workers", "job"] | None = ...,
         wait_timeout: int | None = ...,
         rehearse: bool | None = ...,
+        canary: bool | None = ...,
         external_members: ExternalMembers | _ExternalMembersDict | bool | None = ...,
         external_node_sets: Sequence[str] | str | None = ...,
         external_partitions: ExternalPartitions | _ExternalPartitionsDict | str | None = ...,
         adopt: bool | None = ...,
         discard_outside_lines: str | None = ...,
         force_removal: Sequence[str] | str | None = ...,
-        guard_destroy: bool | None = ...,
         keep_on_destroy: bool | None = ...,
         suppress: Sequence[str] | str | None = ...,
     ) -> None: ...
@@ -870,7 +870,7 @@ class QosArgs(_QosArgs):
     ) -> None: ...
 
 class ReservationArgs(_ReservationArgs):
-    """A reservation. `up` creates, edits and deletes it, and leaves those that were made by hand alone."""
+    """A reservation. The agent keeps it as declared, and leaves those that were made by hand alone."""
     def __init__(
         self,
         *,

@@ -16,7 +16,7 @@ from pathlib import Path
 import yaml
 
 from sandbox import cluster, toolchain
-from slurm_components.backends import plan, site_of
+from slurm_components.backends import plan, stack_of
 from slurm_components.stackfile.folder import read_folder
 from tests import benchmark_cluster
 from tests.support import ROOT, Project, control_plane, stack
@@ -92,7 +92,7 @@ def online(folder, size, runs):
         for project in projects:
             project.write(site(size))
         bare.kubectl("create", "namespace", bare.namespace)
-        objects = [item.manifest for item in plan(site_of(read_folder(bare.stack_folder).declared))]
+        objects = [item.manifest for item in plan(stack_of(read_folder(bare.stack_folder).declared))]
         for item in objects:
             if item["kind"] == "PersistentVolumeClaim":
                 item["metadata"]["annotations"] = {"pulumi.com/skipAwait": "true"}

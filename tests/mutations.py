@@ -12,10 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from slurm_components.backends import backend_of, check_folder, plan, site_of
-from slurm_components.deploy import rehearsal
-from slurm_components.deploy.snapshot import Survey, snapshot_of
+from slurm_components.backends import backend_of, check_folder, plan, stack_of
 from slurm_components.findings import errors
+from slurm_components.live.snapshot import LiveObjects, snapshot_of
+from slurm_components.rehearsal import judging
 from slurm_components.rules.snapshot import Run
 from slurm_components.slurmconf import files, rehearsal_files, slurm
 from tests import slurmctld
@@ -127,17 +127,17 @@ def mutated(seed):
 
 def rehearsed(site):
     """What `up` would say, of the trials that read files."""
-    snapshot, backend = snapshot_of(site, plan(site), Survey("slurm"), Run()), backend_of(site)
+    snapshot, backend = snapshot_of(site, plan(site), LiveObjects("slurm"), Run()), backend_of(site)
     found = []
     for trial in backend.trials(site, snapshot):
         given = trial.files
-        if rehearsal.reads_slurm_conf(trial):
+        if judging.reads_slurm_conf(trial):
             lines = backend.operators_lines(site, snapshot)
             given = rehearsal_files.isolated(
                 given, lines, bool(site.cluster.accounting), {"cpu-0": ["cpu"], "cpu-1": ["cpu"]}
             )
         found.append(
-            rehearsal.finding_of(site, snapshot, trial, slurmctld.rehearse(trial, given), given.get("slurm.conf", ""))
+            judging.finding_of(site, snapshot, trial, slurmctld.rehearse(trial, given), given.get("slurm.conf", ""))
         )
     return list(filter(None, found))
 
@@ -155,9 +155,11 @@ def judge(content):
         loaded = read(Path(folder), content)
     if loaded.findings:
         return Verdicts(False, "", loaded.findings, None)
-    site = site_of(loaded.declared)
+    site = stack_of(loaded.declared)
     nodes = "NodeName=cpu-[0-1] NodeAddr=127.0.0.1,127.0.0.1 State=FUTURE\n"
-    works, said = slurmctld.start(nodes + slurm.slurm_conf(site), files.config_files(site), then="sbatch --version")
+    works, said = slurmctld.start(
+        nodes + slurm.slurm_conf(site), files.config_files(site) | files.hook_files(site), then="sbatch --version"
+    )
     return Verdicts(works, said, errors(check_folder(loaded)), errors(rehearsed(site)))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sandbox import images
 from sandbox.cache import debian
-from slurm_components.deploy.trial_runs import TrialResult, given_files
+from slurm_components.rehearsal.trial_runs import TrialResult, given_files
 from slurm_components.slurmconf import profiles
 from tests.support import required
 

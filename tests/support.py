@@ -17,7 +17,7 @@ import yaml
 
 from sandbox import cluster, toolchain
 from sandbox.cache import MissingError
-from slurm_components.backends import check_folder, plan, site_of
+from slurm_components.backends import check_folder, plan, stack_of
 from slurm_components.stackfile.folder import read_folder
 
 ROOT = Path(__file__).parent.parent
@@ -44,7 +44,7 @@ def read(folder, content):
 
 
 def site(folder, content):
-    return site_of(read(folder, content).declared)
+    return stack_of(read(folder, content).declared)
 
 
 def findings(folder, content):
@@ -55,7 +55,7 @@ def rendered(folder, content):
     """Manifests by kind and name, of a stack that must have no error."""
     loaded = read(folder, content)
     assert [str(finding) for finding in check_folder(loaded) if finding.severity == "error"] == []
-    return {(item.kind, item.name): item.manifest for item in plan(site_of(loaded.declared))}
+    return {(item.kind, item.name): item.manifest for item in plan(stack_of(loaded.declared))}
 
 
 def required(function, *arguments):

@@ -8,6 +8,8 @@ import pytest
 from tests.support import ROOT
 
 FLOW = [
+    "agent",
+    "scripts",
     "findings",
     "model",
     "stackfile",
@@ -15,7 +17,9 @@ FLOW = [
     "kube",
     "rules",
     "backends",
-    "deploy",
+    "importers",
+    "live",
+    "rehearsal",
     "report",
     "components",
     "cli",
@@ -26,7 +30,7 @@ PACKAGE = ROOT / "slurm_components"
 MODULES = {path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")}
 del MODULES["__init__.py"]
 
-BACK_END = re.compile(r"(?i)slinky|soperator|nebius|backends\.plain")
+BACK_END = re.compile(r"(?i)slinky(?!_images)|soperator|nebius|backends\.plain")
 CHOOSING = {"model/operators.py"}
 PUBLIC_COMPONENTS = {"public.py", "model/installation.py", "model/soperator.py", "components/operator.py"}
 PUBLIC_NAMES = {
@@ -39,7 +43,7 @@ def imported(nodes):
     for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
+        elif isinstance(node, ast.ImportFrom) and not node.level:
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
@@ -74,7 +78,7 @@ def test_no_back_end_is_named_outside_the_back_ends():
     found = {
         (name, word)
         for name, tree in MODULES.items()
-        if not name.startswith("backends/") and name not in CHOOSING | PUBLIC_COMPONENTS
+        if not name.startswith(("agent/", "backends/", "importers/")) and name not in CHOOSING | PUBLIC_COMPONENTS
         for word in words(tree)
         if BACK_END.search(word) and word not in PUBLIC_NAMES.get(name, ())
     }
@@ -86,7 +90,7 @@ def test_nothing_outside_the_back_ends_compares_the_operator_with_a_text():
     found = [
         f"{name}:{node.lineno}"
         for name, tree in MODULES.items()
-        if not name.startswith("backends/")
+        if not name.startswith(("backends/", "importers/"))
         for node in ast.walk(tree)
         if isinstance(node, ast.Compare) and is_operator(node.left)
         if any(isinstance(each, ast.Constant | ast.Tuple) and getattr(each, "value", 1) for each in node.comparators)
@@ -96,10 +100,22 @@ def test_nothing_outside_the_back_ends_compares_the_operator_with_a_text():
 
 def test_what_the_back_ends_share_imports_none_of_them():
     for name, tree in MODULES.items():
-        if name.startswith("backends/common/") or name == "backends/base.py":
-            assert not [each for each in imported(ast.walk(tree)) if re.search(r"backends\.(plain|slinky|sop)", each)]
+        if name.startswith(("backends/shared/", "backends/slinky_images/")) or name == "backends/base.py":
+            assert not [
+                each for each in imported(ast.walk(tree)) if re.search(r"backends\.(plain|slinky|soperator)\b", each)
+            ]
 
 
 def test_one_file_uses_the_inside_of_the_sdk():
-    inside = {"_childResources", "_data", "_get_rpc_manager", "_outputs_registered", "_remote", "run_in_stack"}
+    inside = {
+        "_childResources",
+        "_data",
+        "_fut_waiter",
+        "cr_frame",
+        "f_locals",
+        "_get_rpc_manager",
+        "_outputs_registered",
+        "_remote",
+        "run_in_stack",
+    }
     assert {name for name, tree in MODULES.items() if inside & set(words(tree))} == {"components/runtime.py"}

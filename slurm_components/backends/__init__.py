@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from slurm_components import rules
 from slurm_components.backends.base import Backend
-from slurm_components.backends.common import cluster_objects, config_map_sizes, database, sharing, sssd, start_hooks
-from slurm_components.backends.common.objects import Object
 from slurm_components.backends.plain.backend import PLAIN
+from slurm_components.backends.shared import cluster_objects, config_map_sizes, database, sharing, sssd, start_hooks
+from slurm_components.backends.shared.objects import Object
 from slurm_components.backends.slinky.backend import SLINKY
 from slurm_components.backends.soperator.backend import SOPERATOR
 from slurm_components.findings import Finding, errors
 from slurm_components.model.plain_data import Json
-from slurm_components.model.site import SECTIONS, Declared, Site
+from slurm_components.model.stack import SECTIONS, Declared, Stack
 from slurm_components.model.teams import Team
 from slurm_components.rules.rule import Problems, Rule, error
 from slurm_components.rules.snapshot import Snapshot
@@ -23,10 +23,14 @@ BACKENDS: dict[str, Backend] = {"none": PLAIN, "slinky": SLINKY, "soperator": SO
 
 
 @error
-def files_too_large(site: Site) -> Problems:
+def files_too_large(stack: Stack) -> Problems:
     """A ConfigMap would hold more than 1 MiB, as that of the configuration files and job scripts, or of start hooks."""
-    team = [sharing.declaration(site, Team("own", "", site.node_sets, site.partitions))] if site.existing else []
-    return config_map_sizes.oversized(site, [*plan(site), *team])
+    team = (
+        [sharing.declaration(stack, Team("own", "", stack.node_sets, stack.partitions), stack)]
+        if stack.existing
+        else []
+    )
+    return config_map_sizes.oversized(stack, [*plan(stack), *team])
 
 
 SHARED_RULES = (*rules.COMMON_RULES, files_too_large)
@@ -46,16 +50,18 @@ def backend_of(declared: Declared) -> Backend:
     return BACKENDS[declared.cluster.operator]
 
 
-def site_of(declared: Declared) -> Site:
+def stack_of(declared: Declared) -> Stack:
     members: Json = {section: declared.members(section) for section in SECTIONS}
     backend = backend_of(declared)
-    site = Site(declared.name, declared.cluster, **members, existing=declared.existing, conventions=backend.conventions)
-    return backend.as_implied(site)
+    stack = Stack(
+        declared.name, declared.cluster, **members, existing=declared.existing, conventions=backend.conventions
+    )
+    return backend.as_implied(stack)
 
 
-def plan(site: Site) -> list[Object]:
+def plan(stack: Stack) -> list[Object]:
     """Every object of the cluster, in the order in which they are written."""
-    backend = backend_of(site)
+    backend = backend_of(stack)
     parts = (
         cluster_objects.objects,
         database.objects,
@@ -64,27 +70,27 @@ def plan(site: Site) -> list[Object]:
         sharing.objects,
         backend.objects,
     )
-    objects = (item for part in parts for item in part(site))
+    objects = (item for part in parts for item in part(stack))
     marked = (replace(item, takes_over=True) if item.is_of(backend.custom_kinds) else item for item in objects)
     return sorted(marked, key=lambda item: item.stage)
 
 
-def check(site: Site, whole: bool = False) -> list[Finding]:
+def check(stack: Stack, whole: bool = False) -> list[Finding]:
     """Every finding of the rules that need no cluster, less those that the stack suppresses.
 
-    For a team's stack some must wait until the site is `whole`, with the cluster that it joins.
+    For a team's stack some must wait until the stack is `whole`, with the cluster that it joins.
     """
-    chosen = (*rules.COMMON_RULES, *backend_of(site).rules)
-    if site.existing and not whole:
+    chosen = (*rules.COMMON_RULES, *backend_of(stack).rules)
+    if stack.existing and not whole:
         chosen = tuple(rule for rule in chosen if rule.name not in _NEED_THE_CLUSTER)
-    found = [*rules.malformed_names(site), *rules.unknown_suppressions(site, RULES), *rules.run(chosen, site)]
+    found = [*rules.malformed_names(stack), *rules.unknown_suppressions(stack, RULES), *rules.run(chosen, stack)]
     # Only a valid stack can be rendered. Others' members have been measured by their own stacks.
-    return found if errors(found) or whole else found + rules.run([files_too_large], site)
+    return found if errors(found) or whole else found + rules.run([files_too_large], stack)
 
 
-def check_live(site: Site, snapshot: Snapshot) -> list[Finding]:
+def check_live(stack: Stack, snapshot: Snapshot) -> list[Finding]:
     """The same for the rules that compare the stack with its Kubernetes cluster."""
-    return rules.run((*rules.COMMON_RULES, *backend_of(site).rules), site, snapshot)
+    return rules.run((*rules.COMMON_RULES, *backend_of(stack).rules), stack, snapshot)
 
 
 def check_folder(stack_folder: StackFolder) -> list[Finding]:
@@ -93,7 +99,7 @@ def check_folder(stack_folder: StackFolder) -> list[Finding]:
     # With a file unread, whatever it declares would be reported missing.
     if stack_folder.declared and stack_folder.declarations.complete:
         installed = stack_folder.installation.version if stack_folder.installation else None
-        ruled = check(site_of(stack_folder.declared)) + rules.operator_mismatch(
+        ruled = check(stack_of(stack_folder.declared)) + rules.operator_mismatch(
             stack_folder.declared.cluster, installed
         )
         # A member that lost a malformed field may deserve no warning once that is mended.

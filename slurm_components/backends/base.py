@@ -2,23 +2,21 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from slurm_components.backends.common.conditions import Condition, Progress
-from slurm_components.backends.common.effects import Effects
-from slurm_components.backends.common.fields import FieldPath
-from slurm_components.backends.common.objects import Object
-from slurm_components.backends.common.trials import Trial
-from slurm_components.backends.common.usage import Shell
+from slurm_components.backends.shared.conditions import Condition, Progress
+from slurm_components.backends.shared.effects import Effects
+from slurm_components.backends.shared.fields import FieldPath
+from slurm_components.backends.shared.hooks import Hook
+from slurm_components.backends.shared.objects import Object
+from slurm_components.backends.shared.trials import Trial
+from slurm_components.backends.shared.usage import Shell
 from slurm_components.kube.manifests import ByKind
 from slurm_components.model.plain_data import Json
-from slurm_components.model.site import Conventions, Site
+from slurm_components.model.stack import Conventions, Stack
 from slurm_components.rules.rule import Rule
 from slurm_components.rules.snapshot import Interruption, Snapshot
 from slurm_components.rules.views import ClusterView, PodView
-
-if TYPE_CHECKING:
-    from slurm_components.kube.client import Kube
 
 
 class Reads(NamedTuple):
@@ -26,8 +24,6 @@ class Reads(NamedTuple):
 
     essential: Sequence[str]
     """Kinds without which `up` cannot know what it would overwrite."""
-    optional: Sequence[str] = ()
-    """Kinds that the user need not be allowed to list."""
     api_versions: Sequence[str] = ()
     """Those of which a rule asks what they serve."""
 
@@ -41,31 +37,31 @@ class Backend:
     """Beside those that hold on every back end."""
     custom_kinds: Mapping[str, str]
     """The operator's, each with its API version."""
-    objects: Callable[[Site], Iterable[Object]]
-    reads: Callable[[Site], Reads]
-    read: Callable[[Site, ByKind], ClusterView]
+    objects: Callable[[Stack], Iterable[Object]]
+    reads: Callable[[Stack], Reads]
+    read: Callable[[Stack, ByKind], ClusterView]
     """Of live objects, or of planned ones."""
     read_pod: Callable[[Json], PodView | None]
     """None for a pod that this back end did not make."""
     conditions: Callable[[Progress], Iterable[Condition]]
-    """What `up` does and waits for after a stage."""
+    """What `up` waits for after a stage."""
     effects: Effects
-    shell: Callable[[Site], Shell | None]
+    shell: Callable[[Stack], Shell | None]
     """Where users work. None if that is outside Kubernetes."""
-    first_job: Callable[[Site], tuple[Shell | None, list[str]]]
+    first_job: Callable[[Stack], tuple[Shell | None, list[str]]]
     """A command that runs a job, and where to run it."""
     worker_containers: Callable[[Json], list[Json]] = lambda _: []
     """The parts of a NodeSet's object that describe slurmd's container and then its helpers, for `external_members`."""
-    trials: Callable[[Site, Snapshot], Iterable[Trial]] = lambda *_: ()
+    trials: Callable[[Stack, Snapshot], Iterable[Trial]] = lambda *_: ()
     """What a rehearsal tries, beside starting every image."""
-    operators_lines: Callable[[Site, Snapshot], Iterable[str]] = lambda *_: ()
+    operators_lines: Callable[[Stack, Snapshot], Iterable[str]] = lambda *_: ()
     """What an operator adds to the stack's lines of slurm.conf, as far as a rehearsal needs it."""
-    after_slurm_conf: Callable[["Kube", Snapshot], None] = lambda *_: None
-    """Runs right after the stack's lines of slurm.conf are written."""
-    as_implied: Callable[[Site], Site] = lambda site: site
+    hooks: Callable[[Progress], Iterable[Hook]] = lambda _: ()
+    """What must happen just before or after one of its objects is written."""
+    as_implied: Callable[[Stack], Stack] = lambda stack: stack
     """With what the stack leaves open chosen as its other fields demand."""
-    as_running: Callable[[Site, Snapshot], Site] = lambda site, _: site
+    as_running: Callable[[Stack, Snapshot], Stack] = lambda stack, _: stack
     """With what the stack leaves open chosen as the running cluster has it."""
-    interruptions: Callable[[Site, Snapshot], Iterable[Interruption]] = lambda *_: ()
+    interruptions: Callable[[Stack, Snapshot], Iterable[Interruption]] = lambda *_: ()
     """The workers that the change stops without draining them."""
     is_alone_in_namespace: bool = False

@@ -12,6 +12,7 @@ NOT_RULES = {
     "invalid-value": "A value of the wrong type or form.",
     "missing-key": "A required key is left out.",
     "rehearsal": "A new image or file failed in a throwaway pod. `rehearse: false` skips that trial.",
+    "retired-key": "A warning for a key that an earlier release had, and that no longer has an effect.",
     "unknown-key": "A key that has no meaning where it stands.",
     "unread-file": "A warning for declarations in a subfolder or in a `.json` file, which are not read.",
     "unreadable-file": "A file that is missing, too large, or neither YAML nor text.",

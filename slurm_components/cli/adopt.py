@@ -4,8 +4,9 @@ from argparse import Namespace
 from itertools import count
 from pathlib import Path
 
-from slurm_components.backends.adoption import SKIPPED, AdoptionError, Notes, from_additions, from_running_cluster
 from slurm_components.cli import CommandError, connection, new_file
+from slurm_components.importers.live_objects import SKIPPED, AdoptionError, from_additions, from_running_cluster
+from slurm_components.importers.notes import Notes
 from slurm_components.stackfile.declarations import stack_files
 
 
@@ -19,11 +20,11 @@ def _new_text(options: Namespace, present: list[Path], notes: Notes) -> str | No
         if not present:
             return from_running_cluster(connection.target(options), options.namespace, options.controller, notes)
         live = connection.inspect(options, keeps_lines=False)
-        if live.site.existing:
+        if live.stack.existing:
             raise CommandError(
                 "only the cluster's own stack can adopt. Declare a NodeSet with 'adopt: true' instead.", 2
             )
-        return from_additions(live.site, live.snapshot, live.found.objects, present, notes)
+        return from_additions(live.stack, live.snapshot, live.found.objects, present, notes)
     except AdoptionError as error:
         raise CommandError(str(error)) from None
 

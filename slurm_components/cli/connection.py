@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from slurm_components.backends import plan, site_of
-from slurm_components.backends.common import sharing
+from slurm_components.backends import plan, stack_of
+from slurm_components.backends.shared import sharing
 from slurm_components.cli import CommandError
-from slurm_components.deploy.inspection import Inspection, inspect_joined, inspect_own
 from slurm_components.kube.errors import UnavailableError
 from slurm_components.kube.target import Target
+from slurm_components.live.inspection import Inspection, inspect_joined, inspect_own
 from slurm_components.model.plain_data import Json
 from slurm_components.model.text import UnreadableError, read_text
 from slurm_components.rules.snapshot import Run
@@ -73,9 +73,9 @@ def inspect(options: Namespace, path: Path | None = None, keeps_lines: bool = Tr
     stack_folder = read_folder(path or folder(options))
     if stack_folder.declared is None or stack_folder.findings:
         raise CommandError("\n".join(["the stack cannot be read:", *map(str, stack_folder.findings)]))
-    site, run = site_of(stack_folder.declared), Run(short_name(options))
-    namespace = str(site.cluster.namespace)
-    if site.existing:
-        return inspect_joined(target(options), namespace, site, run, None)
-    published = str(sharing.published(site)) if keeps_lines and site.conventions.is_configless else None
-    return inspect_own(target(options), namespace, site, plan(site), run, published)
+    stack, run = stack_of(stack_folder.declared), Run(short_name(options))
+    namespace = str(stack.cluster.namespace)
+    if stack.existing:
+        return inspect_joined(target(options), namespace, stack, run, None)
+    published = str(sharing.published(stack)) if keeps_lines and stack.conventions.is_configless else None
+    return inspect_own(target(options), namespace, stack, plan(stack), run, published)

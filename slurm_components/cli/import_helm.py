@@ -2,9 +2,10 @@
 
 from argparse import Namespace
 
-from slurm_components.backends.adoption import Notes, from_helm_values
 from slurm_components.cli import CommandError, new_file
 from slurm_components.findings import errors
+from slurm_components.importers.helm import from_helm_values
+from slurm_components.importers.notes import Notes
 from slurm_components.model.text import UnreadableError, read_text
 from slurm_components.stackfile.declarations import stack_files
 

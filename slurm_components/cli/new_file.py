@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from slurm_components.backends import check_folder
-from slurm_components.backends.adoption import Notes
 from slurm_components.cli import CommandError
 from slurm_components.findings import errors
+from slurm_components.importers.notes import Notes
 from slurm_components.stackfile.folder import read_folder
 
 

@@ -6,8 +6,8 @@ from slurm_components import rules
 from slurm_components.backends import check_folder
 from slurm_components.cli import connection
 from slurm_components.cli.colour import in_colour
-from slurm_components.deploy import rehearsal
 from slurm_components.findings import errors, printable
+from slurm_components.rehearsal import judging
 from slurm_components.stackfile.folder import read_folder
 
 
@@ -18,9 +18,7 @@ def run(options: Namespace) -> int:
         return 1
     with connection.reachable():
         live = connection.inspect(options)
-    result = rehearsal.rehearse(
-        live, list(rehearsal.distinct(live.site, rehearsal.planned(live)).values()), is_up=False
-    )
+    result = judging.rehearse(live, list(judging.distinct(live.stack, judging.planned(live)).values()), is_up=False)
     lines = [*(f"passed: {subject}" for subject in result.passed), *(f"warning: {text}" for text in result.skipped)]
     print(
         *map(printable, lines),

@@ -8,8 +8,8 @@ from argparse import Namespace
 from dataclasses import asdict
 from typing import Any
 
-from slurm_components.backends.common.effects import Effect
-from slurm_components.backends.common.trials import ASKING_VARIABLE
+from slurm_components.backends.shared.effects import Effect
+from slurm_components.backends.shared.trials import ASKING_VARIABLE
 from slurm_components.cli import CommandError
 from slurm_components.findings import printable
 from slurm_components.model.plain_data import Json

@@ -12,7 +12,7 @@ from slurm_components.model.documentation import field_docs
 from slurm_components.model.installation import INSTALLATIONS
 from slurm_components.model.operators import OPERATORS
 from slurm_components.model.plain_data import Json
-from slurm_components.model.site import SECTIONS
+from slurm_components.model.stack import SECTIONS
 from slurm_components.model.teams import ExistingClusterArgs
 from slurm_components.stackfile.declarations import ADDED_TO_CLUSTER
 

@@ -6,10 +6,10 @@ from argparse import Namespace
 from termcolor import colored
 
 from slurm_components.cli import connection
-from slurm_components.deploy.discovery import inspect_live
-from slurm_components.deploy.status import status
 from slurm_components.findings import printable
 from slurm_components.kube.target import Target
+from slurm_components.live.discovery import inspect_live
+from slurm_components.live.status import status
 from slurm_components.model.plain_data import Json
 
 

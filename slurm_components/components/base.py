@@ -1,16 +1,14 @@
 """What a cluster and its members have in common as Pulumi components."""
 
 import sys
-from collections.abc import Iterable
 from contextvars import ContextVar
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pulumi
 
 from slurm_components.components import runtime
-from slurm_components.components.promises import Promise, Waitable
+from slurm_components.components.promises import Promise
 from slurm_components.findings import Finding, errors, quoted
 from slurm_components.model.plain_data import Json
 
@@ -64,14 +62,10 @@ class Component(pulumi.ComponentResource):
         self._error: BaseException | None = None
         self._given = opts
 
-    def _blockers(self, key: str) -> Iterable[Waitable]:
-        """What must be done before the output `key` gets its value."""
-        raise NotImplementedError
-
     def _output(self, key: str) -> pulumi.Output[Any]:
         """Made when it is asked for, since most members' outputs never are."""
         if key not in self._promises:
-            self._promises[key] = Promise(self, partial(self._blockers, key))
+            self._promises[key] = Promise()
             self._settle()
         return pulumi.Output.from_input(self._promises[key])
 

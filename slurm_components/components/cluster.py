@@ -1,7 +1,7 @@
 """The Cluster component."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypedDict, cast
 
 import pulumi
@@ -11,12 +11,11 @@ from slurm_components import rules
 from slurm_components.components import other_resources, runtime
 from slurm_components.components.base import Component, caller, require_instance
 from slurm_components.components.operator import Operator
-from slurm_components.components.promises import Waitable
 from slurm_components.components.sealing import Sealing
 from slurm_components.findings import KeyPath
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.plain_data import Json
-from slurm_components.model.site import SECTIONS
+from slurm_components.model.stack import SECTIONS
 from slurm_components.model.teams import ExistingClusterArgs
 
 if TYPE_CHECKING:
@@ -138,9 +137,6 @@ class Cluster(Component):
         The program's end does this for you. Call it only to await one of the cluster's outputs before then.
         """
         self._sealing.seal()
-
-    def _blockers(self, key: str) -> Iterable[Waitable]:
-        return self._sealing.writing() if key == "namespace" else self._sealing.all_work()
 
     def _components(self) -> dict[KeyPath, Component]:
         components: dict[KeyPath, Component] = {("cluster",): self}

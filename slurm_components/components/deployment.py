@@ -4,7 +4,7 @@ import asyncio
 import os
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -13,28 +13,31 @@ from typing import Any
 import pulumi
 
 from slurm_components import backends, rules
-from slurm_components.backends.common import sharing, usage
-from slurm_components.backends.common.objects import Object, Stage
-from slurm_components.backends.common.trials import ASKING_VARIABLE
-from slurm_components.components import external_members, pulumi_command, rehearsing, resource_hooks, resources, runtime
+from slurm_components.backends.shared import agent, sharing, usage
+from slurm_components.backends.shared.conditions import Condition, Progress
+from slurm_components.backends.shared.objects import Object, Stage
+from slurm_components.backends.shared.trials import ASKING_VARIABLE
+from slurm_components.components import external_members, rehearsing, resources, runtime
 from slurm_components.components.base import Component, report
 from slurm_components.components.earlier_state import UnreadableStateError
+from slurm_components.components.hooks import ledger_entries
+from slurm_components.components.hooks.binding import BoundHook, binding, deleting_predecessor
+from slurm_components.components.hooks.member_upgrades import Upgrades
+from slurm_components.components.hooks.removal_drains import RemovalDrains
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
 from slurm_components.components.untracked_objects import UntrackedObjects, provider_id
 from slurm_components.components.waiting import wait_for
-from slurm_components.deploy import outputs, rehearsal, revoking, survey, waits
-from slurm_components.deploy.inspection import Inspection, inspect_joined, inspect_own
-from slurm_components.deploy.member_writes import MemberWrites
-from slurm_components.deploy.ownership import Ownership
-from slurm_components.deploy.reloads import Reloads
-from slurm_components.deploy.removal_drains import RemovalDrains
 from slurm_components.findings import KeyPath
 from slurm_components.kube.client import CLUSTER_SCOPED, Kube
 from slurm_components.kube.errors import UnavailableError
 from slurm_components.kube.target import Target
-from slurm_components.model.site import Site
-from slurm_components.rules.live import removals
-from slurm_components.rules.snapshot import Run
+from slurm_components.live import ledger, outputs, waits
+from slurm_components.live.inspection import Inspection, inspect_joined, inspect_own
+from slurm_components.model.inputs import holds_output
+from slurm_components.model.stack import Stack
+from slurm_components.rehearsal import judging
+from slurm_components.rules.live import drift
+from slurm_components.rules.snapshot import ForeignObject, Run
 
 _CLUSTER = ("cluster",)
 _OUTPUT_WAIT = 60
@@ -46,8 +49,8 @@ def _tell_of_denials(live: Inspection) -> None:
     denied = live.found.skipped
     outside = sorted(each for each in denied if each in CLUSTER_SCOPED or each.startswith("CRD "))
     # A team is not expected to have these rights.
-    if left_out := sorted(denied) if live.site.existing else outside:
-        log = pulumi.log.info if live.site.existing else pulumi.log.warn
+    if left_out := sorted(denied) if live.stack.existing else outside:
+        log = pulumi.log.info if live.stack.existing else pulumi.log.warn
         log(f"Left out checks of {', '.join(left_out)}: access is denied.")
     if skipped := sorted(denied.keys() - left_out):
         pulumi.log.warn(f"Skipped checks of {', '.join(skipped)}: access is denied ({denied[skipped[0]]}).")
@@ -56,47 +59,49 @@ def _tell_of_denials(live: Inspection) -> None:
 class Deployment:
     def __init__(
         self,
-        site: Site,
+        stack: Stack,
         components: Mapping[KeyPath, Component],
         locate: rules.Locate,
         team_id: pulumi.Output[str] | None,
     ) -> None:
         """`team_id` is for a stack that joins an existing cluster, whose objects depend on what it finds there."""
-        self.site, self.components, self.locate = site, components, locate
+        self.stack, self.components, self.locate = stack, components, locate
         self.cluster = components[_CLUSTER]
         self.team_id = team_id
-        self.objects = [] if site.existing else backends.plan(site)
+        self.objects = [] if stack.existing else backends.plan(stack)
         # Here, so that a secret that is not set stops the run before anything is written.
         self.secrets = {item.role: resources.secret_data(item.secret) for item in self.objects if item.secret}
         self.live: Inspection | None = None
         """None where the cluster cannot be read, or is not involved."""
-        self.ownership: Ownership | None = None
-        self.member_writes: MemberWrites | None = None
         self.waits_for_objects = False
         """Whether the cluster's outputs come after all of its objects. Not so if the provider only writes files."""
+        self.has_target = asyncio.Event()
+        """Set once the provider and the namespace are known, after which no Output can hold the inspection up."""
+        self.is_rehearsing = False
         self.waking: asyncio.Task[None] | None = None
         self.context: str | None = None
-        self.operation = pulumi_command.current()
+        self.stack_name = f"{pulumi.get_project()}/{pulumi.get_stack()}"
+        self.mark = ledger.mark(self.stack_name, stack.name)
         self.drains: RemovalDrains | None = None
-        self.reloads: Reloads | None = None
+        self.upgrades: Upgrades | None = None
+        self.hooks: list[BoundHook] = []
         self.untracked_objects = UntrackedObjects(self.cluster)
 
     @property
     def _is_writing(self) -> bool:
-        return self.operation == "up" and not pulumi.runtime.is_dry_run()
+        return not pulumi.runtime.is_dry_run()
 
     async def _read_cluster(self, target: Target, namespace: str, run: Run) -> Inspection:
-        site = self.site
+        stack = self.stack
         if self.team_id is not None:
-            return await asyncio.to_thread(inspect_joined, target, namespace, site, run, await resolved(self.team_id))
+            return await asyncio.to_thread(inspect_joined, target, namespace, stack, run, await resolved(self.team_id))
         try:
-            published = await resolved(sharing.published(site)) if site.conventions.is_configless else None
+            published = await resolved(sharing.published(stack)) if stack.conventions.is_configless else None
         except NotKnownYetError:
-            if site.cluster.external_members:
+            if stack.cluster.external_members:
                 raise
             published = None
-        live = await asyncio.to_thread(inspect_own, target, namespace, site, self.objects, run, published)
-        return await asyncio.to_thread(revoking.with_revoked, live) if self.operation == "up" else live
+        return await asyncio.to_thread(inspect_own, target, namespace, stack, self.objects, run, published)
 
     async def inspect(self, run: Run) -> None:
         """Compare the stack with the live cluster. During `up`, a cluster that cannot be read is an error."""
@@ -106,7 +111,8 @@ class Deployment:
             if not target:
                 return
             self.context = target.context
-            namespace = await resolved(self.site.cluster.namespace)
+            namespace = await resolved(self.stack.cluster.namespace)
+            self.has_target.set()
             self.waking = asyncio.ensure_future(resources.wake_provider(self.cluster))
             self.live = await self._read_cluster(target, namespace, run)
         except NotKnownYetError:
@@ -118,23 +124,37 @@ class Deployment:
             return
         except UnavailableError as error:
             # Without the others' members, a preview would show them as gone.
-            is_needed = self.operation == "up" or (self.operation == "destroy" and not self.site.existing)
-            if is_needed and (not run.is_preview or self.site.cluster.external_members):
+            if not run.is_preview or self.stack.cluster.external_members:
                 raise pulumi.RunError(f"Nothing was changed, since the cluster cannot be read: {error}") from None
             pulumi.log.warn(f"Skipped all checks against the live cluster: {error}")
             return
         live = self.live
         self.untracked_objects.use(live.kube)
-        if self.operation == "up" and not self.site.existing and not live.snapshot.ledger.stack:
+        if not self.stack.existing and not live.snapshot.ledger.stack:
             run = replace(run, earlier_namespaces=await self._earlier_namespaces())
-            self.live = live = replace(live, snapshot=replace(live.snapshot, run=run))
-        if self.operation == "destroy" and not self.site.existing:  # a team's workers stay until their jobs end
-            snapshot = await asyncio.to_thread(survey.with_jobs, live.kube, live.site, live.snapshot)
-            report(rules.located(removals.destroyed(live.site, snapshot), self.locate))
-        self._go_on_with(live)
+        # A name that is an Output may wait for this very cluster, so that is checked just before its object is written.
+        plain = [item for item in live.objects if not holds_output(item.name) and not self._has_other_home(item)]
+        foreign = [*live.snapshot.foreign_objects, *await self._foreign_among(live, plain)]
+        self.live = replace(live, snapshot=replace(live.snapshot, run=run, foreign_objects=foreign))
+        self._go_on_with(self.live)
+
+    def _has_other_home(self, item: Object) -> bool:
+        """Whether its namespace is an Output, and not the cluster's."""
+        home = item.manifest["metadata"].get("namespace")
+        return item.is_extra and holds_output(home) and home is not self.stack.cluster.namespace
+
+    async def _foreign_among(self, live: Inspection, objects: list[Object]) -> list[ForeignObject]:
+        objects = [item for item in objects if item.kind != "Namespace"]
+        listed = await asyncio.gather(*(self.untracked_objects.live_object(item.manifest) for item in objects))
+        return [
+            ForeignObject(item.owner, item.kind, found.item["metadata"]["name"])
+            for item, found in zip(objects, listed, strict=True)
+            if found and not ledger.is_ours(found.item, item, self.mark, live.snapshot.ledger, self.stack_name)
+            if not await self.untracked_objects.is_the_librarys(item.kind, found)
+        ]
 
     async def _earlier_namespaces(self) -> dict[str, str]:
-        if "cluster-removed" in self.site.cluster.suppress:
+        if "cluster-removed" in self.stack.cluster.suppress:
             return {}
         try:
             return (await self.untracked_objects.state).namespaces
@@ -146,19 +166,34 @@ class Deployment:
 
     def _go_on_with(self, live: Inspection) -> None:
         """Go on with what the live cluster adds to the stack, unless a rule objects."""
-        known = backends.check(self.site) if self.site.existing else []
-        self.site, self.objects = live.site, live.objects
-        self.ownership = Ownership(live.kube, live.site, live.found, live.snapshot)
-        self.member_writes = MemberWrites(live, live.cluster) if live.cluster else None
-        if self.operation != "up":
-            return
-        self.drains = RemovalDrains(live)
+        known = backends.check(self.stack) if self.stack.existing else []
+        self.stack, self.objects = live.stack, [self._in_order_of_upgrade(live, item) for item in live.objects]
+        self.drains, self.upgrades = RemovalDrains(live), Upgrades(live) if live.cluster else None
         _tell_of_denials(live)
         report(rules.located([each for each in live.findings() if each not in known], self.locate))
+        if self._is_writing:
+            of_back_end = backends.backend_of(live.stack).hooks(self._progress(live, Stage.NAMESPACE))
+            of_members = self.upgrades.hooks() if self.upgrades else ()
+            hooks = (*of_members, *self.drains.hooks(), *of_back_end, *ledger_entries.hooks(live))
+            self.hooks = [BoundHook(hook, live.stack, self.cluster) for hook in hooks]
+
+    @staticmethod
+    def _in_order_of_upgrade(live: Inspection, item: Object) -> Object:
+        """Slurm's commands talk to a newer slurmctld, but not to an older one. So a running agent follows it."""
+        old, new = (each.controller and each.controller.image for each in (live.snapshot.live, live.snapshot.planned))
+        is_agent = (item.role, item.kind) == (agent.ROLE, "Deployment")
+        has_run = live.found.get("ConfigMap", live.stack.names.of("declared"))
+        return replace(item, stage=Stage.SLURMRESTD) if is_agent and has_run and old != new else item
+
+    def _progress(self, live: Inspection, stage: Stage) -> Progress:
+        written = [item for item in self.objects if item.stage <= stage]
+        return Progress(
+            live.kube, live.stack, live.snapshot, stage, written, self.upgrades.changed if self.upgrades else ()
+        )
 
     def _is_importable(self, item: Object) -> bool:
         """Pulumi refuses to import what it would then replace, as it would most kinds over their defaults."""
-        is_operators = item.is_of(backends.backend_of(self.site).custom_kinds)
+        is_operators = item.is_of(backends.backend_of(self.stack).custom_kinds)
         return item.import_if_present or item.is_extra or is_operators or item.kind in _IMPORTED
 
     def _existing(self, item: Object) -> str | None:
@@ -175,9 +210,9 @@ class Deployment:
 
     async def _untracked_path(self, item: Object) -> str | None:
         """The path of a live object that the state lacks. To be quick, a later preview asks only of the likely ones."""
-        if not self.live or self.operation != "up" or self._existing(item):
+        if not self.live or self._existing(item):
             return None
-        is_first = not self.site.existing and not self.live.snapshot.ledger.stack
+        is_first = not self.stack.existing and not self.live.snapshot.ledger.stack
         if self._is_writing or is_first or item.is_extra or item.kind == "PriorityClass":
             return await self.untracked_objects.path_of(item.manifest, is_shared=item.kind == "Namespace")
         return None
@@ -186,23 +221,24 @@ class Deployment:
         owner = self.components[item.owner]
         name = "/".join(filter(None, (owner.pulumi_resource_name, item.role)))
         options = owner._child_options(after, main=item.is_main)
-        options.hooks = resource_hooks.hooks(self.ownership, name, item) if self.ownership else None
+        own_hooks = list(ledger_entries.releasing(self.live, item)) if self.live else []
         if untracked and self.live and not self._is_importable(item):
-            options.hooks, untracked = resource_hooks.making_room(self.live.kube, name, item.kind, untracked), None
-        elif self.live and self._is_writing and item.kind == "Job" and not item.is_extra:
+            own_hooks, untracked = [deleting_predecessor(self.live.kube, item.kind, untracked)], None
+        elif self.live and item.kind == "Job" and not item.is_extra:
             # A Job that is replaced may linger: state of the first format has it deleted in the foreground.
-            path = self.live.kube.path("Job", item.name)
-            options.hooks = resource_hooks.making_room(self.live.kube, name, item.kind, path)
+            own_hooks = [deleting_predecessor(self.live.kube, item.kind, self.live.kube.path("Job", item.name))]
+        bound = [BoundHook(hook, self.stack, self.cluster) for hook in own_hooks if self._is_writing]
+        options.hooks = binding([*(each for each in self.hooks if each.hook.concerns(item)), *bound])
         existing = self._existing(item) or (untracked and provider_id(untracked))
-        resource = resources.register(name, item, self.secrets.get(item.role), options, existing)
+        resource = resources.register(name, item, self.secrets.get(item.role), options, existing, self.mark)
         if not item.role:
             owner._resolve(object=resource, object_name=item.name)
         return resource
 
     async def _read(self, read: Callable[[Kube], str | None], what: str) -> str | None:
         """A value that the cluster supplies soon after its object is written."""
-        patient = self.site.cluster.wait != "none" and self._is_writing
-        deadline = time.monotonic() + patient * min(_OUTPUT_WAIT, self.site.cluster.wait_timeout)
+        patient = self.stack.cluster.wait != "none" and self._is_writing
+        deadline = time.monotonic() + patient * min(_OUTPUT_WAIT, self.stack.cluster.wait_timeout)
         while self.live:
             with suppress(UnavailableError):
                 if value := await asyncio.to_thread(read, self.live.kube):
@@ -215,56 +251,60 @@ class Deployment:
         return None
 
     async def _publish(self, last: pulumi.Resource | None) -> None:
-        site, backend = self.site, backends.backend_of(self.site)
+        stack, backend = self.stack, backends.backend_of(self.stack)
         addresses = {}
-        for name, args in site.login_sets.items():
-            read = partial(outputs.service_address, name=site.names.login_set(name, args))
+        for name, args in stack.login_sets.items():
+            read = partial(outputs.service_address, name=stack.names.login_set(name, args))
             addresses[name] = await self._read(read, f"address for login set {name!r}")
             # On some back ends it has no object of its own.
             self.components["login_sets", name]._resolve(
-                address=addresses[name], object=last, object_name=site.names.login_set(name, args)
+                address=addresses[name], object=last, object_name=stack.names.login_set(name, args)
             )
         token: Any = None
-        if site.cluster.rest_api.token:
+        if stack.cluster.rest_api.token:
             token = pulumi.Output.secret(
-                await self._read(partial(outputs.token, name=usage.token_secret(site)), "REST token")
+                await self._read(partial(outputs.token, name=usage.token_secret(stack)), "REST token")
             )
         self.cluster._resolve(
-            partitions=list(site.partitions),
-            endpoints=usage.endpoints(site),
+            partitions=list(stack.partitions),
+            endpoints=usage.endpoints(stack),
             logins=addresses,
-            log_in=usage.log_in(site, self.context, backend.shell(site), addresses),
-            first_job=usage.to_paste(site, self.context, *backend.first_job(site)),
-            state_claim=usage.state_claim(site),
+            log_in=usage.log_in(stack, self.context, backend.shell(stack), addresses),
+            first_job=usage.to_paste(stack, self.context, *backend.first_job(stack)),
+            state_claim=usage.state_claim(stack),
             rest_token=token,
         )
 
-    async def _await_stage(self, live: Inspection, stage: Stage) -> None:
-        if stage == Stage.MEMBERS and self.ownership and not self.site.existing:
-            await asyncio.to_thread(self.ownership.after_members)
-        for condition in waits.conditions(live, stage, self.member_writes, self.drains, self.reloads):
-            await wait_for(condition, self.site.cluster.wait_timeout, self.cluster)
+    async def _await(self, conditions: Iterable[Condition]) -> None:
+        for condition in waits.included(self.stack, conditions):
+            await wait_for(condition, self.stack.cluster.wait_timeout, self.cluster)
 
-    async def _rehearse(self, live: Inspection) -> set[str]:
-        """Returns the fingerprints of all that the stack deploys."""
-        trials, deployed = await rehearsing.trials_of(live, self.components.values()) or {}, live.note(rehearsal.NOTE)
+    async def _rehearse(self, live: Inspection) -> tuple[set[str], bool]:
+        """Returns the fingerprints of all that the stack deploys, and whether Slurm's files change."""
+        trials, deployed = await rehearsing.trials_of(live, self.components.values()) or {}, live.note(judging.NOTE)
         new = [trial for key, trial in trials.items() if key not in deployed]
-        self.reloads = Reloads() if any(map(rehearsal.reads_slurm_conf, new)) else None
-        if new and (self.site.cluster.rehearse or not self._is_writing):
+        if new and (self.stack.cluster.rehearse or not self._is_writing):
+            self.is_rehearsing = True
             await rehearsing.rehearse(live, new, self.cluster, self.locate)
-        return set(trials)
+            self.is_rehearsing = False
+        return set(trials), any(map(judging.reads_slurm_conf, new))
 
-    async def write(self, after: list[pulumi.Resource], once_namespace_exists: Callable[[], Awaitable[None]]) -> None:
+    def _start_times(self, live: Inspection) -> dict[str, int]:
+        """When each worker last read its files."""
+        with suppress(UnavailableError):
+            if live.snapshot.pods_of("slurmd") and self.stack.cluster.wait != "none":
+                return {node.name: node.started for node in self._progress(live, Stage.NAMESPACE).slurm.nodes()}
+        return {}
+
+    async def write(self, after: list[pulumi.Resource]) -> None:
         self.cluster._stop_if_aborted()
         if self.drains and self._is_writing:
-            await asyncio.to_thread(self.drains.reopen)
+            await asyncio.to_thread(self.drains.reopen, is_written=False)
         try:
-            after = await self._write_namespace(after)
-            await once_namespace_exists()
-            await self._write_other_stages(after)
+            await self._write_other_stages(await self._write_namespace(after))
         except Exception:
             if self.drains and self.drains.has_closed:
-                await asyncio.to_thread(self.drains.reopen)
+                await asyncio.to_thread(self.drains.reopen, is_written=False)
             raise
 
     def _is_held_back(self, item: Object) -> bool:
@@ -281,6 +321,9 @@ class Deployment:
         objects = [
             item for item in self.objects if stage == (Stage.MEMBERS if self._is_held_back(item) else item.stage)
         ]
+        if self.live and (late := [item for item in objects if holds_output(item.name) or self._has_other_home(item)]):
+            snapshot = replace(self.live.snapshot, foreign_objects=await self._foreign_among(self.live, late))
+            report(rules.located(rules.run([drift.not_adopted], self.stack, snapshot), self.locate))
         untracked = await asyncio.gather(*map(self._untracked_path, objects))
         self.cluster._stop_if_aborted()
         held_back: dict[KeyPath, list[pulumi.Resource]] = defaultdict(list)
@@ -304,32 +347,49 @@ class Deployment:
             await self.cluster.urn.future()  # what it depends on may create the namespace
         after = await self._write_stage(Stage.NAMESPACE, after)
         # The name, as a value that makes whatever uses it wait for the namespace.
-        name_and_urns = pulumi.Output.all(self.site.cluster.namespace, *(resource.urn for resource in after))
+        name_and_urns = pulumi.Output.all(self.stack.cluster.namespace, *(resource.urn for resource in after))
         self.cluster._resolve(namespace=name_and_urns.apply(lambda values: values[0]))
         return after
 
     async def _write_other_stages(self, after: list[pulumi.Resource]) -> None:
         """A stage depends on the one before it, and during `up` also waits until that one runs."""
         self.cluster._stop_if_aborted()
-        is_asked_to_rehearse = self.operation == "up" and bool(os.environ.get(ASKING_VARIABLE))
-        rehearsed = set[str]()
-        if self.live and (self._is_writing or is_asked_to_rehearse):
-            rehearsed = await self._rehearse(self.live)
-        for stage in Stage:
-            if stage != Stage.NAMESPACE:
-                after = await self._write_stage(stage, after)
-            if self.live and self._is_writing:
-                await self._await_stage(self.live, stage)
+        live, rehearsed, start_times = self.live, set[str](), {}
+        if live and (self._is_writing or os.environ.get(ASKING_VARIABLE)):
+            rehearsed, has_new_files = await self._rehearse(live)
+            start_times = await asyncio.to_thread(self._start_times, live) if has_new_files else {}
+        for stage in list(Stage)[1:]:
+            after = await self._write_stage(stage, after)
+            if stage == Stage.MEMBERS:
+                await self._register_outside_members()
+            if live and self._is_writing:
+                await self._await(waits.after_stage(live, self._progress(live, stage)))
+            if live and self._is_writing and stage == Stage.MEMBERS:
+                await self._await([waits.reloads(self._progress(live, stage), start_times)] if start_times else [])
+                if self.drains and self.drains.has_closed:
+                    await asyncio.to_thread(self.drains.reopen, is_written=True)
         self.cluster._stop_if_aborted()
-        if self.live and self._is_writing and rehearsed != self.live.note(rehearsal.NOTE):
-            await asyncio.to_thread(self.live.write_note, rehearsal.NOTE, rehearsed)
-        if self.live and self.site.cluster.external_members and not self.site.existing:
-            external_members.register(self.cluster, self.live.snapshot.sharing.members)
+        if live and self._is_writing:
+            await self._await(
+                [Condition("the ledger to be written", partial(self._remember, live, rehearsed), wait="none")]
+            )
         for resource in after if self.waits_for_objects else ():
             await resource.urn.future()
         last = after[-1] if after else None  # a team's stack has no object where it cannot read the cluster
         await self._publish(last)
         self._resolve_rest(last)
+
+    async def _register_outside_members(self) -> None:
+        if self.upgrades and self.stack.cluster.external_members and not self.stack.existing:
+            for resource in list(external_members.register(self.cluster, self.upgrades)):
+                if self._is_writing:
+                    await resource.urn.future()
+
+    def _remember(self, live: Inspection, rehearsed: set[str]) -> None:
+        if rehearsed != live.note(judging.NOTE):
+            ledger_entries.write_note(live, judging.NOTE, rehearsed)
+        if self.upgrades:
+            self.upgrades.remember()
 
     def _resolve_rest(self, last: pulumi.Resource | None) -> None:
         for component in self.components.values():

@@ -26,6 +26,7 @@ class EarlierState:
     """Of each cluster, by its name."""
     objects: set[tuple[str, str]]
     """The kind and the provider's id of each Kubernetes object and Helm release."""
+    objects_of_clusters: set[tuple[str, str]]
 
 
 def _identity(resource: Json) -> tuple[str, str]:
@@ -67,4 +68,5 @@ async def read() -> EarlierState:
     return EarlierState(
         {name: home for name, each in controllers if (home := dig(each, "outputs", "metadata", "namespace"))},
         set(map(_identity, resources.values())),
+        {_identity(each) for urn, each in resources.items() if re.search(r"slurm:index:\w*Cluster\$", urn)},
     )

@@ -1,6 +1,5 @@
 """The components that join a cluster."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
 
 import pulumi
@@ -8,12 +7,11 @@ import pulumi
 from slurm_components.backends import BACKENDS
 from slurm_components.components.base import Component, caller, require_instance
 from slurm_components.components.cluster import Cluster
-from slurm_components.components.promises import Waitable
 from slurm_components.components.target import provider_of, providers_named_in
 from slurm_components.model.base import Model
 from slurm_components.model.partition import Reference
 from slurm_components.model.plain_data import Json
-from slurm_components.model.site import SECTIONS
+from slurm_components.model.stack import SECTIONS
 from slurm_components.slurmconf import partitions
 
 if TYPE_CHECKING:
@@ -56,9 +54,6 @@ class Member(Component, Generic[Args]):
         super().__init__(section.title, f"{cluster.name}/{name}", self._shown(cluster), _under(cluster, opts))
         cluster._members[self._section][name] = self
         self._joined(cluster)
-
-    def _blockers(self, key: str) -> Iterable[Waitable]:
-        return self._cluster._sealing.writing()
 
     def _shown(self, cluster: Cluster) -> Json:
         """What a preview shows of a member that has no object of its own."""
@@ -121,7 +116,7 @@ class Partition(Member["slurm.PartitionArgs"]):
 
 
 class Qos(Member["slurm.QosArgs"]):
-    """A quality of service in slurmdbd. Removing the component leaves the record."""
+    """A quality of service in slurmdbd. Removing the component deletes it, once it has no job."""
 
     _section = "qos"
 
@@ -130,7 +125,7 @@ class Qos(Member["slurm.QosArgs"]):
 
 
 class Account(Member["slurm.AccountArgs"]):
-    """An account and its users in slurmdbd. Removing the component leaves the records."""
+    """An account and its users in slurmdbd. Removing the component deletes them, once they have no job."""
 
     _section = "accounts"
 

@@ -20,6 +20,7 @@ _INERT_KINDS = """
 """.split()  # noqa: SIM905
 
 _programs: WeakKeyDictionary[pulumi.Resource, set[tuple[str, str]]] = WeakKeyDictionary()
+_constructed: WeakKeyDictionary[pulumi.Resource, list[pulumi.Resource]] = WeakKeyDictionary()
 
 
 def _field(value: Any, name: str) -> Any:
@@ -41,17 +42,19 @@ def _supply(resource: pulumi.Resource, token: str, props: Any = None) -> set[tup
 
 
 def watch() -> None:
-    """From now on. The package calls this as it is imported, and each cluster again for an inline program."""
+    """From the first cluster on. Of the resources before it, only the kinds can be told."""
     root = pulumi.runtime.get_root_resource()
     if root is None or root in _programs:
         return
     supplies = _programs[root] = set()
+    resources = _constructed[root] = []
     # The search for earlier resources is slow, and there can be none unless a provider's package is loaded.
     if any(name.startswith(("pulumi_", "pulumiverse_", "pulumi.dynamic")) for name in sys.modules.copy()):
         for each in runtime.all_resources():
             supplies |= _supply(each, getattr(each, "pulumi_resource_type", "pulumi"))
 
     def note(args: pulumi.ResourceTransformationArgs) -> None:
+        resources.append(args.resource)
         is_ours = getattr(args.opts.parent, "pulumi_resource_type", "").startswith("slurm:")
         # The library's own children are of the SDK's bare classes.
         if not (is_ours and type(args.resource) in (pulumi.CustomResource, pulumi.ComponentResource)):
@@ -64,3 +67,9 @@ def supplies() -> frozenset[tuple[str, str]]:
     """Kinds and names. An empty one stands for any."""
     root = pulumi.runtime.get_root_resource()
     return frozenset(_programs.get(root, ()) if root else ())
+
+
+def constructed() -> list[pulumi.Resource]:
+    """Since the first cluster. No earlier resource can wait for one."""
+    root = pulumi.runtime.get_root_resource()
+    return _constructed.get(root, []) if root else []

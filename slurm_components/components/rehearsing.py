@@ -2,33 +2,34 @@
 
 import asyncio
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import replace
 
 import pulumi
 
 from slurm_components import rules
-from slurm_components.backends.common.trials import Trial
-from slurm_components.components import promises
-from slurm_components.components.base import report
+from slurm_components.backends.shared.trials import Trial
+from slurm_components.components.base import Component, report
 from slurm_components.components.target import NotKnownYetError, resolved
-from slurm_components.deploy import rehearsal
-from slurm_components.deploy.inspection import Inspection
+from slurm_components.live.inspection import Inspection
 from slurm_components.model.inputs import holds_output
+from slurm_components.rehearsal import judging
+
+_SHORT_WAIT = 10
 
 
-async def trials_of(live: Inspection, components: Collection[pulumi.Resource]) -> dict[str, Trial] | None:
+async def trials_of(live: Inspection, components: Collection[Component]) -> dict[str, Trial] | None:
     """None if an Output among their pods is not to be had, as when it waits for the cluster itself."""
-    trials = rehearsal.planned(live)
+    trials = judging.planned(live)
     if holds_output(pods := [trial.pod for trial in trials]):
         resolving = asyncio.ensure_future(resolved(pods))
-        with suppress(TimeoutError):
-            await asyncio.wait_for(promises.finishes_by_itself(resolving, components), live.site.cluster.wait_timeout)
+        # If the program uses a member's object, the Output may be waiting for that, and so for the rehearsal.
+        may_wait_for_us = any("object" in each._promises for each in components)
+        await asyncio.wait([resolving], timeout=_SHORT_WAIT if may_wait_for_us else live.stack.cluster.wait_timeout)
         if not resolving.done() or isinstance(resolving.exception(), NotKnownYetError):
             pulumi.log.warn("Skipped the rehearsal: an Output among the pods' images or mounts is not known yet.")
             return None
         trials = [replace(trial, pod=pod) for trial, pod in zip(trials, resolving.result(), strict=True)]
-    return rehearsal.distinct(live.site, trials)
+    return judging.distinct(live.stack, trials)
 
 
 async def rehearse(live: Inspection, trials: list[Trial], cluster: pulumi.Resource, locate: rules.Locate) -> None:
@@ -36,7 +37,7 @@ async def rehearse(live: Inspection, trials: list[Trial], cluster: pulumi.Resour
     is_up = not pulumi.runtime.is_dry_run()
     await cluster.urn.future()  # what it depends on may be a pull secret
     pulumi.log.info("rehearsing the new images and files", cluster, ephemeral=True)
-    result = await asyncio.to_thread(rehearsal.rehearse, live, trials, is_up)
+    result = await asyncio.to_thread(judging.rehearse, live, trials, is_up)
     for sentence in result.skipped:
         pulumi.log.warn(sentence)
     try:

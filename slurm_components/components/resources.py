@@ -9,9 +9,9 @@ from typing import Any
 
 import pulumi
 
-from slurm_components.backends.common.labels import TEAM_LABEL
-from slurm_components.backends.common.objects import Generated, Object, SecretValue
-from slurm_components.kube.manifests import PREFIX, dig
+from slurm_components.agent.protocol import PREFIX, TEAM_LABEL
+from slurm_components.backends.shared.objects import Generated, Object, SecretValue
+from slurm_components.kube.manifests import dig
 from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.secrets import Secret
 from slurm_components.slurmconf import passwords
@@ -70,9 +70,12 @@ def register(
     data: pulumi.Output[Json] | None,
     inherited: pulumi.ResourceOptions,
     existing: str | None,
+    mark: dict[str, str],
 ) -> pulumi.CustomResource:
     """Returns what later objects should depend on. `existing` is the id of a live object to take over."""
     body, ignore = dict(item.manifest), list(item.ignore)
+    if item.kind != "Namespace":  # several stacks may share one
+        body = _annotated(body, mark)
     if item.owner == ("cluster",):
         body = passwords.hidden(body, pulumi.Output.secret)
     # The provider deletes and recreates a ConfigMap whose data changes, but updates a patch in place.
@@ -90,6 +93,8 @@ def register(
         # A conflict with Helm or a portal would fail the preview with no way out. Rules report what they changed.
         body = _annotated(body, {"pulumi.com/patchForce": "true"})
     is_teams = item.is_main and TEAM_LABEL in body["metadata"].get("labels", ())
+    if item.role == "agent" and item.kind == "Deployment":  # its pod must have its rights until it has ended
+        body = _annotated(body, {"pulumi.com/waitFor": "jsonpath={.metadata.name}", "pulumi.com/patchForce": "true"})
     if is_teams or item.kind == "Job" or (item.takes_over and item.kind in _WORKLOADS):
         # Otherwise the name stays taken until the pods are gone: days for workers, and too long for a Job's successor.
         body = _annotated(body, {"pulumi.com/skipAwait": "true", "pulumi.com/deletionPropagationPolicy": "background"})
@@ -104,7 +109,10 @@ def register(
         import_=existing,
     )
     token = _token(body["apiVersion"], item.kind)
-    resource = pulumi.CustomResource(token, name, body, shared.merge(own))
+    options = shared.merge(own)
+    if patch:  # the hooks are about its data
+        options.hooks = None
+    resource = pulumi.CustomResource(token, name, body, options)
     if not patch:
         return resource
     body = _annotated(

@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import sys
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from importlib.metadata import version
 from traceback import walk_stack
 from typing import Any
@@ -126,45 +126,6 @@ def count_as_request(work: Coroutine[Any, Any, None]) -> None:
 def has_failed() -> bool:
     """Whether a request to the engine has failed, after which the SDK ends the program."""
     return settings._get_rpc_manager().unhandled_exception is not None
-
-
-def future_of(output: pulumi.Output[Any]) -> "asyncio.Future[Any] | None":
-    return vars(output).get("_data")
-
-
-def _frames(task: "asyncio.Task[Any]") -> Iterator[Any]:
-    coroutine: Any = task.get_coro()
-    while frame := getattr(coroutine, "cr_frame", None):
-        yield frame
-        coroutine = coroutine.cr_await
-
-
-def program_wait() -> "asyncio.Future[Any] | None":
-    """What the user's code is held up by: the blocking call that runs the event loop, or else the program's task."""
-    for frame, _ in walk_stack(sys._getframe()):
-        if frame.f_code.co_name == "_sync_await":
-            return frame.f_locals.get("fut")
-    tasks = asyncio.all_tasks()
-    return next((task for task in tasks if any(f.f_code.co_name == "run_in_stack" for f in _frames(task))), None)
-
-
-def _variable_of_tasks(variable: str, *functions: str) -> "dict[asyncio.Future[Any], Any]":
-    outermost = ((task, next(_frames(task), None)) for task in asyncio.all_tasks())
-    return {
-        task: frame.f_locals[variable]
-        for task, frame in outermost
-        if frame and frame.f_code.co_name in functions and variable in frame.f_locals
-    }
-
-
-def pending_registrations() -> "dict[asyncio.Future[Any], pulumi.Resource]":
-    """Each task that is registering a resource, with that resource."""
-    return _variable_of_tasks("res", "do_register", "do_read")
-
-
-def pending_invokes() -> "dict[asyncio.Future[Any], asyncio.Future[Any]]":
-    """Each task of an invoke that returns an Output, with the future of that Output."""
-    return _variable_of_tasks("resolve_data", "do_invoke_output")
 
 
 def all_resources() -> list[pulumi.Resource]:

@@ -2,27 +2,26 @@
 
 import asyncio
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import pulumi
 
 from slurm_components import backends, rules
-from slurm_components.components import other_resources, promises, runtime
+from slurm_components.components import other_resources, runtime, standstill
 from slurm_components.components.base import report
 from slurm_components.components.deployment import Deployment
-from slurm_components.components.promises import Waitable, WaitGraph
 from slurm_components.components.target import provider_of
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.inputs import as_given, outputs_in
 from slurm_components.model.operators import OPERATORS
-from slurm_components.model.site import Declared, Site
+from slurm_components.model.stack import Declared, Stack
 from slurm_components.rules.snapshot import Run
 
 if TYPE_CHECKING:
     from slurm_components.components.cluster import Cluster
 
+_TARGET_SECONDS = 3
 # The clusters of one program pass or fail their checks together.
 _programs: WeakKeyDictionary[pulumi.Resource, list["Sealing"]] = WeakKeyDictionary()
 
@@ -42,7 +41,7 @@ class Sealing:
         self.args = self._with_plain_namespace(cluster.args)
         runtime.at_program_end(self._end)
         if program is not None:
-            self._refuse_an_early_await()
+            self._early_watch = asyncio.ensure_future(self._watch_for_an_early_await())
 
     def _with_plain_namespace(self, args: ClusterArgs) -> ClusterArgs:
         """`namespace=first.namespace` is resolved here, so that this cluster is checked before the first is written."""
@@ -51,18 +50,19 @@ class Sealing:
                 return args.model_copy(update={"namespace": other.args.namespace})
         return args
 
-    def _refuse_an_early_await(self) -> None:
-        if self.is_sealed:
-            return
-        wait = runtime.program_wait()
-        if wait and WaitGraph().waits_for_a_promise(wait, self.cluster._components().values()):
-            message = (
-                f"{self.cluster._place}: the program awaits an output of this cluster, which is written only after "
-                "the program's end. Call cluster.seal() before you await it, or use apply."
-            )
-            self.abort(pulumi.RunError(message))
+    def _stand_still(self, message: str) -> None:
+        error = pulumi.RunError(f"{self.cluster._place}: {message} If it is only slow, raise wait_timeout.")
+        if standstill.is_certain():
+            self.abort(error)
         else:
-            asyncio.get_event_loop().call_later(promises.POLL_SECONDS, self._refuse_an_early_await)
+            pulumi.log.warn(str(error))
+
+    async def _watch_for_an_early_await(self) -> None:
+        if await standstill.watch(lambda: self.is_sealed, lambda: True, self.args.wait_timeout / 10) is not None:
+            self._stand_still(
+                "the program stands still before its end, as when it awaits an output of this cluster, which is "
+                "written only afterwards. Call cluster.seal() before you await it, or use apply."
+            )
 
     def _end(self, crash: BaseException | None) -> None:
         if crash is not None:
@@ -74,16 +74,16 @@ class Sealing:
         except Exception:  # every promise has failed with this error, which is how the engine learns of it
             return
 
-    def _checked_site(self) -> Site:
+    def _checked_stack(self) -> Stack:
         cluster = self.cluster
         members = {
             section: {name: member.args for name, member in group.items()}
             for section, group in cluster._members.items()
         }
-        site = backends.site_of(Declared(cluster.name, self.args, **members, existing=cluster._existing))
+        stack = backends.stack_of(Declared(cluster.name, self.args, **members, existing=cluster._existing))
         mismatch = rules.operator_mismatch(self.args, cluster._operator.version if cluster._operator else None)
-        report(rules.located(backends.check(site) + mismatch, cluster._locate))
-        return site
+        report(rules.located(backends.check(stack) + mismatch, cluster._locate))
+        return stack
 
     def _namespace_creator(self) -> "Sealing | None":
         """An earlier cluster of this program that creates the same namespace."""
@@ -115,10 +115,10 @@ class Sealing:
         self.is_sealed = True
         cluster = self.cluster
         try:
-            site = self._checked_site()
+            stack = self._checked_stack()
             if creator := self._namespace_creator():
-                site = replace(site, cluster=self.args.model_copy(update={"create_namespace": False}))
-            deployment = Deployment(site, cluster._components(), cluster._locate, cluster._team_id)
+                stack = replace(stack, cluster=self.args.model_copy(update={"create_namespace": False}))
+            deployment = Deployment(stack, cluster._components(), cluster._locate, cluster._team_id)
         except Exception as error:
             self.abort(error)
             raise
@@ -127,58 +127,60 @@ class Sealing:
         self._writing = asyncio.ensure_future(self._write(deployment, self._inspection, creator))
         runtime.count_as_request(self._watch_for_circles(self._writing))
 
-    async def _write(self, deployment: Deployment, inspection: Waitable, creator: "Sealing | None") -> None:
+    async def _write(self, deployment: Deployment, inspection: "asyncio.Task[None]", creator: "Sealing | None") -> None:
         try:
             await inspection
-            components = {component for each in self._all for component in each.cluster._components().values()}
             for other in self._all:
-                # One that needs a cluster's outputs can only be inspected afterwards.
-                if other._inspection and await promises.finishes_by_itself(other._inspection, components):
-                    await other._inspection
-            self._abort_at_a_circle()
+                await other._pass_inspection()
             if creator:
                 creator.seal()
             after = list(await creator.cluster.namespace.resources()) if creator else []
-            await deployment.write(after, self._abort_at_a_circle_behind_the_namespace)
+            await deployment.write(after)
         except Exception as error:
             self._reject(error)
 
-    def writing(self) -> list[Waitable]:
-        return [self._writing] if self._writing else []
+    async def _pass_inspection(self) -> None:
+        """Unless its provider or its namespace is slow to come. Those may be waiting for another cluster."""
+        if self._inspection and self._deployment:
+            has_target = asyncio.ensure_future(self._deployment.has_target.wait())
+            await asyncio.wait([self._inspection, has_target], timeout=_TARGET_SECONDS, return_when="FIRST_COMPLETED")
+            has_target.cancel()
+            if self._deployment.has_target.is_set() or self._inspection.done():
+                await self._inspection
 
-    @cached_property
-    def _inputs(self) -> list[Waitable]:
-        """The Outputs among the arguments, and the URNs of the components that will have objects."""
+    def _is_asking_kubernetes(self) -> bool:
+        if not self._deployment or not self._inspection:
+            return False
+        is_inspecting = self._deployment.has_target.is_set() and not self._inspection.done()
+        return is_inspecting or self._deployment.is_rehearsing
+
+    async def _watch_for_circles(self, writing: "asyncio.Task[None]") -> None:
+        """The SDK waits for this, and so for the whole cluster."""
         sections = (self.cluster._members[section].values() for section in ("node_sets", "login_sets"))
         members = [member for section in sections for member in section]
-        outputs = [*outputs_in([self.args, *(member.args for member in members)]), *(member.urn for member in members)]
-        return list(filter(None, map(runtime.future_of, outputs)))
+        outputs = [*outputs_in([self.args, *(member.args for member in members)])]
+        outputs += [member.urn for member in members if member._given.depends_on]
+        inputs, has_begun = list(map(standstill.has_arrived, outputs)), standstill.has_arrived(self.cluster.urn)
 
-    def all_work(self) -> list[Waitable]:
-        """All that the cluster is sure to wait for, also what its deployment has not come to yet."""
-        waits_for_objects = self._deployment and self._deployment.waits_for_objects
-        return [*self.writing(), *self._inputs] if waits_for_objects else self.writing()
+        def is_over() -> bool:
+            return writing.done() or bool(self.cluster._error) or runtime.has_failed()
 
-    def _abort_at_a_circle(self) -> None:
-        graph = WaitGraph()
-        for each in self._all:
-            if circle := graph.circle_from(work for work in each.all_work() if not work.done()):
-                self.abort(promises.circle_error(each.cluster._place, circle))
-                return
+        def is_held_up() -> bool:
+            lacks_input = has_begun.done() and not all(each.done() for each in inputs)
+            return lacks_input and not any(each._is_asking_kubernetes() for each in self._all)
 
-    async def _abort_at_a_circle_behind_the_namespace(self) -> None:
-        """A resource that uses `cluster.namespace` waits for its other inputs only after the namespace exists."""
-        if inputs := [work for work in self.all_work() if work is not self._writing and not work.done()]:
-            await self.cluster.namespace.future()
-            _, still_pending = await asyncio.wait(inputs, timeout=promises.POLL_SECONDS / 2)
-            if still_pending:
-                self._abort_at_a_circle()
-
-    async def _watch_for_circles(self, writing: Waitable) -> None:
-        while not (writing.done() or self.cluster._error or runtime.has_failed()):
-            await asyncio.wait([writing], timeout=2 * promises.POLL_SECONDS)
-            if not writing.done():
-                self._abort_at_a_circle()
+        watching = asyncio.ensure_future(standstill.watch(is_over, is_held_up, self.args.wait_timeout / 10))
+        await asyncio.wait([watching, writing], return_when="FIRST_COMPLETED")
+        if watching.done() and (waiting := watching.result()) is not None:
+            self._stand_still(
+                "the cluster waits for an Output among its arguments, and nothing moves. These may wait for each "
+                f"other in a circle: {', '.join([standstill.title(self.cluster), *waiting])}. A cluster is ready "
+                "only after all of its members, so what a member uses cannot wait for the cluster. Remove that "
+                "depends_on or Output. To put a resource into the cluster's namespace, use cluster.namespace."
+            )
+        watching.cancel()
+        while not is_over():
+            await asyncio.wait([writing], timeout=1)
 
     def _reject(self, error: BaseException) -> None:
         for component in self.cluster._components().values():

@@ -14,8 +14,10 @@ import pulumi
 from slurm_components.components import earlier_state
 from slurm_components.components.earlier_state import EarlierState, UnreadableStateError
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
-from slurm_components.kube.client import Kube
+from slurm_components.kube import field_managers
+from slurm_components.kube.client import Kube, Listed
 from slurm_components.kube.errors import UnavailableError
+from slurm_components.model.inputs import holds_output
 from slurm_components.model.plain_data import Json
 
 
@@ -29,7 +31,7 @@ class UntrackedObjects:
 
     def __init__(self, component: pulumi.Resource) -> None:
         self._component = component
-        self._listings: dict[tuple[str, str, str], asyncio.Future[dict[str, str]]] = {}
+        self._listings: dict[tuple[str, str, str], asyncio.Future[dict[str, Listed]]] = {}
 
     @cached_property
     def state(self) -> asyncio.Future[EarlierState]:
@@ -55,19 +57,37 @@ class UntrackedObjects:
         path = await self.path_of(manifest, is_shared)
         return path and provider_id(path)
 
-    async def path_of(self, manifest: Json, is_shared: bool = False) -> str | None:
-        """None unless the object is live and not in the state. With `is_shared`, another resource may have it."""
+    async def _place(self, manifest: Json) -> list[str]:
+        metadata = manifest["metadata"]
+        where = [manifest["apiVersion"], manifest["kind"], metadata.get("namespace") or "default", metadata.get("name")]
+        return list(await resolved(where) if holds_output(where) else where)
+
+    async def live_object(self, manifest: Json) -> Listed | None:
         # If it cannot be told, the provider will say what is wrong.
-        with suppress(NotKnownYetError, UnavailableError, UnreadableStateError):
-            metadata = manifest["metadata"]
-            where = [manifest["apiVersion"], manifest["kind"], metadata.get("namespace") or "default"]
-            version, kind, namespace, name = await resolved([*where, metadata.get("name")])
-            if not (kube := await self._kube) or (not is_shared and await self._is_known(kind, namespace, name)):
+        with suppress(NotKnownYetError, UnavailableError):
+            version, kind, namespace, name = await self._place(manifest)
+            if not (kube := await self._kube):
                 return None
             if (key := (version, kind, namespace)) not in self._listings:
-                self._listings[key] = asyncio.ensure_future(asyncio.to_thread(kube.paths, *key))
+                self._listings[key] = asyncio.ensure_future(asyncio.to_thread(kube.listing, *key))
             return (await self._listings[key]).get(name)
         return None
+
+    async def path_of(self, manifest: Json, is_shared: bool = False) -> str | None:
+        """None unless the object is live and not in the state. With `is_shared`, another resource may have it."""
+        with suppress(UnreadableStateError):
+            if (live := await self.live_object(manifest)) and (
+                is_shared or not await self._is_known(*(await self._place(manifest))[1:])
+            ):
+                return live.path
+        return None
+
+    async def is_the_librarys(self, kind: str, live: Listed) -> bool:
+        """Whether the state has it as a part of a cluster."""
+        try:
+            return (kind, provider_id(live.path)) in (await self.state).objects_of_clusters
+        except UnreadableStateError:
+            return field_managers.is_pulumis(live.item)
 
     async def id_of_release(self, namespace: Any, name: Any) -> str | None:
         with suppress(NotKnownYetError, UnavailableError, UnreadableStateError):

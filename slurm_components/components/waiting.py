@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pulumi
 
-from slurm_components.backends.common.conditions import Condition, RefusedError
+from slurm_components.backends.shared.conditions import Condition, RefusedError
 from slurm_components.components.base import Component
 from slurm_components.findings import printable
 from slurm_components.kube.errors import DeniedError, UnavailableError
@@ -31,6 +31,8 @@ async def wait_for(condition: Condition, timeout: int, cluster: Component) -> No
         except UnavailableError as error:
             pending = str(error)
         if pending is None:
+            for remark in condition.remarks():
+                pulumi.log.warn(printable(remark), cluster)
             return
         pending, waited = printable(pending), time.monotonic() - start
         if waited > timeout:

@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+from slurm_components.agent.protocol import PREFIX
 from slurm_components.kube.errors import UnavailableError
-from slurm_components.kube.manifests import PREFIX, compact, dig
+from slurm_components.kube.manifests import compact, dig
 from slurm_components.kube.target import Target
 from slurm_components.model.plain_data import Json
 
@@ -21,6 +22,12 @@ CLUSTER_SCOPED = ("Namespace", "Node", "PersistentVolume", "PriorityClass", "Sto
 _ONLY_METADATA = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
 
 
+class Listed(NamedTuple):
+    path: str
+    item: Json
+    """With only its metadata."""
+
+
 class Kube:
     def __init__(self, target: Target, namespace: str, custom_kinds: Mapping[str, str] | None = None) -> None:
         """`custom_kinds` gives the API version of each kind that is not built in."""
@@ -28,6 +35,7 @@ class Kube:
         self._paths = {kind: path for path, kinds in _GROUPS.items() for kind in kinds.split()}
         self._paths |= {kind: f"apis/{version}" for kind, version in (custom_kinds or {}).items()}
         self._connection = target.connection
+        self._served: dict[str, list[Json]] = {}
 
     def read(self, path: str, method: str = "GET", **options: Any) -> Json | None:
         """None if there is no such thing."""
@@ -58,6 +66,17 @@ class Kube:
         return list(
             (self.read(self.path(kind), params={"labelSelector": selector}, headers=accept) or {}).get("items") or []
         )
+
+    def get_to_follow(self, kind: str, name: str) -> tuple[Json | None, str]:
+        """The object, and the moment from which `versions` can go on."""
+        found = self.read(self.path(kind), params={"fieldSelector": f"metadata.name={name}"}) or {}
+        return next(iter(found.get("items") or []), None), dig(found, "metadata", "resourceVersion") or ""
+
+    def versions(self, kind: str, name: str, since: str) -> list[Json]:
+        """Each that the object has had since then, oldest first. This takes a second."""
+        query = {"fieldSelector": f"metadata.name={name}", "watch": 1, "resourceVersion": since, "timeoutSeconds": 1}
+        events = self._connection.request("GET", self.path(kind), query) or b""
+        return [json.loads(line)["object"] for line in events.splitlines()]
 
     def patch(self, kind: str, name: str, changes: Json) -> None:
         headers = {"Content-Type": "application/merge-patch+json"}
@@ -92,15 +111,16 @@ class Kube:
             raise UnavailableError(f"cannot run {command[0]} in pod {pod}: {status.get('message', 'no answer')}")
         return int(codes[0]) if codes else 0, output
 
-    def paths(self, api_version: str, kind: str, namespace: str) -> dict[str, str]:
-        """The path of each object of any kind, by name."""
+    def listing(self, api_version: str, kind: str, namespace: str) -> dict[str, Listed]:
+        """The objects of any kind, by name."""
         group = f"{'apis' if '/' in api_version else 'api'}/{api_version}"
-        served = (self.read(group) or {}).get("resources", [])
-        for each in (each for each in served if each["kind"] == kind and "/" not in each["name"]):
+        if group not in self._served:
+            self._served[group] = (self.read(group) or {}).get("resources", [])
+        for each in (each for each in self._served[group] if each["kind"] == kind and "/" not in each["name"]):
             path = "/".join([group, *["namespaces", namespace] * each["namespaced"], each["name"]])
             items = dig(self.read(path, headers=_ONLY_METADATA), "items") or []
-            staying = (item["metadata"] for item in items if "deletionTimestamp" not in item["metadata"])
-            return {metadata["name"]: f"{path}/{metadata['name']}" for metadata in staying}
+            staying = (item for item in items if "deletionTimestamp" not in item["metadata"])
+            return {item["metadata"]["name"]: Listed(f"{path}/{item['metadata']['name']}", item) for item in staying}
         return {}
 
     def has_release(self, namespace: str, name: str) -> bool:

@@ -1,7 +1,7 @@
 """Says why pods are not running, from their state, their events and their last log lines."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -89,8 +89,8 @@ def warnings(kube: "Kube", name: str) -> list[str]:
     return []
 
 
-def _explain(kube: "Kube", labels: Mapping[str, str], owners: set[str]) -> Iterator[str]:
-    pods = kube.find("Pod", labels)
+def _explain(kube: "Kube", find_pods: Callable[[], list[Json]], owners: set[str]) -> Iterator[str]:
+    pods = find_pods()
     stuck = ([pod for pod in pods if not is_ready(pod)] or pods)[:_PODS_SHOWN]
     if not pods:
         yield "There is no pod. Is the operator running, if there is one? On a bare control plane, set 'wait: none'."
@@ -117,12 +117,21 @@ def _explain(kube: "Kube", labels: Mapping[str, str], owners: set[str]) -> Itera
     yield from list(lines.values())[-8:]
 
 
-def explain(kube: "Kube", labels: Mapping[str, str], *owners: str) -> str:
-    """Several lines on the pods with these labels, and on the objects that should create them."""
+def _shown(explanation: Iterator[str]) -> list[str]:
     lines = []
     try:
-        for line in _explain(kube, labels, set(owners)):
+        for line in explanation:
             lines.append(line)
     except UnavailableError as error:
         lines.append(str(error))
-    return "\n".join(f"  {printable(line)[:400]}" for line in lines)
+    return [f"  {printable(line)[:400]}" for line in lines]
+
+
+def describe(kube: "Kube", pod: Json) -> list[str]:
+    """Several lines on one pod."""
+    return _shown(_explain(kube, lambda: [pod], set()))
+
+
+def explain(kube: "Kube", labels: Mapping[str, str], *owners: str) -> str:
+    """Several lines on the pods with these labels, and on the objects that should create them."""
+    return "\n".join(_shown(_explain(kube, lambda: kube.find("Pod", labels), set(owners))))

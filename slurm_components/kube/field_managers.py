@@ -1,6 +1,6 @@
 """Who has written which fields of a live object."""
 
-from slurm_components.kube.manifests import PREFIX
+from slurm_components.agent.protocol import PREFIX
 from slurm_components.model.plain_data import Json
 
 _PULUMI = "pulumi-kubernetes"

@@ -1,18 +1,14 @@
 """Reading, building and comparing objects as plain data."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from typing import Any
 
+from slurm_components.agent import protocol
 from slurm_components.model.inputs import Input, derive, holds_output, known
 from slurm_components.model.plain_data import Json
 
 ByKind = Mapping[str, Mapping[str, Json]]
 """Objects by kind, then by name."""
-
-PREFIX = "slurm-components"
-"""Of the library's labels and annotations."""
 
 
 def dig(value: Any, *keys: str) -> Any:
@@ -42,7 +38,7 @@ def merge_patch(old: Json, new: Json) -> Json:
 
 
 def checksum(value: Any) -> "Input[str]":
-    return derive(lambda plain: hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:16], value)
+    return derive(protocol.checksum, value)
 
 
 def is_applied(planned: Any, live: Any) -> bool:

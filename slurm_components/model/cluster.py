@@ -181,6 +181,8 @@ class ClusterArgs(Model):
     """Seconds for each thing that `up` waits for."""
     rehearse: bool = True
     """Before `up` writes new images or files, it starts them in throwaway pods, and stops if they fail."""
+    canary: bool = True
+    """Changed workers and hooks must pass a job of root's before users' jobs meet them. Not on Soperator."""
     external_members: Switch[ExternalMembers] = None
     """`true` lets teams' own stacks and portals add members, and has `up` keep and upgrade those."""
     external_node_sets: CommaList[Word] = []
@@ -193,8 +195,6 @@ class ClusterArgs(Model):
     """Overwrite the lines that someone else put on the live Controller. The refusal gives the value."""
     force_removal: CommaList[UnixName] = []
     """NodeSets, partitions, QOS, accounts, users and clusters that may go although they have jobs."""
-    guard_destroy: bool = False
-    """Have Pulumi refuse a `destroy` without `--run-program`. Only one with it can ask Slurm about jobs."""
     keep_on_destroy: bool = True
     """Keep generated keys, and every claim and volume, also of `extra_objects`. False takes an `up` first."""
     suppress: CommaList[str] = []

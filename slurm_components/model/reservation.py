@@ -16,7 +16,7 @@ Flag = Annotated[
 
 
 class ReservationArgs(Model):
-    """A reservation. `up` creates, edits and deletes it, and leaves those that were made by hand alone."""
+    """A reservation. The agent keeps it as declared, and leaves those that were made by hand alone."""
 
     start: Moment
     """Such as `2030-01-31T02:00:00Z`. With `repeat`, that of the first time."""

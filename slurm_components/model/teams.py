@@ -1,6 +1,6 @@
 """A team's own stack, which adds members to a cluster that another stack owns."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from slurm_components.model.base import Model
@@ -49,3 +49,5 @@ class Team:
     stack: str
     node_sets: Mapping[str, NodeSetArgs]
     partitions: Mapping[str, PartitionArgs]
+    newer_node_sets: Collection[str] = ()
+    """Those with fields that this release does not know. It must not write their objects anew."""

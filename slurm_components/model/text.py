@@ -1,6 +1,6 @@
 """Text as people save it, given inline or as a file."""
 
-import codecs
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
@@ -10,14 +10,6 @@ from pydantic import BeforeValidator, ValidationInfo
 from slurm_components.model.base import AlsoAccepts, expected, invalid
 
 MAX_FILE_BYTES = 8 * 2**20
-
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 class UnreadableError(Exception):
@@ -30,15 +22,6 @@ class FileReference(str):
     """A path, which remembers the folder of the stack file that names it."""
 
     folder: Path
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if b"\0" in data[:2]:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
 
 
 def read_text(path: Path) -> str:
@@ -55,7 +38,7 @@ def read_text(path: Path) -> str:
 
 def decode(data: bytes, path: object) -> str:
     try:
-        text = data.decode(_encoding(data))
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         problem = f"{path} is neither UTF-8 nor UTF-16 (byte {error.object[error.start]:#04x})"
         raise UnreadableError(problem, "Save it as UTF-8.", data.count(b"\n", 0, error.start) + 1) from None

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from slurm_components.backends.common.effects import Effect
+from slurm_components.backends.shared.effects import Effect
 from slurm_components.report import external_members, impact
 from slurm_components.report.items import Item
 from slurm_components.report.layout import Layout, layouts

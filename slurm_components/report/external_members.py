@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from slurm_components.backends.common.effects import NOTHING, Workers
+from slurm_components.backends.shared.effects import NOTHING, Workers
 from slurm_components.report import settings
 from slurm_components.report.items import Change, Item
 from slurm_components.report.preview import OutsideStep

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
-from slurm_components.backends.common.effects import (
+from slurm_components.backends.shared.effects import (
     EVERY_JOB,
     NOTHING,
     RECONFIGURE,
@@ -136,7 +136,7 @@ def _other(step: PreviewStep) -> list[Change]:
 def _items(step: PreviewStep) -> list[Item]:
     if step.kind == "ConfigMap" and not step.installs:  # its patch tells the story
         return []
-    if step.purpose == "published":  # it repeats what the other objects say
+    if step.purpose in ("published", "guard"):  # it repeats what the other objects say
         return []
     if step.title == "Controller" or step.purpose == "team":
         return list(_slurm_conf(step))

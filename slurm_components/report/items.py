@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from slurm_components.backends.common.effects import Effect
+from slurm_components.backends.shared.effects import Effect
 
 
 @dataclass(frozen=True)

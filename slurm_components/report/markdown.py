@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from slurm_components.backends.common.effects import Effect
+from slurm_components.backends.shared.effects import Effect
 from slurm_components.findings import printable
 from slurm_components.report import Report
 from slurm_components.report.items import Change, Item

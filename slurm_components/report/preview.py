@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from slurm_components.backends import BACKENDS
-from slurm_components.backends.common.effects import Effects, ObjectChange
-from slurm_components.backends.common.sharing import PARTITION_LINES
+from slurm_components.backends.shared.effects import Effects, ObjectChange
+from slurm_components.backends.shared.sharing import PARTITION_LINES
 from slurm_components.kube.manifests import dig
 from slurm_components.model.operators import DEFAULT_OPERATOR
 from slurm_components.model.plain_data import Json

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from slurm_components.findings import Finding, KeyPath, quoted, suggest
 from slurm_components.model.cluster import ClusterArgs
-from slurm_components.model.site import LABEL, SECTIONS, Declared, Site
+from slurm_components.model.stack import LABEL, SECTIONS, Declared, Stack
 from slurm_components.rules import live, static
 from slurm_components.rules.rule import Rule
 from slurm_components.rules.snapshot import Snapshot
@@ -26,29 +26,29 @@ def malformed_names(declared: Declared) -> Iterator[Finding]:
                 yield Finding("invalid-name", "error", where, f"{quoted(name)} is not a valid name", f"Use {hint}.")
 
 
-def _suppressions(site: Site) -> dict[KeyPath, list[str]]:
-    found: dict[KeyPath, list[str]] = {("cluster",): site.cluster.suppress}
-    return found | {(key, name): args.suppress for key in SECTIONS for name, args in site.members(key).items()}
+def _suppressions(stack: Stack) -> dict[KeyPath, list[str]]:
+    found: dict[KeyPath, list[str]] = {("cluster",): stack.cluster.suppress}
+    return found | {(key, name): args.suppress for key in SECTIONS for name, args in stack.members(key).items()}
 
 
-def unknown_suppressions(site: Site, names: Collection[str]) -> Iterator[Finding]:
+def unknown_suppressions(stack: Stack, names: Collection[str]) -> Iterator[Finding]:
     otherwise = "Name a rule from docs/rules.md. A malformed file, key or value cannot be suppressed."
-    for path, given in _suppressions(site).items():
+    for path, given in _suppressions(stack).items():
         for name in given:
             if name not in names:
                 problem, remedy = f"no rule is called {quoted(name)}", suggest(name, names, otherwise)
                 yield Finding("invalid-value", "error", (*path, "suppress"), problem, remedy)
 
 
-def run(rules: Iterable[Rule], site: Site, snapshot: Snapshot | None = None) -> list[Finding]:
+def run(rules: Iterable[Rule], stack: Stack, snapshot: Snapshot | None = None) -> list[Finding]:
     """The findings that the stack does not suppress: of live rules if there is a snapshot, else of static ones."""
-    suppressed = _suppressions(site)
+    suppressed = _suppressions(stack)
     return [
         finding
         for rule in rules
-        for finding in rule.findings(site, snapshot)
-        if (site.existing and rule.binding)
-        or rule.name not in (*site.cluster.suppress, *suppressed.get(finding.path[:2], ()))
+        for finding in rule.findings(stack, snapshot)
+        if (stack.existing and rule.binding)
+        or rule.name not in (*stack.cluster.suppress, *suppressed.get(finding.path[:2], ()))
     ]
 
 

@@ -11,7 +11,7 @@ from slurm_components.model.inputs import holds_output, known
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.plain_data import Json
 from slurm_components.model.pod import Placement, Pod
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import nodes
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -40,22 +40,22 @@ class Placed(NamedTuple):
     machines: list[Machine]
 
 
-def _requests(site: Site, args: Pod) -> dict[str, object]:
+def _requests(stack: Stack, args: Pod) -> dict[str, object]:
     requests: dict[str, object] = {"cpu": args.cpus, "memory": args.memory}
     if isinstance(args, NodeSetArgs):
-        requests = {name: given or site.conventions.worker_size.get(name) for name, given in requests.items()}
-        requests |= nodes.devices(site, args)
+        requests = {name: given or stack.conventions.worker_size.get(name) for name, given in requests.items()}
+        requests |= nodes.devices(stack, args)
     for kind in ("limits", "requests"):
         requests |= dig(args.container, "resources", kind) or {}
     return {name: wanted for name, wanted in requests.items() if known(wanted) is not None}
 
 
-def _workloads(site: Site) -> Iterator[Workload]:
+def _workloads(stack: Stack) -> Iterator[Workload]:
     """Those that are to have pods, and whose placement is known."""
     pods: list[tuple[KeyPath, Placement]] = [
-        (path, args) for path, args in site.pods() if not getattr(args, "external", None)
+        (path, args) for path, args in stack.pods() if not getattr(args, "external", None)
     ]
-    if site.cluster.accounting and (database := site.cluster.accounting.own_database):
+    if stack.cluster.accounting and (database := stack.cluster.accounting.own_database):
         pods.append((("cluster", "accounting", "mariadb"), database))
     for path, args in pods:
         override = args.pod if isinstance(args, Pod) else {}
@@ -66,21 +66,21 @@ def _workloads(site: Site) -> Iterator[Workload]:
         count, alone = known(getattr(args, "replicas", 1)), False
         if isinstance(args, NodeSetArgs):
             count = None if args.daemon_set and not args.retire else known(args.wanted)
-            alone = not site.shares_machines(args)
+            alone = not stack.shares_machines(args)
         needs = Needs(
             {**LINUX, **cast(Json, args.node_selector), **override.get("nodeSelector", {})},
             dig(override, "affinity", "nodeAffinity", _REQUIRED) or dig(args.affinity, "nodeAffinity", _REQUIRED),
             [*(each.in_kubernetes() for each in args.tolerations), *override.get("tolerations", [])],
-            _requests(site, args) if isinstance(args, Pod) else {"memory": getattr(args, "memory", 0)},
+            _requests(stack, args) if isinstance(args, Pod) else {"memory": getattr(args, "memory", 0)},
         )
         if count != 0:
             yield Workload(path, args, needs, count, alone)
 
 
-def place(site: Site, machines: Sequence[Machine]) -> list[Placed]:
+def place(stack: Stack, machines: Sequence[Machine]) -> list[Placed]:
     by_shape: dict[str, list[Machine]] = {}
     found = []
-    for workload in _workloads(site):
+    for workload in _workloads(stack):
         if (shape := workload.shape) not in by_shape:
             by_shape[shape] = list(filter(workload.needs.fits, machines))
         found.append(Placed(workload, by_shape[shape]))

@@ -1,50 +1,8 @@
-"""What Slurm says of its jobs and nodes, and which nodes could run a job."""
+"""Which nodes could run a job."""
 
-import math
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
-
-@dataclass(frozen=True)
-class Node:
-    name: str
-    state: str = ""
-    features: Sequence[str] = ()
-    gres: str = ""
-    reason: str = ""
-    partitions: Collection[str] = ()
-    cpus: float = math.inf
-    megabytes: float = math.inf
-    started: int = 0
-    """When its slurmd last read its files, in seconds since 1970."""
-
-    @property
-    def works(self) -> bool:
-        return not re.search("DOWN|INVALID|NOT_RESPONDING|UNKNOWN", self.state)
-
-    @property
-    def is_drained(self) -> bool:
-        """It has no job, and gets none."""
-        return "DRAIN" in self.state and not re.search("ALLOCATED|MIXED|COMPLETING", self.state)
-
-
-@dataclass(frozen=True)
-class Job:
-    id: str
-    partitions: list[str]
-    nodes: list[str]
-    """Empty while it is queued. The fields below are what it asks of each node."""
-    constraint: str = ""
-    required_nodes: Sequence[str] = ()
-    gres: str = ""
-    cpus: int = 0
-    megabytes: float = 0
-    ends: int = 0
-    """When its time limit runs out, in seconds since 1970. 0 if it has none."""
-    user: str = ""
-    account: str = ""
-    qos: str = ""
+from slurm_components.agent.slurm import Job, Node
 
 
 def gpu_count(gres: str, model: str = "") -> int:

@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from slurm_components.findings import Finding, KeyPath, Severity
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.rules.snapshot import Snapshot
 
 
@@ -19,8 +19,8 @@ class Problem(NamedTuple):
 
 
 Problems = Iterator[Problem]
-Test = Callable[[Site], Problems]
-LiveTest = Callable[[Site, Snapshot], Problems]
+Test = Callable[[Stack], Problems]
+LiveTest = Callable[[Stack, Snapshot], Problems]
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,11 @@ class Rule:
     binding: bool = False
     """Whether it protects the cluster from a team, which therefore cannot suppress it."""
 
-    def findings(self, site: Site, snapshot: Snapshot | None = None) -> Iterator[Finding]:
+    def findings(self, stack: Stack, snapshot: Snapshot | None = None) -> Iterator[Finding]:
         """Of `live_test` if there is a snapshot, else of `test`."""
-        found = self.test and self.test(site) if snapshot is None else self.live_test and self.live_test(site, snapshot)
+        found = (
+            self.test and self.test(stack) if snapshot is None else self.live_test and self.live_test(stack, snapshot)
+        )
         for path, problem, remedy, reason in found or ():
             if reason:
                 yield Finding(self.name, "warning", path, problem, f"{remedy} This is only a warning, since {reason}.")

@@ -3,11 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from slurm_components.model.site import Declared
+from slurm_components.model.stack import Declared
 from slurm_components.model.teams import Team
 from slurm_components.rules.views import NodeSetView
-
-OWNER = "the cluster's own stack"
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from slurm_components.agent.revocations import Revoked
+from slurm_components.agent.slurm import Job, Node
 from slurm_components.findings import KeyPath
 from slurm_components.kube.scheduling import Machine
 from slurm_components.kube.storage import Claim, StorageClass, Volume
 from slurm_components.model.names import ObjectKey
 from slurm_components.model.plain_data import Json
 from slurm_components.rules.placement import Placed
-from slurm_components.rules.queue import Job, Node
 from slurm_components.rules.sharing import Sharing
 from slurm_components.rules.views import ClusterView, NodeSetView, PodView
 from slurm_components.slurmconf import parsing
-from slurm_components.slurmconf.revocations import Revoked
 
 
 def fingerprint(text: str) -> str:
@@ -36,12 +36,14 @@ class Ledger:
     cluster: str = ""
     controller: str = ""
     operator: str = ""
-    """Empty if release 0.1 wrote it."""
+    """Empty in the first format."""
     lines: frozenset[str] = frozenset()
     """Fingerprints of the lines of slurm.conf."""
     node_sets: frozenset[str] = frozenset()
     """Names of NodeSets' objects."""
     is_damaged: bool = False
+    unknown_fields: Json = field(default_factory=dict)
+    """What a newer release has noted. It is written back as it is."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,17 @@ class Api:
     """Of the spec of each of the operator's kinds."""
 
 
+class ForeignObject(NamedTuple):
+    """It has the name of a planned object, and is not the stack's."""
+
+    owner: KeyPath
+    """The cluster, or the member whose object is planned."""
+    kind: str
+    name: str
+    is_another_members: bool = False
+    """Then a team cannot adopt it."""
+
+
 class Interruption(NamedTuple):
     """Workers that a back end will stop without draining them."""
 
@@ -112,8 +125,6 @@ class Snapshot:
     ledger: Ledger
     earlier_ledgers: Mapping[str, Ledger]
     """Those of all clusters that this stack has written in the namespace, by the names of their ConfigMaps."""
-    foreign_objects: Mapping[KeyPath, ObjectKey]
-    """Main objects of the cluster and its members that exist, and that Pulumi did not create."""
     deployed: Collection[KeyPath]
     """The declared pods whose objects are already as planned."""
     names: Mapping[str, Collection[str]]
@@ -131,6 +142,7 @@ class Snapshot:
     """That ConfigMap's data."""
     skipped: Mapping[str, str]
     """What could not be read, and why."""
+    foreign_objects: Sequence[ForeignObject] = ()
     sharing: Sharing = field(default_factory=Sharing)
     jobs: Sequence[Job] = ()
     """Like `nodes`, asked for only if a change could lose jobs."""

@@ -36,8 +36,8 @@ class NodeSetView:
     wanted: int = 0
     """How many workers it should have now."""
     is_rolling: bool = False
-    is_settled: bool = True
-    """Whether all its workers are ready, and up to date unless they wait to be deleted."""
+    is_replaced: bool = True
+    """Whether its outdated workers get replaced, and do not wait to be deleted."""
     team: str | None = None
     """The id of the team whose stack made it."""
     shared_settings: str | None = None

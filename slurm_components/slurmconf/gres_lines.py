@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from slurm_components.agent import hostlist
 from slurm_components.model.nodeset import NodeSetArgs
-from slurm_components.model.site import Declared
-from slurm_components.slurmconf import parsing, syntax
+from slurm_components.model.stack import Declared
+from slurm_components.slurmconf import parsing
 
 KEYS = (
     "AutoDetect",
@@ -36,12 +37,12 @@ class GresLine(NamedTuple):
 
     @property
     def device_count(self) -> int:
-        return len(syntax.hosts(self.values.get("file") or self.values.get("files", ""))) or int(
+        return len(hostlist.hosts(self.values.get("file") or self.values.get("files", ""))) or int(
             "multiplefiles" in self.values
         )
 
     def names(self, node: str) -> bool:
-        return node in syntax.hosts(self.values.get("nodename", ""))
+        return node in hostlist.hosts(self.values.get("nodename", ""))
 
     def is_for(self, name: str, args: NodeSetArgs) -> bool:
         """Whether it names nodes of this set, as far as their names are known."""
@@ -50,6 +51,6 @@ class GresLine(NamedTuple):
         )
 
 
-def own_lines(site: Declared) -> Iterator[GresLine]:
-    for line in parsing.lines(str(site.cluster.config_files.get("gres.conf", ""))):
+def own_lines(stack: Declared) -> Iterator[GresLine]:
+    for line in parsing.lines(str(stack.cluster.config_files.get("gres.conf", ""))):
         yield GresLine(line.number, {key.lower(): value for key, value in line.pairs})

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from slurm_components.agent import hostlist
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.partition import ALL, PartitionArgs
 from slurm_components.model.plain_data import Json
@@ -85,7 +86,7 @@ def _typed(name: str, value: str) -> Any:
 
 
 def _partition(pairs: dict[str, tuple[str, str]], node_sets: dict[str, str]) -> Json:
-    nodes = syntax.split_hosts(pairs.pop("nodes", ("", ""))[1].replace(" ", ""))
+    nodes = hostlist.split_hosts(pairs.pop("nodes", ("", ""))[1].replace(" ", ""))
     everything = ALL in map(str.upper, nodes)
     fields: Json = {"node_sets": [ALL] if everything else sorted({node_sets[n] for n in nodes if n in node_sets})}
     if not everything and (literal := [item for item in nodes if item not in node_sets]):

@@ -5,13 +5,12 @@ for itself. So the shared files hold the privileged settings and end by includin
 which is empty everywhere except on unprivileged workers.
 """
 
+from slurm_components.agent.duties import members
 from slurm_components.model.nodeset import Profile
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import syntax
 
-DIRECTORY = "/etc/slurm-profile"
-MEMBERS_FILES = {"slurm.conf": "members.conf", "gres.conf": "members-gres.conf", "cgroup.conf": "members-cgroup.conf"}
-"""What each of Slurm's files includes for members that others add."""
+DIRECTORY = members.PROFILE_DIRECTORY
 
 _CONSTRAINTS = ("ConstrainCores", "ConstrainDevices", "ConstrainRAMSpace", "ConstrainSwapSpace")
 
@@ -41,25 +40,25 @@ def local_files(profile: Profile) -> dict[str, str]:
     return {name: syntax.text(syntax.each_on_a_line(settings)) for name, settings in _UNPRIVILEGED.items()}
 
 
-def include(site: Site, file: str) -> list[str]:
+def include(stack: Stack, file: str) -> list[str]:
     """Written only when needed, since a worker that something else created has no such file."""
-    return [f"Include {DIRECTORY}/{file}"] if site.unprivileged else []
+    return [f"Include {DIRECTORY}/{file}"] if stack.unprivileged else []
 
 
-def include_members(site: Site, file: str) -> list[str]:
+def include_members(stack: Stack, file: str) -> list[str]:
     """Slurm sends an included file to the workers if its name has no directory."""
-    return [f"Include {MEMBERS_FILES[file]}"] if site.serves_members else []
+    return [f"Include {members.FILES[file]}"] if stack.serves_members else []
 
 
-def cgroup_settings(site: Site) -> dict[str, str]:
-    return syntax.overlay(_CGROUPS, site.cluster.cgroup_conf)
+def cgroup_settings(stack: Stack) -> dict[str, str]:
+    return syntax.overlay(_CGROUPS, stack.cluster.cgroup_conf)
 
 
-def cgroup_conf(site: Site) -> str:
+def cgroup_conf(stack: Stack) -> str:
     return syntax.text(
         [
-            *syntax.each_on_a_line(cgroup_settings(site)),
-            *include(site, "cgroup.conf"),
-            *include_members(site, "cgroup.conf"),
+            *syntax.each_on_a_line(cgroup_settings(stack)),
+            *include(stack, "cgroup.conf"),
+            *include_members(stack, "cgroup.conf"),
         ]
     )

@@ -1,12 +1,13 @@
-"""The stack's QOS and accounts in sacctmgr's terms, as entries for backends/common/write_records.py."""
+"""The stack's QOS and accounts in sacctmgr's terms, as entries for the agent."""
 
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from slurm_components.agent.protocol import checksum
 from slurm_components.model.accounting import AccountArgs, QosArgs
 from slurm_components.model.plain_data import Json
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import syntax
 
 _QOS = {
@@ -35,11 +36,11 @@ _ACCOUNT = {
 TYPED_KEYS = {"qos": _QOS, "accounts": _ACCOUNT}
 
 
-def parents_first(site: Site) -> list[str] | None:
+def parents_first(stack: Stack) -> list[str] | None:
     """The declared accounts in an order in which they can be added; None if they form a loop."""
-    parents = {name: [args.parent] if args.parent else [] for name, args in site.accounts.items()}
+    parents = {name: [args.parent] if args.parent else [] for name, args in stack.accounts.items()}
     try:
-        return [name for name in TopologicalSorter(parents).static_order() if name in site.accounts]
+        return [name for name in TopologicalSorter(parents).static_order() if name in stack.accounts]
     except CycleError:
         return None
 
@@ -102,7 +103,13 @@ def _account(name: str, args: AccountArgs) -> Json:
     }
 
 
-def entries(site: Site) -> list[Json]:
+def entries(stack: Stack) -> list[Json]:
     """Accounts come in the order of their declaration, since a user's first one is their default."""
-    found = [*(_qos(*each) for each in site.qos.items()), *(_account(*each) for each in site.accounts.items())]
+    found = [*(_qos(*each) for each in stack.qos.items()), *(_account(*each) for each in stack.accounts.items())]
     return [{key: value for key, value in entry.items() if value} for entry in found]
+
+
+def names_version(stack: Stack) -> str:
+    """Changes whenever a QOS, an account or a user of one comes or goes."""
+    users = sorted((name, user.lower()) for name, args in stack.accounts.items() for user in args.users)
+    return checksum([sorted(stack.qos), sorted(stack.accounts), users])

@@ -8,7 +8,7 @@ from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.partition import ALL, PartitionArgs
 from slurm_components.model.plain_data import Json
 from slurm_components.model.quantities import amount
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import syntax
 
 RESERVE_OF_A_MACHINE = 1024
@@ -19,9 +19,9 @@ def _limits(args: NodeSetArgs) -> Json:
     return known((known(args.container.get("resources")) or {}).get("limits")) or {}
 
 
-def _limit(site: Site, args: NodeSetArgs, resource: str, given: object) -> float:
+def _limit(stack: Stack, args: NodeSetArgs, resource: str, given: object) -> float:
     override = known(_limits(args).get(resource))
-    return float(amount(override or given or site.conventions.worker_size.get(resource)))
+    return float(amount(override or given or stack.conventions.worker_size.get(resource)))
 
 
 def _stated(args: NodeSetArgs, key: str) -> int | None:
@@ -29,15 +29,15 @@ def _stated(args: NodeSetArgs, key: str) -> int | None:
     return int(text) if text.isdecimal() else None
 
 
-def cpus(site: Site, args: NodeSetArgs) -> int | None:
+def cpus(stack: Stack, args: NodeSetArgs) -> int | None:
     """None if it has those of its machine."""
     layout = math.prod(dict(args.cpu_layout).values()) if args.cpu_layout else None
-    return math.ceil(_limit(site, args, "cpu", args.cpus)) or _stated(args, "CPUs") or layout
+    return math.ceil(_limit(stack, args, "cpu", args.cpus)) or _stated(args, "CPUs") or layout
 
 
-def pod_megabytes(site: Site, args: NodeSetArgs) -> int:
+def pod_megabytes(stack: Stack, args: NodeSetArgs) -> int:
     """0 if the pod has no limit."""
-    return int(_limit(site, args, "memory", args.memory)) >> 20
+    return int(_limit(stack, args, "memory", args.memory)) >> 20
 
 
 def reserve(megabytes: int) -> int:
@@ -45,20 +45,20 @@ def reserve(megabytes: int) -> int:
     return min(megabytes // 4, 256 + megabytes // 64, 4096)
 
 
-def job_megabytes(site: Site, args: NodeSetArgs) -> int | None:
+def job_megabytes(stack: Stack, args: NodeSetArgs) -> int | None:
     """None if it has the memory of its machine."""
-    whole, stated, kept = pod_megabytes(site, args), _stated(args, "RealMemory"), _stated(args, "MemSpecLimit")
+    whole, stated, kept = pod_megabytes(stack, args), _stated(args, "RealMemory"), _stated(args, "MemSpecLimit")
     if stated is None and kept is None:
         return whole - reserve(whole) or None
     return max(1, (stated or whole) - (kept or 0)) if stated or whole else None
 
 
-def memory_settings(site: Site, args: NodeSetArgs) -> dict[str, int]:
+def memory_settings(stack: Stack, args: NodeSetArgs) -> dict[str, int]:
     """For the line of a node that registers itself.
 
     A small reserve is left out of `RealMemory`, since Slurm would confine slurmd and its prologs to a `MemSpecLimit`.
     """
-    whole, has_own_reserve = pod_megabytes(site, args), syntax.lookup(args.extra, "MemSpecLimit")
+    whole, has_own_reserve = pod_megabytes(stack, args), syntax.lookup(args.extra, "MemSpecLimit")
     if syntax.lookup(args.extra, "RealMemory"):
         return {}
     if whole:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from slurm_components.model.site import Site
-from slurm_components.slurmconf import health_check, parsing, partitions, profiles, scripts, spare_nodes, syntax
+from slurm_components.model.stack import Stack
+from slurm_components.slurmconf import parsing, partitions, profiles, scripts, spare_nodes, syntax
 from slurm_components.slurmconf.partition_defaults import MEGABYTES_PER_CPU, completed, tracks_memory
 
 _STATED = {
@@ -34,20 +34,20 @@ MERGED = (
 """Lists to which a user's value adds."""
 
 
-def _derived(site: Site) -> dict[str, str]:
-    cluster = site.cluster
+def _derived(stack: Stack) -> dict[str, str]:
+    cluster = stack.cluster
     derived, given = {}, parsing.given_settings(cluster)
     # Slurm ignores one key of each of these pairs beside the other. Another back end's operator writes its own.
-    if site.conventions.is_configless and not syntax.lookup(given, "PropagateResourceLimits"):
+    if stack.conventions.is_configless and not syntax.lookup(given, "PropagateResourceLimits"):
         derived["PropagateResourceLimitsExcept"] = "MEMLOCK"  # a login pod's limit is too low for RDMA
-    if site.conventions.is_configless and not syntax.lookup(given, "DefMemPerNode") and tracks_memory(given):
+    if stack.conventions.is_configless and not syntax.lookup(given, "DefMemPerNode") and tracks_memory(given):
         most = syntax.lookup(given, "MaxMemPerCPU") or ""
         derived["DefMemPerCPU"] = str(min(MEGABYTES_PER_CPU, (most.isdecimal() and int(most)) or MEGABYTES_PER_CPU))
-    if site.unprivileged or site.serves_members:
+    if stack.unprivileged or stack.serves_members:
         derived["DebugFlags"] = "NO_CONF_HASH"  # the profiles' files differ on purpose
     if cluster.accounting:
         derived["AccountingStorageTRES"] = "gres/gpu"
-        if site.qos or site.accounts:
+        if stack.qos or stack.accounts:
             derived["AccountingStorageEnforce"] = "associations,limits,qos,safe"
         if external := cluster.accounting.external:
             # An operator may name its own Service here even when it creates none.
@@ -55,8 +55,7 @@ def _derived(site: Site) -> dict[str, str]:
                 "AccountingStorageHost": external.host,
                 "AccountingStoragePort": str(external.port or 6819),
             }
-    if cluster.hooks.health_check:
-        derived |= health_check.settings(cluster.hooks.health_check)
+    derived |= scripts.health_check_settings(stack)
     if topology := cluster.config_files.get("topology.conf"):
         is_blocks = re.search(r"(?im)^\s*BlockName\s*=", str(topology))
         derived["TopologyPlugin"] = "topology/block" if is_blocks else "topology/tree"
@@ -65,59 +64,59 @@ def _derived(site: Site) -> dict[str, str]:
     return derived
 
 
-def settings(site: Site) -> dict[str, str]:
-    own = {**_STATED, **site.conventions.slurm_settings(site), **_derived(site)}
-    last = _PAUSED if site.cluster.backup and site.cluster.backup.restore else {}
-    if spare := sum(spare_nodes.count(site, args) for args in site.node_sets.values()):
-        last = {**last, "MaxNodeCount": str(max_node_count(site) + spare)}
-    return syntax.overlay(syntax.overlay(own, site.cluster.slurm_conf, MERGED), last)
+def settings(stack: Stack) -> dict[str, str]:
+    own = {**_STATED, **stack.conventions.slurm_settings(stack), **_derived(stack)}
+    last = _PAUSED if stack.cluster.backup and stack.cluster.backup.restore else {}
+    if spare := sum(spare_nodes.count(stack, args) for args in stack.node_sets.values()):
+        last = {**last, "MaxNodeCount": str(max_node_count(stack) + spare)}
+    return syntax.overlay(syntax.overlay(own, stack.cluster.slurm_conf, MERGED), last)
 
 
-def in_force(site: Site) -> dict[str, str]:
+def in_force(stack: Stack) -> dict[str, str]:
     """`settings`, under what whole lines say."""
-    given = parsing.given_settings(site.cluster)
-    in_lines = {key: value for key, value in given.items() if value != syntax.lookup(site.cluster.slurm_conf, key)}
-    return syntax.overlay(settings(site), in_lines)
+    given = parsing.given_settings(stack.cluster)
+    in_lines = {key: value for key, value in given.items() if value != syntax.lookup(stack.cluster.slurm_conf, key)}
+    return syntax.overlay(settings(stack), in_lines)
 
 
-def repeated_items(site: Site, operators_items: Mapping[str, str]) -> dict[str, str]:
+def repeated_items(stack: Stack, operators_items: Mapping[str, str]) -> dict[str, str]:
     """A second line replaces the first, so an operator's own items are repeated in the lists that the user adds to."""
-    return {key: items for key, items in operators_items.items() if syntax.lookup(site.cluster.slurm_conf, key)}
+    return {key: items for key, items in operators_items.items() if syntax.lookup(stack.cluster.slurm_conf, key)}
 
 
-def max_node_count(site: Site) -> int:
-    given = syntax.lookup(site.cluster.slurm_conf, "MaxNodeCount") or ""
+def max_node_count(stack: Stack) -> int:
+    given = syntax.lookup(stack.cluster.slurm_conf, "MaxNodeCount") or ""
     return int(given if given.isdecimal() else _STATED["MaxNodeCount"])
 
 
-def slurm_conf(site: Site) -> str:
+def slurm_conf(stack: Stack) -> str:
     """One sorted line for each thing, so that a preview shows just the lines that change."""
-    cluster = site.cluster
+    cluster = stack.cluster
     # As a comment it makes a difference, so that Pulumi writes the text even if nothing else changed.
     discarded = [f"# Lines {cluster.discard_outside_lines} were discarded."] if cluster.discard_outside_lines else []
-    conventions = site.conventions
+    conventions = stack.conventions
     prefix = conventions.node_set_prefix
-    listed = {name for name, args in site.partitions.items() if conventions.lists_partitions and args.members}
+    listed = {name for name, args in stack.partitions.items() if conventions.lists_partitions and args.members}
     return syntax.text(
         [
             *discarded,
-            *syntax.each_on_a_line(settings(site)),
-            *scripts.lines(site),
-            *profiles.include(site, "slurm.conf"),
-            *cluster.slurm_conf_lines,
-            *spare_nodes.lines(site, site.node_sets),
+            *(line for line in syntax.each_on_a_line(settings(stack)) if not scripts.is_staged(stack, line)),
+            *scripts.lines(stack),
+            *profiles.include(stack, "slurm.conf"),
+            *(line for line in cluster.slurm_conf_lines if not scripts.is_staged(stack, line)),
+            *spare_nodes.lines(stack, stack.node_sets),
             *(
                 partitions.node_set_line(name, prefix)
-                for name in sorted({*site.node_sets, *cluster.external_node_sets})
+                for name in sorted({*stack.node_sets, *cluster.external_node_sets})
             ),
-            *map(partitions.node_set_line, sorted(conventions.plain_node_sets(site))),
+            *map(partitions.node_set_line, sorted(conventions.plain_node_sets(stack))),
             *(
-                partitions.partition_line(name, completed(site, args, site.node_sets), prefix)
-                for name, args in site.partitions.items()
+                partitions.partition_line(name, completed(stack, args, stack.node_sets), prefix)
+                for name, args in stack.partitions.items()
                 if name not in listed
             ),
-            *profiles.include_members(site, "slurm.conf"),
+            *profiles.include_members(stack, "slurm.conf"),
             *([f"Include {cluster.external_partitions.key}"] if cluster.external_partitions else []),
-            *site.kept_lines,
+            *stack.kept_lines,
         ]
     )

@@ -6,25 +6,25 @@ Slurm refuses a job that the nodes it knows could never run. Without these, no j
 from collections.abc import Iterator, Mapping
 
 from slurm_components.model.nodeset import NodeSetArgs
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import sizes, syntax
 
 _FOR_ANOTHER_AUTOSCALER = 64
 _OF_ANY_MACHINE = {"CPUs": 512, "RealMemory": 4 * 2**20}
 
 
-def count(site: Site, args: NodeSetArgs) -> int:
-    if args.retire or not args.is_autoscaled or not site.conventions.is_configless:
+def count(stack: Stack, args: NodeSetArgs) -> int:
+    if args.retire or not args.is_autoscaled or not stack.conventions.is_configless:
         return 0
     return args.autoscale.max if args.autoscale else _FOR_ANOTHER_AUTOSCALER
 
 
-def lines(site: Site, node_sets: Mapping[str, NodeSetArgs]) -> Iterator[str]:
+def lines(stack: Stack, node_sets: Mapping[str, NodeSetArgs]) -> Iterator[str]:
     for name, args in node_sets.items():
-        if number := count(site, args):
+        if number := count(stack, args):
             own = {
-                "CPUs": sizes.cpus(site, args),
-                "RealMemory": sizes.job_megabytes(site, args),
+                "CPUs": sizes.cpus(stack, args),
+                "RealMemory": sizes.job_megabytes(stack, args),
                 "Features": ",".join(args.all_features(name)),
                 "Gres": args.gres,
             }

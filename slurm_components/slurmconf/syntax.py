@@ -6,9 +6,6 @@ from collections.abc import Iterable, Mapping
 UNLIMITED = 2**32 - 1
 YES = ("yes", "true", "up", "1")
 """What Slurm reads as true, in any letter case."""
-_SPAN = r"\d{1,18}(?:-\d{1,18})?"
-_MOST_HOSTS = 65536
-"""In one range, as in Slurm."""
 
 
 def pair(key: str, value: object) -> str:
@@ -63,22 +60,3 @@ def minutes(time: str) -> int | None:
 
 def amounts(tres: Mapping[str, object]) -> str:
     return ",".join(f"{name}={amount}" for name, amount in sorted(tres.items()))
-
-
-def split_hosts(hostlist: str) -> list[str]:
-    """`a[1,3],b` is `a[1,3]` and `b`."""
-    return re.findall(r"(?:[^,\[]|\[[^]]*\])+", hostlist)
-
-
-def hosts(hostlist: str) -> list[str]:
-    """Every name in a list such as `gpu-[01-03,7],big`."""
-    names = []
-    for item in split_hosts(hostlist):
-        if not (match := re.fullmatch(rf"([^[]*)\[({_SPAN}(?:,{_SPAN})*)\](.*)", item)):
-            names.append(item)
-            continue
-        for span in match[2].split(","):
-            first, _, last = span.partition("-")
-            for number in range(int(first), int(last or first) + 1)[:_MOST_HOSTS]:
-                names += hosts(f"{match[1]}{number:0{len(first)}}{match[3]}") if len(names) < _MOST_HOSTS else ()
-    return names

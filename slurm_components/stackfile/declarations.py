@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from slurm_components.findings import Finding, KeyPath, quoted, suggest
-from slurm_components.model.site import SECTIONS
+from slurm_components.model.stack import SECTIONS
 from slurm_components.model.text import FileReference, UnreadableError, read_text
 from slurm_components.stackfile import document
 

@@ -15,11 +15,12 @@ from slurm_components.model.operators import DEFAULT_OPERATOR, OPERATORS
 from slurm_components.model.partition import PartitionArgs
 from slurm_components.model.plain_data import Json, merge, replacing_unless_none
 from slurm_components.model.reservation import ReservationArgs
-from slurm_components.model.site import SECTIONS, Declared
+from slurm_components.model.stack import SECTIONS, Declared
 from slurm_components.model.teams import ExistingClusterArgs
 from slurm_components.model.values import switched
 from slurm_components.stackfile.declarations import ADDED_TO_CLUSTER, Declaration, Declarations
 from slurm_components.stackfile.layers import gather
+from slurm_components.stackfile.retired_keys import RETIRED_KEYS
 
 M = TypeVar("M", bound=Model)
 
@@ -121,7 +122,7 @@ def _cluster(declarations: Declarations) -> tuple[str, ClusterArgs] | None:
         return None
     value, name = _with_overrides(entry), "cluster"
     if isinstance(value, Mapping):
-        value = _with_additions(dict(value), declarations)
+        value = _with_additions({key: each for key, each in value.items() if key not in RETIRED_KEYS}, declarations)
         for key in value.keys() & {"install_operator", *SECTIONS}:
             remedy = "Move it to the top level of the file, beside 'cluster:'."
             declarations.refuse(

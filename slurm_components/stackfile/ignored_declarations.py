@@ -5,10 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from slurm_components.findings import Finding
-from slurm_components.model.site import SECTIONS
+from slurm_components.model.stack import SECTIONS
 from slurm_components.model.text import UnreadableError, read_text
 from slurm_components.stackfile import document
 from slurm_components.stackfile.declarations import ADDED_TO_CLUSTER, SINGLE, Declarations
+from slurm_components.stackfile.retired_keys import RETIRED_KEYS
 
 # What leaving out each of these keys means.
 _WHEN_BLANK = {
@@ -29,6 +30,14 @@ def _blank_values(declarations: Declarations) -> Iterator[Finding]:
             if entry.value.get(key, "") is None and (place := entry.place((key,))) != "overrides":
                 problem, remedy = f"this has no value, which means {_WHEN_BLANK[key]}", "Fill it in, or remove the key."
                 yield Finding("blank-value", "warning", (*path, key), problem, remedy, place)
+
+
+def _retired_keys(declarations: Declarations) -> Iterator[Finding]:
+    entry = declarations.entries.get(("cluster",))
+    for key, reason in RETIRED_KEYS.items():
+        if entry and isinstance(entry.value, Mapping) and key in entry.value:
+            problem = f"this has no effect, since {reason}"
+            yield Finding("retired-key", "warning", ("cluster", key), problem, "Remove it.", entry.place((key,)))
 
 
 def _sections_in(file: Path) -> set[str]:
@@ -54,4 +63,5 @@ def _unread_files(folder: Path, read: set[Path]) -> Iterator[Finding]:
 
 def ignored_declarations(declarations: Declarations) -> list[Finding]:
     source, read = declarations.source, {file.resolve() for file in declarations.files}
-    return [*_blank_values(declarations), *(_unread_files(source, read) if source.is_dir() else ())]
+    unread = _unread_files(source, read) if source.is_dir() else ()
+    return [*_blank_values(declarations), *_retired_keys(declarations), *unread]

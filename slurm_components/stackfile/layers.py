@@ -8,7 +8,7 @@ from typing import Any, get_args
 from slurm_components.findings import KeyPath, quoted, suggest
 from slurm_components.model.hooks import JobHook
 from slurm_components.model.plain_data import Json
-from slurm_components.model.site import SECTIONS
+from slurm_components.model.stack import SECTIONS
 from slurm_components.model.values import switched
 from slurm_components.stackfile import document
 from slurm_components.stackfile.declarations import Declaration, Declarations, stack_files

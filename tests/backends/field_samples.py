@@ -88,6 +88,7 @@ SAMPLES = [
             "mounts": MOUNTS,
             "hooks": {"prolog": SCRIPT},
             "pyxis": True,
+            "canary": False,
             "dcgm": True,
             "metrics": True,
             "topology": SWITCHES,
@@ -431,7 +432,7 @@ SAMPLES = [
 
 NOT_IN_OBJECTS = {
     *(("ClusterArgs", field) for field in ("operator", "operator_version", "wait", "wait_timeout", "force_removal")),
-    *(("ClusterArgs", field) for field in ("rehearse", "guard_destroy")),
+    *(("ClusterArgs", field) for field in ("rehearse",)),
     *((model, "adopt") for model in ("ClusterArgs", "NodeSetArgs", "LoginSetArgs")),
     *((f"{model}Args", "suppress") for model in ("Cluster", "NodeSet", "LoginSet", "Partition", "Qos", "Account")),
     ("Jail", "accept_erasure"),
@@ -440,7 +441,10 @@ NOT_IN_OBJECTS = {
 }
 """They choose the back end or steer the run, in code that all back ends share."""
 
-_NO_HELPERS = {("RestApi", "helpers"): "slurmrestd's pod has no other container"}
+_NO_HELPERS = {
+    ("RestApi", "helpers"): "slurmrestd's pod has no other container",
+    ("Accounting", "helpers"): "slurmdbd's pod has no other container",
+}
 WITHOUT_USE = {
     "slinky": _NO_HELPERS,
     "slinky, no policy": {},

@@ -6,12 +6,12 @@ from typing import get_args
 
 import pytest
 
-from slurm_components.backends import BACKENDS, check, plan, site_of
-from slurm_components.backends.common.effects import Effect
+from slurm_components.backends import BACKENDS, check, plan, stack_of
+from slurm_components.backends.shared.effects import Effect
 from slurm_components.findings import errors
 from slurm_components.model.base import Model
 from slurm_components.model.cluster import ClusterArgs
-from slurm_components.model.site import SECTIONS, Declared
+from slurm_components.model.stack import SECTIONS, Declared
 from slurm_components.report import preview, report
 from tests.backends.field_samples import NOT_IN_OBJECTS, SAMPLES, WITHOUT_USE
 from tests.support import PLAIN, SOPERATOR, stack
@@ -41,7 +41,7 @@ def site(content):
         key: {name: section.model.model_validate(each) for name, each in content.get(key, {}).items()}
         for key, section in SECTIONS.items()
     }
-    return site_of(Declared(fields.pop("name"), ClusterArgs.model_validate(fields), **members))
+    return stack_of(Declared(fields.pop("name"), ClusterArgs.model_validate(fields), **members))
 
 
 def setting(content, path, fields):

@@ -11,10 +11,10 @@ import pytest
 import yaml
 
 from slurm_components.cli import main
-from tests.support import GOLDEN, ROOT
+from tests.support import GOLDEN
 
 NAMES = sorted(file.stem for file in GOLDEN.glob("*.manifests"))
-SCRIPTS = {file.read_text() for file in (ROOT / "slurm_components" / "backends").rglob("*.[ps][yh]")}
+SCRIPTS = ("scripts", "agent", "backup")
 
 
 def documents(text):
@@ -22,12 +22,12 @@ def documents(text):
 
 
 def rendered(name):
-    """Without the library's scripts, which can change without restarting a pod."""
+    """Without the library's scripts, which can change without restarting a daemon."""
     with redirect_stdout(io.StringIO()) as output:
         assert main(["render", str(GOLDEN / name)]) == 0
-    for text in documents(output.getvalue()):
+    for text in documents(re.sub(r"(?m)^( +slurm-components/code:) .*", r"\1 any", output.getvalue())):
         item = yaml.load(text, yaml.CSafeLoader)
-        if item["kind"] != "ConfigMap" or not SCRIPTS.issuperset(item.get("data", {"": None}).values()):
+        if item["kind"] != "ConfigMap" or not item["metadata"]["name"].endswith(SCRIPTS):
             yield text
 
 

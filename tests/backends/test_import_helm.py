@@ -5,13 +5,14 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slurm_components.backends import site_of
-from slurm_components.backends.slinky.migration import chart_keys
-from slurm_components.backends.slinky.migration.values import scalar
+from slurm_components.agent import hostlist
+from slurm_components.backends import stack_of
 from slurm_components.cli import main
+from slurm_components.importers import chart_keys
+from slurm_components.importers.values import scalar
 from slurm_components.model.partition import PartitionArgs
 from slurm_components.model.plain_data import merge, replacing
-from slurm_components.slurmconf import files, parsing, slurm, syntax
+from slurm_components.slurmconf import files, parsing, slurm
 from tests import strategies
 from tests.support import read
 
@@ -151,7 +152,7 @@ def test_scalars_are_read_as_helm_reads_them(text, value):
 
 @given(strategies.stacks())
 def test_what_is_written_is_parsed_back_the_same(tmp_path_factory, content):
-    site = site_of(read(tmp_path_factory.mktemp("stack"), content).declared)
+    site = stack_of(read(tmp_path_factory.mktemp("stack"), content).declared)
     parsed = parsing.parse(slurm.slurm_conf(site), site.node_sets)
     assert {key: value for key, (value, _) in parsed.settings.items()} == slurm.settings(site)
     partitions = {name: PartitionArgs.model_validate(fields) for name, (fields, _) in parsed.partitions.items()}
@@ -159,7 +160,7 @@ def test_what_is_written_is_parsed_back_the_same(tmp_path_factory, content):
 
 
 def test_host_lists_are_expanded():
-    assert syntax.hosts("gpu-[08-10,3],big,r[1-2]n[1]") == [
+    assert hostlist.hosts("gpu-[08-10,3],big,r[1-2]n[1]") == [
         "gpu-08",
         "gpu-09",
         "gpu-10",
@@ -286,7 +287,7 @@ def test_the_version_is_read_from_a_custom_tag(imported, tag, version):
 def test_explicit_gres_lines_do_not_switch_detection_on(imported, tmp_path):
     line = "NodeName=gpu-[0-1] Name=gpu Type=h100 File=/dev/nvidia[0-7]"
     stack, _ = imported(GPU, LIMITS, f"configFiles: {{gres.conf: '{line}'}}")
-    assert files.config_files(site_of(read(tmp_path, stack).declared))["gres.conf"].split() == [
+    assert files.config_files(stack_of(read(tmp_path, stack).declared))["gres.conf"].split() == [
         "AutoDetect=off",
         *line.split(),
     ]

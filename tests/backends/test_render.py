@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 import slurm_components as slurm
-from slurm_components.backends import check, site_of
+from slurm_components.backends import check, stack_of
 from slurm_components.findings import errors
-from slurm_components.model.site import Declared
+from slurm_components.model.stack import Declared
 from slurm_components.slurmconf import nodes, syntax
 from slurm_components.slurmconf.slurm import slurm_conf
 from tests import strategies
@@ -32,7 +32,8 @@ def test_every_setting_that_we_rely_on_is_stated(tmp_path):
         "JobAcctGatherType=jobacct_gather/cgroup\nMaxNodeCount=1024\nProctrackType=proctrack/cgroup\n"
         "PrologFlags=Contain\nPropagateResourceLimitsExcept=MEMLOCK\nReturnToService=2\n"
         "SelectType=select/cons_tres\nSelectTypeParameters=CR_Core_Memory\nSlurmctldParameters=enable_configless\n"
-        "TaskPlugin=task/affinity,task/cgroup\nNodeSet=ns_cpu Feature=cpu\nPartitionName=batch Nodes=ALL Default=YES\n"
+        "TaskPlugin=task/affinity,task/cgroup\nInclude hooks.conf\n"
+        "NodeSet=ns_cpu Feature=cpu\nPartitionName=batch Nodes=ALL Default=YES\n"
     )
 
 
@@ -82,6 +83,7 @@ def test_one_version_and_one_registry_choose_every_image(tmp_path):
         tmp_path, stack({"slurm_version": "26.05.3", "images": images, "accounting": True}, node_sets=sets)
     )
     assert set(re.findall(r"'image': '([^']*)'", str(objects))) == {
+        "mirror.test/x/login:26.05.3-ubuntu26.04",
         "own.test/w:26.05",
         *(f"mirror.test/x/{image}" for image in ("alpine:3.22", "mariadb:11.8", "slurmd:25.11-ubuntu24.04")),
         *(f"mirror.test/x/{name}:26.05.3-ubuntu26.04" for name in ("slurmctld", "slurmdbd", "slurmrestd")),
@@ -105,7 +107,8 @@ def test_an_override_gets_kubernetes_types_and_adds_to_our_lists(tmp_path):
 
 
 def test_nothing_empty_is_sent(tmp_path):
-    assert not re.search(r": (\[\]|\{\}|None|'')", str(rendered(tmp_path, EVERYTHING)))
+    without_files = [item | {"data": "left out"} for item in rendered(tmp_path, EVERYTHING).values()]
+    assert not re.search(r": (\[\]|\{\}|None|'')", str(without_files))
 
 
 def test_one_identity_reaches_every_worker_and_login_pod(tmp_path):
@@ -135,10 +138,8 @@ def test_the_dcgm_scripts_map_gpus_to_jobs_beside_the_sites_prolog(tmp_path):
     mapping = tmp_path / "job's $HOME"
     mapping.mkdir()
     objects = rendered(tmp_path, stack({"dcgm": {"directory": str(mapping)}, "hooks": {"prolog": "#!/bin/sh\ntrue"}}))
-    assert (
-        "Prolog=prolog-main\nProlog=dcgm-prolog\nEpilog=dcgm-epilog\n"
-        in objects["Controller", "hpc"]["spec"]["extraConf"]
-    )
+    lines = objects["ConfigMap", "hpc-hooks"]["data"]["hooks.conf"].splitlines()
+    assert lines[1:] == ["Prolog=hook-prolog-main", "Prolog=hook-dcgm-prolog", "Epilog=hook-dcgm-epilog"]
     scripts = objects["ConfigMap", "hpc-config-files"]["data"]
     for hook, job, gpus in (("prolog", "7", "0,1"), ("prolog", "17", "1"), ("epilog", "7", "0,1")):
         subprocess.run(
@@ -185,7 +186,7 @@ def test_no_text_adds_a_line_or_a_key(text, place):
         partition = slurm.PartitionArgs(
             node_sets=[at("member")], allow_groups=[at("group")], extra={at("key"): at("value")}
         )
-        site = site_of(Declared("hpc", cluster, {"x": node_set}, {at("name"): partition}))
+        site = stack_of(Declared("hpc", cluster, {"x": node_set}, {at("name"): partition}))
         if any(finding.rule == "invalid-name" for finding in errors(check(site))):
             return None
         lines = [

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -69,3 +70,14 @@ def mig_slices(kubernetes):
     for node in kubernetes.kubectl("get", "nodes", "--output=name").split():
         kubernetes.kubectl("patch", node, "--subresource=status", "--type=merge", f"--patch={patch}")
     eventually(lambda: "rdma/ib" in kubernetes.kubectl("get", "nodes", "--output=jsonpath={..allocatable}"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """The agent's log says what it was doing when a test failed."""
+    report = yield
+    projects = [each for each in getattr(item, "funcargs", {}).values() if isinstance(each, SlurmProject)]
+    if report.failed and projects:
+        with suppress(MissingError):
+            report.sections.append(("agent", projects[0].kubectl("logs", "deployment/hpc-agent", "--tail=40")))
+    return report

@@ -84,6 +84,15 @@ class SlurmProject(Project):
         """When slurmctld last read its files."""
         return next(line for line in self.admin("scontrol", "show", "config").splitlines() if "BOOT_TIME" in line)
 
+    def kill_agent(self):
+        """Without a chance to clear up. The kubelet's back-off would grow, so its Deployment makes a new pod."""
+        self.kubectl("delete", "pods", "--selector=slurm-components/task=hpc-agent", "--grace-period=0", "--force")
+
+    def leftovers(self):
+        """Whatever the agent has drained or reserved."""
+        shown = self.admin("sh", "-c", "scontrol show nodes; scontrol show reservations; scontrol show partitions")
+        return re.findall(r"(?:Reason|ReservationName|PartitionName)=(?:slurm-components|Prolog|Epilog).*", shown)
+
     def rehearsing(self, daemon):
         """The pod of a rehearsal in which this program is tried."""
         pods = (pod for name, pod in self.get("pods").items() if "rehearsal" in name)
@@ -117,7 +126,7 @@ class SlurmProject(Project):
         """Each pod's identity and restarts: equal means that nothing was restarted."""
         found = {}
         for name, pod in self.get("pods").items():
-            if name.startswith(("hpc-backup-", "hpc-rehearsal-", "hpc-roll-", "hpc-topology-")):  # these come and go
+            if name.startswith(("hpc-backup-", "hpc-rehearsal-")):  # these come and go
                 continue
             containers = pod["status"].get("initContainerStatuses", []) + pod["status"].get("containerStatuses", [])
             found[name] = (pod["metadata"]["uid"], sum(container["restartCount"] for container in containers))

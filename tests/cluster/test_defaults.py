@@ -177,13 +177,12 @@ def test_a_slow_roll_keeps_the_queued_jobs_that_name_a_node_and_a_new_sssd_conf_
     site.content["node_sets"]["light"] |= {"start_hooks": "#!/bin/sh\nuntil [ -e /home/go ]; do sleep 0.2; done\n"}
     site.content["node_sets"]["light"] |= {"features": "GPU_MEM:16GB"}
     site.pulumi("config", "set", "--secret", "sssd", "second")
-    site.change(wait="controller")
+    site.change(wait="none")
     eventually(lambda: "light-0" not in site.sinfo("%N"))
     site.admin("scontrol", "reconfigure")
     meanwhile = site.sbatch("true", "--nodelist=light-0")
     site.inside("hpc-worker-cpu-0", "touch", "/home/go")
     eventually(lambda: "light-0 idle" in site.sinfo("%N %T"))
-    site.kubectl("create", "job", "now", "--from=cronjob/hpc-topology")  # spares its minute
     site.await_state(meanwhile, "COMPLETED")
     site.admin("scontrol", "reconfigure")
     assert site.srun("--constraint=GPU_MEM:16GB", "printenv", "SLURMD_NODENAME") == "light-0"

@@ -1,4 +1,4 @@
-"""What a user does the moment `up` returns. The tests run in order, each on what the last left."""
+"""What a user does the moment `up` returns."""
 
 import re
 import shlex
@@ -16,9 +16,7 @@ pytestmark = pytest.mark.long
 
 @pytest.fixture(scope="module")
 def site(shared_project):
-    shared_project.content = stack(
-        {"wait": "controller"}, node_sets={"cpu": SHARED | {"start_hooks": "#!/bin/sh\nsleep 8\n"}}
-    )
+    shared_project.content = stack({"wait": "controller"}, node_sets={"cpu": SHARED})
     shared_project.change()
     return shared_project
 
@@ -30,8 +28,11 @@ def paste(site):
 
 
 def test_first_job_waits_for_a_worker_that_is_still_starting(site):
-    assert site.sinfo("%N %T") != ["cpu-0 idle"]
+    site.kubectl("scale", f"{site.worker_kind}/hpc-worker-cpu", "--replicas=0")
+    eventually(lambda: "cpu-0" not in site.admin("scontrol", "--future", "show", "nodes"))
     with paste(site) as job:
+        eventually(lambda: "--test-only" in site.admin("ps", "-ww", "-eo", "args"))
+        site.kubectl("scale", f"{site.worker_kind}/hpc-worker-cpu", "--replicas=1")
         assert (job.communicate(timeout=90)[0], job.returncode) == ("cpu-0\n", 0)
 
 

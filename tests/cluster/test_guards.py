@@ -48,12 +48,12 @@ def test_a_change_that_replaces_the_cluster_or_forgets_its_jobs_is_refused(site)
     release()
 
 
-def test_a_busy_set_stays_while_slurmctld_has_no_pod_and_refresh_does_not_wait(site):
+def test_a_busy_set_stays_while_slurmctld_has_no_pod(site):
     release = site.hold("spare")
     with site.slurmctld_down():
         site.write(site.content)
-        site.pulumi("refresh", "--yes", "--skip-preview", "--run-program")
-        assert "Slurm cannot say if it has jobs" in site.pulumi("destroy", "--yes", "--run-program", fails=True)
+        site.pulumi("refresh", "--yes", "--skip-preview")
+        assert "Slurm cannot say if it has jobs" in site.pulumi("destroy", "--yes", "--skip-preview", fails=True)
         del site.content["node_sets"]["spare"]
         assert "NodeSet 'spare' would be removed, and Slurm cannot say if it has jobs" in site.change(fails=True)
     release()
@@ -83,7 +83,7 @@ def test_a_busy_set_under_an_external_controller_stays(site):
     edge.content["node_sets"] = {}
     assert "NodeSet 'far' would be removed while it has jobs" in edge.change(fails=True)
     release()
-    edge.pulumi("destroy", "--yes", "--skip-preview", "--run-program")
+    edge.pulumi("destroy", "--yes", "--skip-preview")
     eventually(lambda: "far-0" not in site.sinfo("%N"))
 
 
@@ -142,14 +142,11 @@ def test_a_scheduled_update_gives_workers_their_new_settings_and_keeps_them_rese
     eventually(lambda: {"timed-0 maint", "timed-1 maint"} <= set(site.sinfo("%N %T")))
 
 
-def test_accounting_and_a_first_account_come_in_one_up_and_destroy_asks_slurm(site):
+def test_accounting_and_a_first_account_come_in_one_up_and_an_idle_cluster_can_be_destroyed(site):
     release = site.hold()
     site.content |= {"node_sets": {"cpu": SHARED}, "qos": {"small": {}}, "accounts": {"lab": {"users": "nobody"}}}
     site.content["partitions"]["batch"]["qos"] = "small"
-    site.change(accounting=True, guard_destroy=True)
-    assert "--run-program" in site.pulumi("destroy", "--yes", "--skip-preview", fails=True)
-    output = site.pulumi("destroy", "--yes", "--skip-preview", "--run-program", fails=True)
-    assert "cluster 'hpc' would be destroyed, and it has jobs" in output
+    site.change(accounting=True)
     release()
     assert site.srun("printenv", "SLURM_JOB_ACCOUNT") == "lab"
 

@@ -97,14 +97,13 @@ def test_teams_leave_and_no_job_is_lost(owner, vision, speech):
     assert destroy.returncode == 0, output
     release = owner.hold("cpu", "--partition=vision")
     vision.pulumi("destroy", "--yes", "--skip-preview")
-    owner.kubectl("delete", owner.worker_kind, "hpc-worker-burst")
-    output = owner.change()
-    assert "NodeSet 'burst' of portal is gone" in output
-    assert owner.worker_images().keys() == {"cpu"}
-    assert partitions(owner) == {"batch", "burst", "vision"}  # a partition stays while it has jobs
+    # A partition stays while it has jobs, and then goes although nobody runs up.
+    eventually(lambda: owner.sinfo("%R %a") == ["batch up", "burst up", "vision drain"], 30)
     release()
-    owner.change()
-    assert partitions(owner) == {"batch", "burst"}
+    eventually(lambda: partitions(owner) == {"batch", "burst"}, 30)
+    owner.kubectl("delete", owner.worker_kind, "hpc-worker-burst")
+    assert "NodeSet 'burst' of portal is gone" in owner.change()
+    assert owner.worker_images().keys() == {"cpu"}
 
     owner.kubectl("delete", "pod", "hpc-controller-0")
     eventually(lambda: "UP" in owner.admin("scontrol", "ping"))

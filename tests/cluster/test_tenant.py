@@ -15,7 +15,11 @@ def test_a_tenant_deploys_rolls_and_destroys_a_cluster(project):
     project.become_tenant()
     workers = {"profile": "unprivileged", "ordinal_padding": 2}
     project.content = stack(
-        {"create_namespace": False, "wait": "job", "rest_api": {"token": {"user": "slurm"}, "min_available": 1}},
+        {
+            "create_namespace": False,
+            "wait": "job",
+            "rest_api": {"token": {"user": "slurm", "lifetime": "1m"}, "min_available": 1},
+        },
         node_sets={"cpu": workers},
         login_sets={"main": {"service": "NodePort", "suppress": "no-way-to-log-in"}},
     )
@@ -24,7 +28,6 @@ def test_a_tenant_deploys_rolls_and_destroys_a_cluster(project):
     assert outputs["logins"]["main"].startswith(project.get("pod/hpc-controller-0")["status"]["hostIP"])
     assert project.sinfo("%N %T") == ["cpu-00 idle"]
 
-    project.kubectl("create", "job", "renewal", "--from=cronjob/hpc-rest-token")
     first = project.get("secret/hpc-rest-token")["data"]
     eventually(lambda: project.get("secret/hpc-rest-token")["data"] != first)
 
@@ -40,6 +43,7 @@ def test_a_tenant_deploys_rolls_and_destroys_a_cluster(project):
 
     # A busy worker does not wait for ever for a slurmctld that will not come back.
     project.hold()
+    project.change(force_removal="hpc")
     project.pulumi("destroy", "--yes", "--skip-preview")
     eventually(lambda: project.get("pods") == {}, 90)
     project.up()

@@ -60,9 +60,8 @@ def test_a_roll_replaces_idle_workers_first_and_drains_busy_ones_together(site):
 
 def test_an_image_that_cannot_start_takes_down_one_worker(site):
     site.content["cluster"]["rehearse"] = False
-    edit(site, wait="controller", image="registry.invalid/slurmd:26.05")
-    eventually(lambda: "registry.invalid" in site.kubectl("get", "pods", "--output=jsonpath={..waiting.message}"))
-    time.sleep(5)  # many steps of the roll
+    site.content["node_sets"]["cpu"]["image"] = "registry.invalid/slurmd:26.05"
+    assert "worker hpc-worker-cpu-0 does not start" in site.change(fails=True, wait="controller")
     assert site.sinfo("%N %T") == ["cpu-1 idle", "cpu-2 idle", "cpu-3 idle"]
     others = {name: pod for name, pod in site.pods().items() if name[-5:] in ("cpu-1", "cpu-2", "cpu-3")}
     edit(site, image=None)

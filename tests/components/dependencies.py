@@ -2,7 +2,8 @@
 
 HEAD = """
 def make(name='hpc', opts=None, **fields):
-    args = slurm.ClusterArgs(**{'operator_version': '1.2.1', 'namespace': NAMESPACE, 'wait': 'none'} | fields)
+    args = slurm.ClusterArgs(**{'operator_version': '1.2.1', 'namespace': NAMESPACE, 'wait': 'none',
+        'wait_timeout': 40} | fields)
     return slurm.Cluster(name, args, opts)
 def after(*resources):
     return pulumi.ResourceOptions(depends_on=list(resources))
@@ -75,9 +76,11 @@ def program(text, namespace):
     return f"NAMESPACE = {namespace!r}\n{HEAD}{text}\n"
 
 
-def all_dependencies(direct, name):
-    """`direct` has the names that each resource itself depends on."""
-    found = [name]
+def all_dependencies(pairs, name):
+    """Each pair is a resource's name, and the URN of one that it depends on. Several may have one name."""
+    direct, found = {}, [name]
+    for each, urn in pairs:
+        direct.setdefault(each, set()).add(urn.rpartition("::")[2])
     for each in found:
         found += [other for other in direct.get(each, ()) if other not in found]
     return found[1:]

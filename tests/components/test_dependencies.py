@@ -11,8 +11,8 @@ from tests.support import read, stack
 
 
 def dependencies(recorder, name):
-    requests = objects(recorder).values()
-    return all_dependencies({each.name: [u.rpartition("::")[2] for u in each.dependencies] for each in requests}, name)
+    pairs = ((each.name, urn) for each in recorder.requests if each.custom for urn in each.dependencies)
+    return all_dependencies(pairs, name)
 
 
 def run_text(text):

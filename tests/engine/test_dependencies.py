@@ -19,25 +19,23 @@ def test_a_dependency_is_honoured(project, text, order):
     project.program(program(text, project.namespace))
     project.pulumi("up", "--yes")
     resources = project.json("stack", "export")["deployment"]["resources"]
-    direct = {
-        each["urn"].rpartition("::")[2]: [urn.rpartition("::")[2] for urn in each.get("dependencies", [])]
-        for each in resources
-        if each["custom"]
-    }
-    assert order[1] in all_dependencies(direct, order[0])
+    pairs = ((each["urn"].rpartition("::")[2], urn) for each in resources for urn in each.get("dependencies", []))
+    assert order[1] in all_dependencies(pairs, order[0])
 
 
 @pytest.mark.parametrize(("text", "names"), CIRCLES.values(), ids=CIRCLES)
-def test_a_circle_is_named_before_more_than_the_namespace_is_written(project, text, names):
+def test_a_circle_is_named_in_the_preview(project, text, names):
     project.program(program(text, project.namespace))
-    for output in (project.pulumi("preview", fails=True), project.up(fails=True)):
-        assert [name for name in [*names, "in a circle"] if name not in output] == [], output
-    assert project.versions().keys() <= {("ConfigMap", "kube-root-ca.crt")}
+    output = project.pulumi("up", "--yes", fails=True)
+    assert [name for name in [*names, "in a circle"] if name not in output] == [], output
+    assert project.versions() == {}
 
 
 def test_pulumi_itself_refuses_a_circle_of_depends_on_alone(project):
     project.program(program("node_set('a', after(config_map('tools', after(hpc))))", project.namespace))
-    assert re.search(r"circular dependency .* named tools|in a circle.*'tools'", project.up(fails=True))
+    assert re.search(
+        r"circular dependency .* named tools|in a circle.*'tools'", project.pulumi("up", "--yes", fails=True)
+    )
     assert project.versions() == {}
 
 

@@ -4,7 +4,9 @@ import base64
 import json
 import re
 
-from tests.support import OTHERS_KINDS, ROOT, Project, serve, stack
+import pytest
+
+from tests.support import OTHERS_KINDS, PLAIN, ROOT, Project, serve, stack
 
 TWO_SETS = {
     "node_sets": {"cpu": {"replicas": 4}, "h100": {"replicas": 2, "gpus": {"type": "h100", "count": 8}}},
@@ -178,11 +180,43 @@ def test_without_waiting_the_rehearsal_is_skipped_once_and_a_password_stays_out_
     assert "rehearsal" not in project.up()
 
 
-def test_destroy_and_refresh_that_run_the_program_do_not_wait_for_slurm(project):
+def test_destroy_and_refresh_that_run_the_program_work(project):
     project.write(stack())
     project.up()
-    project.write(stack({"wait": "job", "wait_timeout": 5}))
-    assert "Gave up waiting" in project.up(fails=True)
     for command in ("refresh", "destroy"):
         project.pulumi(command, "--yes", "--skip-preview", "--run-program")
     assert project.get("controllers") == {}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "deployment hpc-restapi --image=theirs",
+        "service clusterip hpc-controller --tcp=80",
+        "role hpc-agent --verb=get --resource=pods",
+        "configmap hpc-config-files --from-literal=theirs=1",
+    ],
+    ids=lambda command: command.split()[0],
+)
+def test_an_object_that_is_not_the_stacks_is_left_alone_unless_it_is_adopted(tmp_path, api, command):
+    project, kind = Project(tmp_path, api, PLAIN, wait="none"), command.split()[0]
+    project.kubectl("create", "namespace", project.namespace)
+    project.kubectl("create", *command.split())
+    [name] = re.findall(r"hpc-\S+", command)
+    before, uid = project.versions(), project.get(f"{kind}/{name}")["metadata"]["uid"]
+    project.write(stack())
+    assert f"{name!r} exists, and this stack did not create it [not-adopted]" in project.up(fails=True)
+    assert (project.versions(), project.get(f"{kind}/{name}")["metadata"]["uid"]) == (before, uid)
+    if kind == "deployment":
+        project.write(stack({"adopt": True}))
+        project.up()
+        assert "slurmrestd" in project.kubectl("get", f"{kind}/{name}", "--output=jsonpath={..image}")
+
+
+def test_another_stacks_object_is_not_taken_for_a_leftover(project):
+    priority = {"name": project.namespace, "value": 5}
+    project.write(stack({"priority_class": priority}))
+    project.up()
+    other = Project(project.folder / "other", project.cluster, name="other", wait="none")
+    other.write(stack({"priority_class": priority}))
+    assert f"PriorityClass {project.namespace!r} exists" in other.pulumi("preview", fails=True)

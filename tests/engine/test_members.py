@@ -1,13 +1,24 @@
 """What teams and portals add, with the real engine and API server, on both back ends that share a cluster."""
 
 import json
+import re
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 import yaml
 
+from sandbox import toolchain
+from slurm_components.agent.__main__ import Loop
+from slurm_components.agent.duties import members
+from slurm_components.agent.protocol import Settings
+from slurm_components.backends.slinky.sections import KINDS
+from slurm_components.kube.client import Kube
+from slurm_components.kube.errors import UnavailableError
+from slurm_components.kube.target import Target
 from tests import chart_shaped
-from tests.support import PLAIN, Project, stack
+from tests.support import PLAIN, Project, eventually, stack
 
 pytestmark = pytest.mark.long
 
@@ -26,7 +37,23 @@ def deploy(owner, fails=False, sections=None, **fields):
 def owner(request, tmp_path, api):
     project = Project(tmp_path, api, PLAIN if request.param == "none" else {}, wait="none")
     deploy(project)
-    return project
+    # No pod runs here, so the agent's duty for the members runs in this process.
+    settings = Settings(
+        **json.loads(project.get("deployment/hpc-agent")["spec"]["template"]["spec"]["containers"][0]["command"][-1])
+    )
+    kube = Kube(Target(kubeconfig=str(api.kubeconfig)), project.namespace, KINDS)
+    loop, is_over = Loop("cluster", [members.plan], 0, settings, kube), threading.Event()
+
+    def run():
+        while not is_over.wait(0.3):
+            with suppress(UnavailableError):
+                loop.look()
+
+    agent = threading.Thread(target=run)
+    agent.start()
+    yield project
+    is_over.set()
+    agent.join()
 
 
 def included(owner):
@@ -44,8 +71,8 @@ def test_the_example_project_joins_and_leaves(owner):
     refusal = deploy(owner, fails=True, sections={"node_sets": {"other": {}}})
     assert "partition 'vision' of stack vision/test needs it" in refusal
     team.pulumi("destroy", "--yes", "--skip-preview")
-    deploy(owner, force_removal=["vision"])  # no slurmctld runs here, to say that it has no jobs
-    assert "vision" not in included(owner)
+    # No slurmctld runs here, to say that it has no jobs.
+    eventually(lambda: re.search("PartitionName=vision .* State=DRAIN", included(owner)), 10)
 
 
 def test_a_team_is_refused_before_anything_is_written(owner):
@@ -117,6 +144,42 @@ def test_a_portals_line_is_kept_until_the_portal_takes_it_out(owner):
     owner.kubectl("patch", name, "--type=merge", f"--patch={json.dumps({section: {key: text}})}")
     assert "partition 'burst' of portal is gone" in deploy(owner, slurm_conf={"MinJobAge": 8})
     assert line not in owner.slurm_conf()
+
+
+PORTAL_AT_THE_LAST_MOMENT = """
+import json, subprocess
+def add_line(_):
+    subprocess.run(COMMAND, check=True)
+def after_the_librarys_hooks(args):
+    if args.name == 'hpc/controller' and args.opts.hooks:
+        args.opts.hooks.before_update.append(pulumi.ResourceHook(f'portal-{args.type_}', add_line))
+        return pulumi.ResourceTransformationResult(args.props, args.opts)
+pulumi.runtime.register_stack_transformation(after_the_librarys_hooks)
+slurm.load('stacks/test')
+"""
+
+
+def test_a_portals_line_is_kept_even_if_it_comes_in_the_instant_before_pulumi_writes(owner):
+    line, (name, section, key) = "PartitionName=burst Nodes=ns_cpu", owner._slurm_conf_place()
+    patch = json.dumps({section: {key: "\n".join([*owner.slurm_conf(), line, ""])}})
+    options = [f"--kubeconfig={owner.cluster.kubeconfig}", f"--namespace={owner.namespace}", f"--patch={patch}"]
+    command = [
+        str(toolchain.kubernetes() / "kubectl"),
+        f"--cache-dir={owner.folder}",
+        "patch",
+        name,
+        "--type=merge",
+        *options,
+    ]
+    owner.program(f"COMMAND = {command!r}{PORTAL_AT_THE_LAST_MOMENT}")
+    deploy(owner, slurm_conf={"MinJobAge": 7})
+    assert {line, "MinJobAge=7"} <= set(owner.slurm_conf())
+
+
+def test_a_teams_workers_follow_the_clusters_mig_strategy(owner):
+    owner.team("vision").join(node_sets={"vision": {"profile": "unprivileged", "gpus": {"mig": "1g.18gb"}}})
+    deploy(owner, mig_strategy="single")
+    assert owner.slurmd_of(owner.get("statefulset/hpc-worker-vision"))["resources"]["limits"] == {"nvidia.com/gpu": "1"}
 
 
 def test_members_that_cannot_be_read_stop_the_owner(owner):

@@ -7,13 +7,13 @@ import time
 import pytest
 
 from sandbox import crds
-from slurm_components.backends import check_live, plan, site_of
+from slurm_components.backends import check_live, plan, stack_of
 from slurm_components.backends.slinky.sections import KINDS
-from slurm_components.deploy import survey
-from slurm_components.deploy.snapshot import snapshot_of
 from slurm_components.kube.client import Kube
 from slurm_components.kube.errors import UnavailableError
 from slurm_components.kube.target import Target
+from slurm_components.live import reading
+from slurm_components.live.snapshot import snapshot_of
 from slurm_components.rules.snapshot import Run
 from tests.support import SOPERATOR, Project, control_plane, read, stack
 
@@ -99,9 +99,9 @@ def api(tmp_path_factory):
 
 
 def preflight(folder, api, content, kube=None):
-    site = site_of(read(folder, {**content, "cluster": {"admission": "policy-beta"} | content["cluster"]}).declared)
-    kube, objects = kube or survey.connect(Target(str(api.kubeconfig)), site.cluster.namespace, site), plan(site)
-    found = survey.survey(kube, site, objects)
+    site = stack_of(read(folder, {**content, "cluster": {"admission": "policy-beta"} | content["cluster"]}).declared)
+    kube, objects = kube or reading.connect(Target(str(api.kubeconfig)), site.cluster.namespace, site), plan(site)
+    found = reading.survey(kube, site, objects)
     return check_live(site, snapshot_of(site, objects, found, Run("test")))
 
 

@@ -9,6 +9,8 @@ from tests.releases import RELEASES, use_release
 from tests.support import GOLDEN, Project, control_plane, required
 
 KINDS = "configmaps,secrets,pvc,statefulsets,controllers,restapis,loginsets,accountings,slurmclusters"
+TASKS = ("records", "limits", "records-scripts", "reservations", "roll")
+"""The agent does these now."""
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +41,11 @@ def test_nothing_that_lasts_is_replaced(tmp_path, api, commit, example):
     before = specs(project)
 
     program.write_text(current)
-    assert {kind for operation, kind, _ in project.changes() if operation not in ("create", "update")} <= {"Job"}
+    gone = {name for operation, _, name in project.changes() if operation not in ("create", "update")}
+    assert gone <= {f"hpc/{role}" for role in TASKS}
     project.up()
     after = specs(project)
-    assert after.keys() >= before.keys()
+    assert {name for _, name, _ in before.keys() - after.keys()} <= {f"hpc-{role}" for role in TASKS}
     stored = {key: spec for key, spec in before.items() if key[0] in ("Secret", "PersistentVolumeClaim")}
     assert stored and after.items() >= stored.items()
     assert project.changes("--refresh") == []

@@ -27,7 +27,7 @@ def test_a_helm_release_is_adopted_with_what_a_portal_added(project):
     uids, keys = project.versions("uid"), [item["data"] for item in project.get("secrets").values()]
 
     project.write(stack())
-    assert "Controller 'hpc' exists, and Pulumi did not create it" in project.up(fails=True)
+    assert "Controller 'hpc' exists, and this stack did not create it" in project.up(fails=True)
     project.pulumi("destroy", "--yes", "--skip-preview")
     (project.stack_folder / "cluster.yaml").unlink()
 

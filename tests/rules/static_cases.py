@@ -538,7 +538,7 @@ CASES = [
     (
         "needs-operator",
         "cluster.rest_api.token.lifetime",
-        stack(PLAIN | {"rest_api": {"token": {"user": "a", "lifetime": "1m"}}}),
+        stack(PLAIN | {"rest_api": {"token": {"user": "a", "lifetime": "30s"}}}),
     ),
     ("mig-needs-unprivileged", "node_sets.cpu.gpus.mig", cpu(PLAIN, gpus={"mig": "1g.18gb"})),
     (

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import pytest
 
+from slurm_components.agent.slurm import Job, Node
 from slurm_components.backends import RULES, backend_of, check_live, plan
-from slurm_components.deploy import ledger
-from slurm_components.deploy.snapshot import Survey, snapshot_of
-from slurm_components.rules.queue import Job, Node
-from slurm_components.rules.snapshot import Ledger, Run, fingerprints
+from slurm_components.live import ledger
+from slurm_components.live.snapshot import LiveObjects, snapshot_of
+from slurm_components.rules.snapshot import ForeignObject, Ledger, Run, fingerprints
 from tests.rules import test_members
 from tests.rules.static_cases import LIGHT, POLICY, batch, conf, cpu, mounts
 from tests.support import PLAIN, SOPERATOR, site, stack
@@ -72,6 +72,7 @@ class Case:
     survey: dict = field(default_factory=dict)
     jobs: list = field(default_factory=list)
     nodes: list = field(default_factory=list)
+    foreign: list = field(default_factory=list)
     run: Run = RUN
 
 
@@ -81,7 +82,7 @@ def snapshot(folder, case):
     if case.old:
         old = site(folder, case.old)
         written = [copy.deepcopy(item.manifest) for item in plan(old)]
-        planned = snapshot_of(old, plan(old), Survey("slurm"), RUN)
+        planned = snapshot_of(old, plan(old), LiveObjects("slurm"), RUN)
         notes = Ledger(RUN.stack, lines=fingerprints(planned.planned.conf), node_sets=frozenset(planned.planned_sets))
         for item in written:
             item["metadata"]["managedFields"] = copy.deepcopy(PULUMIS)
@@ -93,9 +94,11 @@ def snapshot(folder, case):
         case.edit(objects)
     new, found = (
         site(folder, case.new),
-        Survey(**{"namespace": "slurm", "version": "1.34", "objects": objects, **case.survey}),
+        LiveObjects(**{"namespace": "slurm", "version": "1.34", "objects": objects, **case.survey}),
     )
-    taken = replace(snapshot_of(new, plan(new), found, case.run), jobs=case.jobs, nodes=case.nodes)
+    taken = replace(
+        snapshot_of(new, plan(new), found, case.run), jobs=case.jobs, nodes=case.nodes, foreign_objects=case.foreign
+    )
     return new, replace(taken, interruptions=list(backend_of(new).interruptions(new, taken)))
 
 
@@ -105,8 +108,7 @@ def add_line(objects):
 
 def damage_ledger(text):
     def edit(objects):
-        [notes] = [notes for item in objects["ConfigMap"].values() if (notes := item["metadata"].get("annotations"))]
-        notes["slurm-components/ledger"] = text
+        objects["ConfigMap"]["hpc-profile-privileged"]["metadata"]["annotations"]["slurm-components/ledger"] = text
 
     return edit
 
@@ -244,13 +246,8 @@ CASES = [
     Case("too-few-machines", "only 2 of 3 workers fit", cpu(PLAIN, replicas=3)),
     Case("outside-lines", "never wrote: MinJobAge=7", old=stack(), edit=add_line),
     Case("outside-lines", "never wrote: MinJobAge=7", on_plain(), on_plain(), edit=add_plain_line),
-    Case("not-adopted", "NodeSet 'theirs' exists", cpu(object_name="theirs"), others=[their_node_set()]),
-    Case(
-        "not-adopted",
-        "StatefulSet 'hpc-worker-cpu' exists",
-        on_plain(),
-        others=[thing("StatefulSet", "hpc-worker-cpu")],
-    ),
+    Case("not-adopted", "NodeSet 'theirs' exists", foreign=[ForeignObject(("node_sets", "cpu"), "NodeSet", "theirs")]),
+    Case("not-adopted", "Role 'hpc-agent' exists", foreign=[ForeignObject(("cluster",), "Role", "hpc-agent")]),
     Case("left-behind", "stays on slurmd:25.11", others=[their_node_set(slurmd={"image": "slurmd:25.11"})]),
     Case("drifted", "keda has scaled it to 5", old=stack(), edit=scale("NodeSet")),
     Case("drifted", "keda has scaled it to 5", on_plain(), on_plain(), edit=scale("StatefulSet")),

@@ -1,20 +1,24 @@
 """The rules of a shared cluster, and the files that Slurm includes for its members."""
 
+import json
 from dataclasses import dataclass, field, replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from slurm_components.agent.duties import members as duty
+from slurm_components.agent.duties.members import OWNER
 from slurm_components.backends import check_live, plan
-from slurm_components.backends.common.configless.stock_images import is_stock
+from slurm_components.backends.shared import sharing
 from slurm_components.backends.slinky import reading
-from slurm_components.backends.teams import check_team, team_site
-from slurm_components.deploy.members import assign_names
-from slurm_components.deploy.snapshot import Survey, snapshot_of
+from slurm_components.backends.slinky_images.stock_images import is_stock
+from slurm_components.backends.teams import check_team, team_stack
+from slurm_components.live import ledger
+from slurm_components.live.snapshot import LiveObjects, snapshot_of
 from slurm_components.model.partition import PartitionArgs
 from slurm_components.model.teams import ExistingClusterArgs, Team
-from slurm_components.rules.sharing import OWNER, OutsideMember, Sharing
+from slurm_components.rules.sharing import OutsideMember, Sharing
 from slurm_components.rules.snapshot import Ledger, Run
 from slurm_components.rules.views import ClusterView
 from slurm_components.slurmconf import members
@@ -69,7 +73,9 @@ def test_a_rule_fires_only_with_the_member_that_deserves_it(tmp_path, case):
     owner = replace(site(tmp_path, stack(case.cluster)), has_remaining_members=not case.cluster)
     published = read(tmp_path, stack(case.cluster | {"accounting": True}, qos={"gold": {}})).declared
     old = {"metadata": {"name": "old"}, "kind": "NodeSet", "spec": {"controllerRef": {"name": "hpc"}}}
-    snapshot = snapshot_of(owner, plan(owner), Survey("slurm", objects={"NodeSet": {"old": old}}), Run("slurm/test"))
+    snapshot = snapshot_of(
+        owner, plan(owner), LiveObjects("slurm", objects={"NodeSet": {"old": old}}), Run("slurm/test")
+    )
     live = replace(snapshot.live, versions={"slurmctld": "25.11"})
     snapshot = replace(snapshot, live=live, ledger=Ledger("slurm/test", node_sets=frozenset({"old"})))
 
@@ -77,7 +83,7 @@ def test_a_rule_fires_only_with_the_member_that_deserves_it(tmp_path, case):
         shared = replace(snapshot, sharing=Sharing(published=published, **sharing))
         if joining:
             found = check_team(
-                team_site(published, joining, ExistingClusterArgs()), replace(shared, planned=ClusterView())
+                team_stack(published, joining, ExistingClusterArgs()), replace(shared, planned=ClusterView())
             )
         else:
             found = check_live(owner, shared)
@@ -116,23 +122,54 @@ TEAMS = st.lists(st.dictionaries(NAMES, st.lists(NAMES, min_size=1, unique=True)
 )
 
 
-@given(TEAMS)
-def test_a_name_stays_with_its_holder_in_any_order(teams):
-    holders = assign_names({"Partition/p": OWNER}, teams, {"Partition/q"})
+def as_the_agent_reads(owner, teams):
+    return [duty.team_of(sharing.declaration(owner, each, owner).manifest) for each in teams]
+
+
+@given(teams=TEAMS)
+def test_a_name_stays_with_its_holder_in_any_order(tmp_path_factory, teams):
+    teams = as_the_agent_reads(site(tmp_path_factory.getbasetemp(), stack(ON)), teams)
+    holders = duty.assign_names({}, teams, {"Partition/p"}, "PartitionName=q")
     assert holders["Partition/p"] == OWNER
     assert "Partition/q" not in holders
-    assert assign_names(holders, teams[::-1], {"Partition/q"}) == holders
+    assert duty.assign_names(holders, teams[::-1], {"Partition/p"}, "PartitionName=q") == holders
 
 
 @given(teams=TEAMS)
 def test_the_included_file_defines_all_that_it_names(tmp_path_factory, teams):
-    owner = site(tmp_path_factory.getbasetemp(), stack(ON))
-    files = members.files(owner, teams, {}, members.InUse())
-    after_leaving = members.files(owner, [], files, members.InUse(partitions="pq"))
+    teams = as_the_agent_reads(site(tmp_path_factory.getbasetemp(), stack(ON)), teams)
+    holders = duty.assign_names({}, teams, (), "")
+    files = duty.files(teams, holders, {}, duty.InUse())
+    after_leaving = duty.files([], {}, files, duty.InUse(partitions="pq"))
     for text in (files["members.conf"], after_leaving["members.conf"]):
         named = {name for line in members.partition_lines(text).values() for name in members.named_nodes(line)}
         assert named == members.defined_node_sets(text).keys()
-    assert members.files(owner, teams, files, members.InUse()) == files
+        assert text.count("PartitionName=") == len(members.partition_lines(text))
+    # Teams of the second format have put their lines straight into these files.
+    assert duty.files([team._replace(files={}) for team in teams], holders, files, duty.InUse()) == files
+
+
+def test_what_a_newer_release_has_added_to_a_teams_declaration_blocks_nobody():
+    node_sets = {"known": {"replicas": 2}, "newer": {"replicas": 3, "quantum": True, "profile": "sandboxed"}}
+    text = json.dumps({"node_sets": node_sets, "partitions": {"p": {"node_sets": ["known"], "x": 1}}, "users": {}})
+    found = sharing.read_team("a", text)
+    assert ([args.replicas for args in found.node_sets.values()], found.newer_node_sets) == ([2, 3], ["newer"])
+    assert found.partitions["p"].members == ["known"]
+
+
+def test_a_newer_ledger_is_read_and_written_back_whole(tmp_path):
+    noted = {
+        "format": 9,
+        "stack": "a/b",
+        "cluster": "hpc",
+        "controller": "hpc",
+        "lines": "",
+        "node_sets": "x",
+        "y": [1],
+    }
+    found = ledger.decode({"metadata": {"annotations": {"slurm-components/ledger": json.dumps(noted)}}})
+    [text] = ledger.encode(site(tmp_path, stack()), found).values()
+    assert json.loads(text).items() >= noted.items()
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from slurm_components.backends import site_of
+from slurm_components.backends import stack_of
 from slurm_components.slurmconf import files, nodes, profiles, slurm
 from tests import slurmctld
 from tests.support import read, stack
@@ -14,11 +14,11 @@ OTHER = {"other": {"gpus": 2}}
 
 
 def registered(folder, node, fields, others=None):
-    site = site_of(read(folder, stack(node_sets={"work": fields, **(others or {})})).declared)
+    site = stack_of(read(folder, stack(node_sets={"work": fields, **(others or {})})).declared)
     args = site.node_sets["work"]
     without_cgroups = profiles.local_files("unprivileged")
     conf = slurm.slurm_conf(site) + without_cgroups["slurm.conf"]
-    given = files.config_files(site) | {"cgroup.conf": without_cgroups["cgroup.conf"]}
+    given = files.config_files(site) | files.hook_files(site) | {"cgroup.conf": without_cgroups["cgroup.conf"]}
     settings = nodes.dynamic_node_settings(site, "work", args, "work")
     shown = slurmctld.register(conf, given, "-N", node, "--conf", settings, *nodes.slurmd_options(args))
     assert "INVALID" not in shown

@@ -7,7 +7,7 @@ import pytest
 from tests import slurmctld
 from tests.support import ROOT, SOPERATOR, rendered, stack
 
-BACKENDS = ROOT / "slurm_components" / "backends"
+SCRIPTS = ROOT / "slurm_components" / "scripts"
 AS_ROOT = "user=0:0"
 
 
@@ -19,7 +19,7 @@ def run(command, script, hardware=AS_ROOT):
 @pytest.mark.parametrize("tools", ["", "mkdir /run/bin && busybox --install -s /run/bin && PATH=/run/bin"])
 @pytest.mark.parametrize(("mode", "is_whole"), [("600", True), ("000", False)])
 def test_a_backup_that_lacks_a_file_fails(tools, mode, is_whole):
-    script = (BACKENDS / "common" / "configless" / "backup.sh").read_text()
+    script = (SCRIPTS / "backup.sh").read_text()
     command = f"""{tools}
     mkdir -p /run/backups /run/state/hash.1 && cd /run/state && touch clustername hash.1/script && chmod {mode} hash.1/*
     KEEP=1 sh /etc/given/script && tar -tzf /run/backups/*/state.tar.gz && exit
@@ -32,7 +32,7 @@ def test_a_backup_that_lacks_a_file_fails(tools, mode, is_whole):
 
 @pytest.mark.parametrize(("count", "may_start"), [(1, False), (2, True)])
 def test_a_privileged_worker_starts_only_with_all_of_its_machines_gpus(count, may_start):
-    script = (BACKENDS / "common" / "configless" / "steps" / "own-all-gpus.sh").read_text()
+    script = (SCRIPTS / "own-all-gpus.sh").read_text()
     has_passed, said = run(f"/etc/given/script {count}", script, slurmctld.GPUS)
     assert has_passed == may_start
     assert may_start or "has 2 GPUs, and the worker only 1" in said
@@ -69,7 +69,7 @@ def test_supervisord_takes_a_daemon_for_started_at_once_on_ubuntu_and_rocky_linu
     bash -c '. /etc/given/script && trust_at_once slurmd'
     TMPDIR=/run supervisord -c /run/main >/run/said 2>&1 &
     until grep RUNNING /run/said; do kill -0 $! || exit; sleep 0.1; done"""
-    assert "than 0 seconds" in run(command, (BACKENDS / "plain" / "scripts" / "supervisor.sh").read_text())[1]
+    assert "than 0 seconds" in run(command, (SCRIPTS / "mounted" / "supervisor.sh").read_text())[1]
 
 
 def test_on_soperator_sssd_fails_its_probe_once_its_file_has_changed(tmp_path):
@@ -92,4 +92,4 @@ def test_a_worker_takes_only_a_name_that_does_not_exist_for_a_destroyed_cluster(
     """Nothing listens on port 53."""
     command = f"""echo 127.0.0.2 kubernetes.default >>/etc/hosts; echo nameserver 127.0.0.1 >/etc/resolv.conf
     echo hosts: {sources} >/etc/nsswitch.conf; python3 /etc/given/script {host}"""
-    assert run(command, (BACKENDS / "plain" / "scripts" / "is_gone.py").read_text()) == (is_gone, "")
+    assert run(command, (SCRIPTS / "mounted" / "is_gone.py").read_text()) == (is_gone, "")

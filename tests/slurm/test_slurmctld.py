@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import example, given, settings
 
-from slurm_components.backends import RULES, check_folder, site_of
+from slurm_components.backends import RULES, check_folder, stack_of
 from slurm_components.findings import errors
 from slurm_components.rules.static.setting_values import objection
 from slurm_components.slurmconf import files, keys, slurm, syntax
@@ -20,8 +20,9 @@ def judge(content):
     """The errors that the rules find, whether slurmctld started, and what it then says."""
     with tempfile.TemporaryDirectory() as folder:
         loaded = read(Path(folder), content)
+    site = stack_of(loaded.declared)
     return errors(check_folder(loaded)), *slurmctld.start(
-        slurm.slurm_conf(site_of(loaded.declared)), files.config_files(site_of(loaded.declared))
+        slurm.slurm_conf(site), files.config_files(site) | files.hook_files(site)
     )
 
 
@@ -100,6 +101,6 @@ def test_a_partition_on_soperator_holds_whether_or_not_the_operator_defines_its_
     ).declared
     operators = "NodeName=cpu-0 State=CLOUD Feature=cpu\nPartitionName=batch Nodes=cpu,spare\nNodeSet=cpu Nodes=cpu-0\n"
     assert not slurmctld.start(operators)[0]
-    started, shown = slurmctld.start(operators + slurm.slurm_conf(site_of(site)))
+    started, shown = slurmctld.start(operators + slurm.slurm_conf(stack_of(site)))
     assert started, shown
     assert " Nodes=cpu-0 " in shown

@@ -1,12 +1,12 @@
-"""Real slurmctld starts with any topology.yaml that the CronJob writes."""
+"""Real slurmctld starts with any topology.yaml that the agent writes."""
 
 import random
 import re
 
 import pytest
 
-from slurm_components.backends.plain.scripts import topology
-from slurm_components.slurmconf import syntax
+from slurm_components.agent import hostlist
+from slurm_components.agent.duties import topology
 from tests import slurmctld
 
 NODES = [f"cpu-{number}" for number in range(6)]
@@ -22,4 +22,4 @@ def test_every_node_has_one_place(seed):
     has_started, said = slurmctld.start(CONF, {"topology.yaml": text}, then="scontrol show topology")
     assert has_started, said
     leaves = re.findall(r"(?m)^(?:BlockName=|SwitchName=\S+ Level=0 ).*Nodes=(\S+)", said)
-    assert sorted(node for nodes in leaves for node in syntax.hosts(nodes)) == NODES
+    assert sorted(node for nodes in leaves for node in hostlist.hosts(nodes)) == NODES

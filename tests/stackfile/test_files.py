@@ -7,7 +7,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slurm_components.backends import check_folder, site_of
+from slurm_components.backends import check_folder, stack_of
 from slurm_components.findings import dotted
 from slurm_components.model.text import UnreadableError
 from slurm_components.slurmconf import slurm
@@ -44,7 +44,7 @@ login_sets:
 def test_scalars_mean_what_the_writer_meant(tmp_path):
     loaded = read(tmp_path, TEXT)
     assert check_folder(loaded) == []
-    lines = slurm.slurm_conf(site_of(loaded.declared)).splitlines()
+    lines = slurm.slurm_conf(stack_of(loaded.declared)).splitlines()
     assert {"DisableRootJobs=NO", "ReturnToService=0", "MaxJobCount=1000000", "MailDomain=25.10"} < set(lines)
     assert (
         lines[-1] == "PartitionName=batch Nodes=ns_bare,ns_cpu Default=YES Hidden=NO MaxTime=24:00:00 PreemptMode=OFF"

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from slurm_components.cli import main
-from slurm_components.model.site import SECTIONS
+from slurm_components.model.stack import SECTIONS
 from slurm_components.stackfile.folder import _stand_ins
 from tests.rules.static_cases import batch, conf, cpu
 from tests.support import findings, stack

@@ -3,60 +3,66 @@
 from collections.abc import Iterator
 
 from slurm_components.backends.base import Backend, Reads
-from slurm_components.backends.common.configless import (
-    conventions,
-    hooks,
-    keys,
-    pod_rules,
-    trials,
-    usage,
-)
-from slurm_components.backends.common.configless.all_rules import CONFIGLESS_RULES
-from slurm_components.backends.common.objects import Object
 from slurm_components.backends.plain import (
     accounting,
     conditions,
     controller,
-    day_two,
     effects,
     login,
     reading,
     rest_api,
     rules,
+)
+from slurm_components.backends.shared.objects import Object
+from slurm_components.backends.slinky_images import (
+    backup,
+    conventions,
+    hooks,
+    jobs,
+    keys,
+    metrics,
+    network,
+    pod_rules,
+    resource_hooks,
+    trials,
+    usage,
     workers,
     workloads,
 )
-from slurm_components.model.site import Site
+from slurm_components.backends.slinky_images.all_rules import IMAGE_RULES
+from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import Problems, error, rules_in
 
 
-def _objects(site: Site) -> Iterator[Object]:
-    yield workloads.scripts(site)
-    for part in (keys, accounting, controller, rest_api, login, hooks, day_two):
-        yield from part.objects(site)
-    yield from workers.objects(site, site.node_sets)
+def _objects(stack: Stack) -> Iterator[Object]:
+    yield workloads.scripts(stack)
+    for part in (keys, accounting, controller, rest_api, login, hooks, backup, metrics, network):
+        yield from part.objects(stack)
+    yield from jobs.agent_objects(stack, renews_token=bool(stack.cluster.rest_api.token))
+    yield from workers.objects(stack, stack.node_sets)
 
 
 @error
-def unknown_volume(site: Site) -> Problems:
+def unknown_volume(stack: Stack) -> Problems:
     """A container of an override mounts a volume that its pod does not have."""
-    return pod_rules.unknown_volumes(site, _objects)
+    return pod_rules.unknown_volumes(stack, _objects)
 
 
 PLAIN = Backend(
     conventions=conventions.conventions(
         slurm_conf=lambda name: ("ConfigMap", f"{name}-config"),
         slurm_settings=controller.slurm_settings,
-        plain_node_sets=lambda site: {*site.node_sets, *site.cluster.external_node_sets},
+        plain_node_sets=lambda stack: {*stack.node_sets, *stack.cluster.external_node_sets},
     ),
     supported=rules.SUPPORTED,
-    rules=(*rules_in(rules), *CONFIGLESS_RULES, unknown_volume),
+    rules=(*rules_in(rules), *IMAGE_RULES, unknown_volume),
     custom_kinds={},
     objects=_objects,
     reads=lambda _: Reads((*reading.WORKER_KINDS, "Deployment", "Service")),
     read=reading.read,
     read_pod=reading.read_pod,
     conditions=conditions.conditions,
+    hooks=resource_hooks.hooks,
     effects=effects.EFFECTS,
     shell=usage.shell,
     first_job=usage.first_job,

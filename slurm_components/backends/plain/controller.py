@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from slurm_components.backends.common import claims, pods, usage
-from slurm_components.backends.common.configless import conventions, daemons, keys
-from slurm_components.backends.common.configless.accounting import client_settings
-from slurm_components.backends.common.objects import Object, Stage
-from slurm_components.backends.plain import workloads
+from slurm_components.backends.shared import claims, pods, usage
+from slurm_components.backends.shared.objects import Object, Stage
+from slurm_components.backends.slinky_images import conventions, daemons, keys, workloads
+from slurm_components.backends.slinky_images.jobs import client_settings
 from slurm_components.kube.manifests import compact
 from slurm_components.model.daemons import ServiceMonitor
 from slurm_components.model.plain_data import Json
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import parsing, slurm, syntax
 
 CLIENT_CONF = "client.conf"
@@ -18,60 +17,60 @@ CLIENT_CONF = "client.conf"
 _PORT = 6817
 
 
-def _reaching_slurmctld(site: Site) -> dict[str, str]:
-    names, external = site.names, site.cluster.controller.external
-    return client_settings(site) | {
+def _reaching_slurmctld(stack: Stack) -> dict[str, str]:
+    names, external = stack.names, stack.cluster.controller.external
+    return client_settings(stack) | {
         "AuthAltTypes": "auth/jwt",
         "SlurmctldHost": external.host if external else f"{names.controller_pod}({names.slurmctld})",
         "SlurmctldPort": str((external and external.port) or _PORT),
     }
 
 
-def slurm_settings(site: Site) -> dict[str, str]:
+def slurm_settings(stack: Stack) -> dict[str, str]:
     """What an operator would write."""
     own = {
-        "MetricsType": site.cluster.metrics and "metrics/openmetrics",
+        "MetricsType": stack.cluster.metrics and "metrics/openmetrics",
         # The container's output. supervisord stops passing on slurmctld's own at the first reconfigure.
         "SlurmctldLogFile": "/proc/1/fd/1",
         "SlurmctldParameters": "enable_configless,reconfig_on_restart",
         "SlurmdLogFile": "/var/log/slurm/slurmd.log",
         "SlurmdSpoolDir": "/var/spool/slurmd",
-        "SlurmSchedLogFile": syntax.lookup(parsing.given_settings(site.cluster), "SlurmSchedLogLevel")
+        "SlurmSchedLogFile": syntax.lookup(parsing.given_settings(stack.cluster), "SlurmSchedLogLevel")
         and "/proc/1/fd/1",
-        "StateSaveLocation": conventions.state_directory(site),
+        "StateSaveLocation": conventions.state_directory(stack),
     }
-    return conventions.SETTINGS | conventions.auth_settings(site) | _reaching_slurmctld(site) | compact(own)
+    return conventions.SETTINGS | conventions.auth_settings(stack) | _reaching_slurmctld(stack) | compact(own)
 
 
-def _conf(site: Site) -> Object:
-    files = {CLIENT_CONF: syntax.text(syntax.each_on_a_line(_reaching_slurmctld(site)))}
-    if not site.cluster.controller.external:
-        files["slurm.conf"] = slurm.slurm_conf(site)
-    labels = workloads.labels(site, "slurmctld", site.names.controller)
-    body = workloads.labelled(site, "v1", *site.names.slurm_conf, labels, data=files)
+def _conf(stack: Stack) -> Object:
+    files = {CLIENT_CONF: syntax.text(syntax.each_on_a_line(_reaching_slurmctld(stack)))}
+    if not stack.cluster.controller.external:
+        files["slurm.conf"] = slurm.slurm_conf(stack)
+    labels = workloads.labels(stack, "slurmctld", stack.names.controller)
+    body = workloads.labelled(stack, "v1", *stack.names.slurm_conf, labels, data=files)
     # After the QOS that its partitions name, and before the pod that needs it.
     return Object("controller", body, Stage.SLURM_CONF)
 
 
-def _parts(site: Site) -> pods.Parts:
-    args, names, parts = site.cluster.controller, site.names, daemons.with_profile(site)
-    sources = [keys.config_map_file(names.slurm_conf[1], "slurm.conf", "slurm.conf"), *keys.key_files(site)]
-    sources += keys.secret_files(site)
-    sources += [{"configMap": {"name": name}} for name in (names.config, *daemons.external_files(site))]
+def _parts(stack: Stack) -> pods.Parts:
+    args, names, parts = stack.cluster.controller, stack.names, daemons.with_profile(stack)
+    sources = [keys.config_map_file(names.slurm_conf[1], "slurm.conf", "slurm.conf"), *keys.key_files(stack)]
+    sources += keys.secret_files(stack)
+    sources += [{"configMap": {"name": name}} for name in (names.config, *daemons.external_files(stack))]
     workloads.mount_files(parts, "/etc/slurm", sources, 0o650)  # the group runs the controller's prologs
     parts.mount("run", {"emptyDir": {"medium": "Memory"}}, "/run")
-    workloads.mount_scripts(site, parts)
+    workloads.mount_scripts(stack, parts)
     watcher = {
         "name": "reconfigure",
-        **pods.helper(site, args, "slurmctld", args.image),
+        **pods.helper(stack, args, "slurmctld", args.image),
         "command": [f"{workloads.SCRIPTS}/reconfigure.sh"],
         "restartPolicy": "Always",
         "volumeMounts": parts.container["volumeMounts"],
     }
-    claim = usage.state_claim(site)
+    claim = usage.state_claim(stack)
     state = {"emptyDir": {}} if claim is None else {"persistentVolumeClaim": {"claimName": claim}}
-    parts.mount("statesave", state, conventions.state_directory(site))
-    daemons.add_controller(site, parts)
+    parts.mount("statesave", state, conventions.state_directory(stack))
+    daemons.add_controller(stack, parts)
     parts.add(
         {"ports": [{"name": "slurmctld", "containerPort": _PORT}]},
         {
@@ -91,31 +90,31 @@ def _parts(site: Site) -> pods.Parts:
     return parts
 
 
-def _service_monitor(site: Site, given: ServiceMonitor) -> Json:
+def _service_monitor(stack: Stack, given: ServiceMonitor) -> Json:
     timing = {"interval": given.interval, "scrapeTimeout": given.timeout}
-    labels = workloads.labels(site, "slurmctld", site.names.controller)
+    labels = workloads.labels(stack, "slurmctld", stack.names.controller)
     spec = {
         "selector": {"matchLabels": labels},
         "endpoints": [{"port": "slurmctld", "path": path, **timing} for path in given.paths],
     }
     version = "monitoring.coreos.com/v1"
-    return workloads.labelled(site, version, "ServiceMonitor", site.names.slurmctld, given.labels | labels, spec=spec)
+    return workloads.labelled(stack, version, "ServiceMonitor", stack.names.slurmctld, given.labels | labels, spec=spec)
 
 
-def objects(site: Site) -> Iterator[Object]:
-    args, names, metrics = site.cluster.controller, site.names, site.cluster.metrics
-    yield _conf(site)
+def objects(stack: Stack) -> Iterator[Object]:
+    args, names, metrics = stack.cluster.controller, stack.names, stack.cluster.metrics
+    yield _conf(stack)
     if args.external:
         return
-    yield from claims.state(site, "state")
+    yield from claims.state(stack, "state")
     # The pod's own stage may be a while coming, and a name that resolves late is remembered as missing.
-    service = workloads.service(site, names.slurmctld, "slurmctld", names.controller, _PORT, args.service)
+    service = workloads.service(stack, names.slurmctld, "slurmctld", names.controller, _PORT, args.service)
     yield Object("slurmctld-service", service, Stage.CONFIGURATION, takes_over=True)
-    image = pods.image(site, "slurmctld", args.image)
-    spec = workloads.pod_spec(site, args, "slurmctld", names.controller, image, _parts(site))
+    image = pods.image(stack, "slurmctld", args.image)
+    spec = workloads.pod_spec(stack, args, "slurmctld", names.controller, image, _parts(stack))
     body = workloads.workload(
-        site, "StatefulSet", names.slurmctld, spec | {"replicas": 1, "serviceName": names.slurmctld}
+        stack, "StatefulSet", names.slurmctld, spec | {"replicas": 1, "serviceName": names.slurmctld}
     )
     yield Object("slurmctld", body, Stage.SLURMCTLD, takes_over=True, runs=(("cluster", "controller"),))
     if metrics and metrics.service_monitor:
-        yield Object("service-monitor", _service_monitor(site, metrics.service_monitor), Stage.SLURMCTLD)
+        yield Object("service-monitor", _service_monitor(stack, metrics.service_monitor), Stage.SLURMCTLD)

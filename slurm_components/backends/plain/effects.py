@@ -1,8 +1,9 @@
 """What a change to each field of this back end's objects does."""
 
-from slurm_components.backends.common import effects
-from slurm_components.backends.common.configless.effects import SETTING_NAMES
-from slurm_components.backends.common.effects import (
+from slurm_components.agent import protocol
+from slurm_components.backends.plain import reading
+from slurm_components.backends.shared import effects
+from slurm_components.backends.shared.effects import (
     CONTROLLER_RESTART,
     EVERY_JOB,
     LOGIN_RESTART,
@@ -13,9 +14,8 @@ from slurm_components.backends.common.effects import (
     Outcome,
     Workers,
 )
-from slurm_components.backends.plain import reading
-from slurm_components.backends.plain.scripts import roll_annotations
-from slurm_components.backends.plain.workers import JOINING
+from slurm_components.backends.slinky_images.effects import SETTING_NAMES
+from slurm_components.backends.slinky_images.workers import JOINING
 from slurm_components.kube.manifests import compact, dig
 from slurm_components.model.plain_data import Json
 
@@ -48,7 +48,7 @@ def _settings(manifest: Json | None) -> Json:
     if not isinstance(containers, list) or not isinstance(containers[0], dict):
         return spec
     main, pod = dict(containers[0]), compact({**spec["template"]["spec"], "containers": containers[1:]})
-    own = {"maxUnavailable": dig(manifest, "metadata", "annotations", roll_annotations.MAX_UNAVAILABLE)}
+    own = {"maxUnavailable": dig(manifest, "metadata", "annotations", protocol.MAX_UNAVAILABLE)}
     for word in main["args"] if isinstance(main.get("args"), list) else ():
         if str(word).endswith(f"{JOINING}'"):
             own["extraConf"] = word.strip("'").removesuffix(JOINING).strip()
@@ -71,7 +71,7 @@ def _of_node_set(change: FieldChange) -> Outcome:
         count=counted if is_daemon_set else effects.replicas(change.of),
         are_drained=True,
         are_on_every_machine=is_daemon_set,
-        wait_for_deletion=not dig(change.of.new, "metadata", "annotations", roll_annotations.MAX_UNAVAILABLE),
+        wait_for_deletion=not dig(change.of.new, "metadata", "annotations", protocol.MAX_UNAVAILABLE),
     )
     if not change.field:
         return workers.removed()

@@ -2,36 +2,35 @@
 
 from collections.abc import Iterator
 
-from slurm_components.backends.common import mounts
-from slurm_components.backends.common.configless import daemons, identity, jobs, keys, network
-from slurm_components.backends.common.objects import Object, Stage
-from slurm_components.backends.plain import ssh, workers, workloads
+from slurm_components.backends.shared import mounts
+from slurm_components.backends.shared.objects import Object, Stage
+from slurm_components.backends.slinky_images import daemons, identity, jobs, keys, network, ssh, workers, workloads
 from slurm_components.model.inputs import derive
 from slurm_components.model.login import LoginSetArgs
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import syntax
 
 
-def _login_set(site: Site, name: str, args: LoginSetArgs) -> Iterator[Object]:
-    path, object_name, parts = ("login_sets", name), site.names.login_set(name, args), daemons.with_profile(site)
+def _login_set(stack: Stack, name: str, args: LoginSetArgs) -> Iterator[Object]:
+    path, object_name, parts = ("login_sets", name), stack.names.login_set(name, args), daemons.with_profile(stack)
     container = {
-        "env": [{"name": "SACKD_OPTIONS", "value": f"--conf-server {jobs.conf_server(site)}"}],
+        "env": [{"name": "SACKD_OPTIONS", "value": f"--conf-server {jobs.conf_server(stack)}"}],
         "ports": [{"name": "login", "containerPort": 22}],
     }
-    parts.add(container, workers.dns_search(site))
-    if site.cluster.pyxis:
+    parts.add(container, workers.dns_search(stack))
+    if stack.cluster.pyxis:
         parts.add({"securityContext": {"privileged": True}})  # enroot imports images there
-    workloads.mount_files(parts, "/etc/slurm-key", [keys.secret_file(keys.slurm_key(site).reference, "slurm.key")])
-    ssh.mount_host_key(site, parts)
+    workloads.mount_files(parts, "/etc/slurm-key", [keys.secret_file(keys.slurm_key(stack).reference, "slurm.key")])
+    ssh.mount_host_key(stack, parts)
     daemons.add_sshd_options(args, parts)
     files = {
         "sshd_config": ssh.sshd_config(args.sshd_config, ssh.HOST_KEY_LINE, "X11Forwarding yes"),
         "authorized_keys": derive(lambda lines: syntax.text(["# root_ssh_keys", *lines]), args.root_ssh_keys),
     }
-    yield ssh.mount(site, path, object_name, files, parts)
-    identity.add(site, parts, mounted_by_operator=False)
-    mounts.add(site, args, {**site.cluster.mounts, **args.mounts}, parts)
-    workloads.start_through(site, "start-login.sh", path, args, parts)
+    yield ssh.mount(stack, path, object_name, files, parts)
+    identity.add(stack, parts, mounted_by_operator=False)
+    mounts.add(stack, args, {**stack.cluster.mounts, **args.mounts}, parts)
+    workloads.start_through(stack, "start-login.sh", path, args, parts)
     # Ten minutes, since start hooks run within this time.
     has_sackd = {"exec": {"command": ["test", "-S", "/run/slurm/sack.socket"]}}
     workloads.add_probes(
@@ -40,17 +39,19 @@ def _login_set(site: Site, name: str, args: LoginSetArgs) -> Iterator[Object]:
         startupProbe=has_sackd | {"periodSeconds": 1, "failureThreshold": 600},
         readinessProbe=has_sackd,
     )
-    spec = workloads.pod_spec(site, args, "login", object_name, daemons.login_image(site, args), parts)
+    spec = workloads.pod_spec(stack, args, "login", object_name, daemons.login_image(stack, args), parts)
     # Stated in full: a default that Kubernetes filled in would stay, and forbid a later change of type.
     rolling = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": "25%", "maxUnavailable": "25%"}}
     strategy = rolling if args.update_strategy == "rolling" else {"type": "Recreate"}
-    body = workloads.workload(site, "Deployment", object_name, spec | {"replicas": args.replicas, "strategy": strategy})
+    body = workloads.workload(
+        stack, "Deployment", object_name, spec | {"replicas": args.replicas, "strategy": strategy}
+    )
     yield Object("", body, Stage.MEMBERS, path, takes_over=True)
-    service = workloads.service(site, object_name, "login", object_name, 22, network.login_service(site, args))
+    service = workloads.service(stack, object_name, "login", object_name, 22, network.login_service(stack, args))
     yield Object("login-service", service, Stage.MEMBERS, path, takes_over=True)
 
 
-def objects(site: Site) -> Iterator[Object]:
-    yield from ssh.host_key(site).objects(site) if site.login_sets else ()
-    for name, args in site.login_sets.items():
-        yield from _login_set(site, name, args)
+def objects(stack: Stack) -> Iterator[Object]:
+    yield from ssh.host_key(stack).objects(stack) if stack.login_sets else ()
+    for name, args in stack.login_sets.items():
+        yield from _login_set(stack, name, args)

@@ -1,17 +1,17 @@
 """Reads this back end's objects, live or planned."""
 
-from slurm_components.backends.common import pod_views
-from slurm_components.backends.common.configless.daemons import PROFILE_VOLUME
-from slurm_components.backends.common.labels import NODE_SET_LABEL, SETTINGS_ANNOTATION, TEAM_LABEL
-from slurm_components.backends.plain.scripts import roll_annotations
-from slurm_components.backends.plain.workloads import CLUSTER_LABEL
+from slurm_components.agent import protocol
+from slurm_components.agent.protocol import CLUSTER_LABEL, NODE_SET_LABEL, TEAM_LABEL
+from slurm_components.backends.shared import pod_views
+from slurm_components.backends.shared.labels import SETTINGS_ANNOTATION
+from slurm_components.backends.slinky_images.daemons import PROFILE_VOLUME
 from slurm_components.kube import field_managers
 from slurm_components.kube.manifests import ByKind, dig
 from slurm_components.kube.workloads import Rollout
 from slurm_components.model.inputs import holds_output
 from slurm_components.model.plain_data import Json
 from slurm_components.model.quantities import amount
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.model.versions import VERSION_ANNOTATION, version_in
 from slurm_components.rules.views import ClusterView, ControllerView, NodeSetView, PodView
 from slurm_components.slurmconf import parsing
@@ -77,9 +77,9 @@ def _claim(spec: Json) -> object:
 
 
 def _rolls(item: Json) -> bool:
-    """Whether outdated workers get replaced: by our Job, or in a portal's set by Kubernetes."""
+    """Whether outdated workers get replaced: by the agent, or in a portal's set by Kubernetes."""
     by_kubernetes = dig(item, "spec", "updateStrategy", "type") == "RollingUpdate"
-    return by_kubernetes or bool(dig(item, "metadata", "annotations", roll_annotations.MAX_UNAVAILABLE))
+    return by_kubernetes or bool(dig(item, "metadata", "annotations", protocol.MAX_UNAVAILABLE))
 
 
 def _node_set(kind: str, item: Json) -> NodeSetView:
@@ -93,7 +93,7 @@ def _node_set(kind: str, item: Json) -> NodeSetView:
         is_on_every_machine=kind == "DaemonSet",
         wanted=rollout.wanted,
         is_rolling=rollout.updated < rollout.present,
-        is_settled=rollout.is_complete if _rolls(item) else rollout.is_ready,
+        is_replaced=_rolls(item),
         team=label(item, TEAM_LABEL) or None,
         shared_settings=dig(item, "metadata", "annotations", SETTINGS_ANNOTATION),
         scaled_by=field_managers.scaler(item),
@@ -107,8 +107,8 @@ def node_sets(objects: ByKind) -> list[NodeSetView]:
     return [_node_set(kind, item) for kind, item in workloads if label(item, NODE_SET_LABEL)]
 
 
-def read(site: Site, objects: ByKind) -> ClusterView:
-    names, sets = site.names, objects.get("StatefulSet", {})
+def read(stack: Stack, objects: ByKind) -> ClusterView:
+    names, sets = stack.names, objects.get("StatefulSet", {})
     config_map, slurmctld = objects.get("ConfigMap", {}).get(names.slurm_conf[1]), sets.get(names.slurmctld)
     return ClusterView(
         controller=_controller(config_map, slurmctld) if config_map and is_plain(config_map) else None,
@@ -122,6 +122,4 @@ def read_pod(pod: Json) -> PodView | None:
         return None
     daemon, owner = label(pod, "app.kubernetes.io/name"), label(pod, "app.kubernetes.io/instance")
     profile = dig(_volume(pod, PROFILE_VOLUME), "configMap", "name") or ""
-    return pod_views.view(
-        pod, "none", daemon, owner, roll_annotations.node_name(pod), profile.endswith("-unprivileged")
-    )
+    return pod_views.view(pod, "none", daemon, owner, protocol.node_name(pod), profile.endswith("-unprivileged"))

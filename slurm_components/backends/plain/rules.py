@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
-from slurm_components.backends.common.configless.fields import SHARED
-from slurm_components.backends.common.fields import FieldPath, fields, unsupported, unsupported_in
 from slurm_components.backends.plain.reading import WORKER_KINDS
+from slurm_components.backends.shared.fields import FieldPath, fields, unsupported, unsupported_in
+from slurm_components.backends.slinky_images.fields import SHARED
 from slurm_components.findings import KeyPath
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.hooks import Hooks
 from slurm_components.model.nodeset import NodeSetArgs, UpdateStrategy
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.model.values import seconds_in
 from slurm_components.rules.rule import Problem, Problems, error, live_error
 from slurm_components.rules.snapshot import Snapshot
@@ -22,7 +22,7 @@ _WHY_NOT: dict[FieldPath, str] = {
     (NodeSetArgs, "protect_jobs"): "a worker always stays until its jobs have ended",
     **dict.fromkeys(fields({UpdateStrategy: "start_time duration flags"}), "nothing waits for a scheduled update"),
 }
-_SHORTEST_TOKEN = 180
+_SHORTEST_TOKEN = 60
 
 
 def _of_node_set(path: KeyPath, args: NodeSetArgs) -> Iterator[tuple[KeyPath, str]]:
@@ -34,7 +34,7 @@ def _problem(path: KeyPath, why: str, otherwise: str) -> Problem:
     return Problem(path, f"this takes an operator: {why}", f"Remove it, or {otherwise}.")
 
 
-def refusals(site: Site, node_sets: Mapping[str, NodeSetArgs], otherwise: str) -> Problems:
+def refusals(stack: Stack, node_sets: Mapping[str, NodeSetArgs], otherwise: str) -> Problems:
     """What these NodeSets cannot have as plain workers."""
     for name, args in node_sets.items():
         path = ("node_sets", name)
@@ -43,22 +43,22 @@ def refusals(site: Site, node_sets: Mapping[str, NodeSetArgs], otherwise: str) -
 
 
 @error
-def needs_operator(site: Site) -> Problems:
+def needs_operator(stack: Stack) -> Problems:
     """Something that plain Kubernetes objects cannot do."""
-    cluster, otherwise = site.cluster, "choose an operator that can do it"
-    yield from refusals(site, site.node_sets, otherwise)
-    for path, field in unsupported(site, SUPPORTED):
+    cluster, otherwise = stack.cluster, "choose an operator that can do it"
+    yield from refusals(stack, stack.node_sets, otherwise)
+    for path, field in unsupported(stack, SUPPORTED):
         if path[0] != "node_sets":
             yield _problem(path, _WHY_NOT.get(field, "no object has it"), otherwise)
     if cluster.admission not in ("none", "policy"):
         yield _problem(("cluster", "admission"), "without one, workers need no policy to be unprivileged", otherwise)
     if (token := cluster.rest_api.token) and seconds_in(token.lifetime) < _SHORTEST_TOKEN:
-        why = f"a CronJob cannot keep up with a lifetime of less than {_SHORTEST_TOKEN // 60}m"
+        why = f"the agent cannot keep up with a lifetime of less than {_SHORTEST_TOKEN // 60}m"
         yield _problem(("cluster", "rest_api", "token", "lifetime"), why, otherwise)
 
 
 @live_error
-def immutable_field(site: Site, snapshot: Snapshot) -> Problems:
+def immutable_field(stack: Stack, snapshot: Snapshot) -> Problems:
     """Also the `object_name` of plain workers that are running, since two pods would claim each node."""
     workers, planned = snapshot.pods_of("slurmd"), {each.name: each for each in snapshot.planned.node_sets}
     for old in (each for each in snapshot.members if each.object_name in snapshot.ledger.node_sets):

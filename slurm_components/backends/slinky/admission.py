@@ -9,13 +9,13 @@ a webhook that puts privilege back.
 from collections.abc import Iterator
 from dataclasses import replace
 
-from slurm_components.backends.common.objects import Object, Stage, manifest
+from slurm_components.agent.protocol import PREFIX
 from slurm_components.backends.plain.rules import refusals
-from slurm_components.kube.manifests import PREFIX
+from slurm_components.backends.shared.objects import Object, Stage, manifest
 from slurm_components.model.inputs import derive
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.plain_data import Json
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.rules.snapshot import Snapshot
 
 LABEL = f"{PREFIX}/unprivileged"
@@ -52,55 +52,55 @@ object.spec.containers.filter(c, c.name == "slurmd").all(c,
   !c.?securityContext.?privileged.orValue(false) && size(c.?securityContext.?capabilities.?add.orValue([])) == 0)"""
 
 
-def plain_node_sets(site: Site) -> dict[str, NodeSetArgs]:
+def plain_node_sets(stack: Stack) -> dict[str, NodeSetArgs]:
     """Those that run as plain workers under the operator's controller, and so need no policy."""
-    return {name: site.node_sets[name] for name in site.unprivileged if site.cluster.admission == "none"}
+    return {name: stack.node_sets[name] for name in stack.unprivileged if stack.cluster.admission == "none"}
 
 
-def operators_node_sets(site: Site) -> dict[str, NodeSetArgs]:
-    plain = plain_node_sets(site)
-    return {name: args for name, args in site.node_sets.items() if name not in plain}
+def operators_node_sets(stack: Stack) -> dict[str, NodeSetArgs]:
+    plain = plain_node_sets(stack)
+    return {name: args for name, args in stack.node_sets.items() if name not in plain}
 
 
-def needs_policy(site: Site) -> bool:
-    return bool(site.unprivileged) and site.cluster.admission != "none"
+def needs_policy(stack: Stack) -> bool:
+    return bool(stack.unprivileged) and stack.cluster.admission != "none"
 
 
 def served(snapshot: Snapshot) -> list[str]:
     return [name for name, version in VERSIONS.items() if KINDS & {*snapshot.api.kinds.get(version, ())}]
 
 
-def may_keep_policy(site: Site) -> bool:
-    return bool(site.unprivileged) and "admission" not in site.cluster.model_fields_set
+def may_keep_policy(stack: Stack) -> bool:
+    return bool(stack.unprivileged) and "admission" not in stack.cluster.model_fields_set
 
 
-def _with_admission(site: Site, mechanism: str) -> Site:
-    return replace(site, cluster=site.cluster.model_copy(update={"admission": mechanism}))
+def _with_admission(stack: Stack, mechanism: str) -> Stack:
+    return replace(stack, cluster=stack.cluster.model_copy(update={"admission": mechanism}))
 
 
-def as_implied(site: Site) -> Site:
+def as_implied(stack: Stack) -> Stack:
     """Unprivileged workers that need the operator, as for `pin_to_node`, need a policy too."""
-    needs_operator = may_keep_policy(site) and not site.existing and any(refusals(site, plain_node_sets(site), ""))
-    return _with_admission(site, "policy") if needs_operator else site
+    needs_operator = may_keep_policy(stack) and not stack.existing and any(refusals(stack, plain_node_sets(stack), ""))
+    return _with_admission(stack, "policy") if needs_operator else stack
 
 
-def as_running(site: Site, snapshot: Snapshot) -> Site:
+def as_running(stack: Stack, snapshot: Snapshot) -> Stack:
     """A stack that names no `admission` keeps the policy under which the operator runs its unprivileged workers."""
     operators = {each.name for each in snapshot.members if each.key[0] == "NodeSet" and each.is_unprivileged}
-    if not may_keep_policy(site) or operators.isdisjoint(site.unprivileged):
-        return site
-    return _with_admission(site, [*served(snapshot), "policy"][0])
+    if not may_keep_policy(stack) or operators.isdisjoint(stack.unprivileged):
+        return stack
+    return _with_admission(stack, [*served(snapshot), "policy"][0])
 
 
-def _policies(site: Site) -> tuple[Json, Json]:
+def _policies(stack: Stack) -> tuple[Json, Json]:
     """The mutating one and the validating one. Kyverno's CEL policies extend Kubernetes' own."""
     match = {
-        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": site.cluster.namespace}},
-        "objectSelector": {"matchLabels": {LABEL: site.names.controller}},
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": stack.cluster.namespace}},
+        "objectSelector": {"matchLabels": {LABEL: stack.names.controller}},
         "resourceRules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}],
     }
     policy = {"failurePolicy": "Fail", "matchConstraints": match}
-    patches = [_UNPRIVILEGE, _SHARE] if site.cluster.series == "1.1" else [_UNPRIVILEGE]
+    patches = [_UNPRIVILEGE, _SHARE] if stack.cluster.series == "1.1" else [_UNPRIVILEGE]
     mutations = [{"patchType": "JSONPatch", "jsonPatch": {"expression": patch}} for patch in patches]
     return (
         {**policy, "reinvocationPolicy": "Never", "mutations": mutations},
@@ -108,17 +108,17 @@ def _policies(site: Site) -> tuple[Json, Json]:
     )
 
 
-def _kyverno_cel(site: Site, name: object) -> Iterator[Object]:
-    mutation, validation = _policies(site)
+def _kyverno_cel(stack: Stack, name: object) -> Iterator[Object]:
+    mutation, validation = _policies(stack)
     specs = {"MutatingPolicy": mutation, "ValidatingPolicy": validation | {"validationActions": ["Deny"]}}
     for kind, spec in specs.items():
         only_on_admission = {"evaluation": {"background": {"enabled": False}}}
-        body = manifest(site, VERSIONS["kyverno-cel"], kind, name, namespaced=False, spec=spec | only_on_admission)
+        body = manifest(stack, VERSIONS["kyverno-cel"], kind, name, namespaced=False, spec=spec | only_on_admission)
         yield Object("kyverno-policy", body, Stage.CONFIGURATION)
 
 
-def _native(site: Site, name: object) -> Iterator[Object]:
-    mutation, validation = _policies(site)
+def _native(stack: Stack, name: object) -> Iterator[Object]:
+    mutation, validation = _policies(stack)
     specs: dict[str, tuple[str, Json]] = {
         "mutation": ("MutatingAdmissionPolicy", mutation),
         "mutation-binding": ("MutatingAdmissionPolicyBinding", {"policyName": name}),
@@ -129,19 +129,19 @@ def _native(site: Site, name: object) -> Iterator[Object]:
         versions = (
             [VERSIONS["policy"], VERSIONS["policy-beta"]] if role.startswith("mutation") else [VERSIONS["policy"]]
         )
-        version = VERSIONS[site.cluster.admission] if len(versions) > 1 else versions[0]
+        version = VERSIONS[stack.cluster.admission] if len(versions) > 1 else versions[0]
         others = tuple(other for other in versions if other != version)
-        body = manifest(site, version, kind, name, namespaced=False, spec=spec)
+        body = manifest(stack, version, kind, name, namespaced=False, spec=spec)
         yield Object(role, body, Stage.CONFIGURATION, other_versions=others)
 
 
-def _kyverno(site: Site, name: object) -> Iterator[Object]:
+def _kyverno(stack: Stack, name: object) -> Iterator[Object]:
     def rule(name: str, labels: Json, **action: Json) -> Json:
-        selector = {"matchLabels": {LABEL: site.names.controller, **labels}}
+        selector = {"matchLabels": {LABEL: stack.names.controller, **labels}}
         pods = {
             "kinds": ["Pod"],
             "operations": ["CREATE"],
-            "namespaces": [site.cluster.namespace],
+            "namespaces": [stack.cluster.namespace],
             "selector": selector,
         }
         return {"name": name, "match": {"any": [{"resources": pods}]}, **action}
@@ -158,15 +158,15 @@ def _kyverno(site: Site, name: object) -> Iterator[Object]:
         "pattern": {"spec": {"containers": [slurmd]}},
     }
     rules = [rule("unprivilege", {}, mutate={"patchesJson6902": unprivilege})]
-    if site.cluster.series == "1.1":
+    if stack.cluster.series == "1.1":
         rules.append(rule("share-machines", {SHARES_MACHINE: "true"}, mutate={"patchesJson6902": share}))
     spec = {"background": False, "rules": [*rules, rule("refuse-privilege", {}, validate=validate)]}
-    body = manifest(site, VERSIONS["kyverno"], "ClusterPolicy", name, namespaced=False, spec=spec)
+    body = manifest(stack, VERSIONS["kyverno"], "ClusterPolicy", name, namespaced=False, spec=spec)
     yield Object("kyverno-policy", body, Stage.CONFIGURATION)
 
 
-def objects(site: Site) -> Iterator[Object]:
-    if needs_policy(site):
+def objects(stack: Stack) -> Iterator[Object]:
+    if needs_policy(stack):
         # Neither part can hold a dot, so no two clusters share this name.
-        name = derive(lambda namespace: f"{site.names.of('unprivileged')}.{namespace}", site.cluster.namespace)
-        yield from {"kyverno": _kyverno, "kyverno-cel": _kyverno_cel}.get(site.cluster.admission, _native)(site, name)
+        name = derive(lambda namespace: f"{stack.names.of('unprivileged')}.{namespace}", stack.cluster.namespace)
+        yield from {"kyverno": _kyverno, "kyverno-cel": _kyverno_cel}.get(stack.cluster.admission, _native)(stack, name)

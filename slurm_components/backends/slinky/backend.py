@@ -1,22 +1,14 @@
 """Slinky as a back end."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from functools import partial
 
 from slurm_components.backends.base import Backend, Reads
-from slurm_components.backends.common.configless import (
-    conventions,
-    hooks,
-    keys,
-    pod_rules,
-    trials,
-    usage,
-)
-from slurm_components.backends.common.configless.all_rules import CONFIGLESS_RULES
-from slurm_components.backends.common.objects import Object
-from slurm_components.backends.plain import day_two
 from slurm_components.backends.plain import rules as plain_rules
 from slurm_components.backends.plain.reading import WORKER_KINDS
+from slurm_components.backends.shared.conditions import Condition, Progress
+from slurm_components.backends.shared.hooks import AFTER, Hook, holds_slurm_conf
+from slurm_components.backends.shared.objects import Object
 from slurm_components.backends.slinky import (
     accounting,
     admission,
@@ -29,13 +21,23 @@ from slurm_components.backends.slinky import (
     sections,
     workers,
 )
-from slurm_components.model.site import Site
+from slurm_components.backends.slinky_images import (
+    backup,
+    conventions,
+    hooks,
+    jobs,
+    keys,
+    metrics,
+    network,
+    pod_rules,
+    resource_hooks,
+    trials,
+    usage,
+)
+from slurm_components.backends.slinky_images.all_rules import IMAGE_RULES
+from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import Problems, error, rules_in
-from slurm_components.rules.snapshot import Snapshot
 from slurm_components.slurmconf import slurm
-
-if TYPE_CHECKING:
-    from slurm_components.kube.client import Kube
 
 _OPERATORS_PODS = {
     "namespaceSelector": {},
@@ -47,48 +49,57 @@ _OPERATORS_VOLUMES = (
 )
 
 
-def _objects(site: Site) -> Iterator[Object]:
-    for part in (keys, admission, accounting, controller, workers, login, hooks):
-        yield from part.objects(site)
-    yield from day_two.objects(site, _OPERATORS_PODS)
+def _objects(stack: Stack) -> Iterator[Object]:
+    for part in (keys, admission, accounting, controller, workers, login, hooks, backup, metrics):
+        yield from part.objects(stack)
+    yield from network.objects(stack, _OPERATORS_PODS)
+    yield from jobs.agent_objects(stack, renews_token=False)
 
 
-def _reads(site: Site) -> Reads:
-    may_have_policy = admission.needs_policy(site) or admission.may_keep_policy(site)
+def _reads(stack: Stack) -> Reads:
+    may_have_policy = admission.needs_policy(stack) or admission.may_keep_policy(stack)
     versions = list(admission.VERSIONS.values()) if may_have_policy else []
-    if site.has_plain_workers:
-        return Reads(("Controller", "NodeSet", *WORKER_KINDS), api_versions=versions)
-    # The stack may have had plain workers until now.
-    return Reads(("Controller", "NodeSet"), optional=WORKER_KINDS, api_versions=versions)
+    return Reads(("Controller", "NodeSet", *WORKER_KINDS), api_versions=versions)
 
 
-def _drop_own_partitions(kube: "Kube", snapshot: Snapshot) -> None:
+def _drop_own_partitions(progress: Progress) -> None:
     """Of adopted NodeSets, right after the Controller got the same partitions.
 
     For that moment each is defined twice, which slurmctld refuses to load and survives. In the other
     order it would be gone for a moment, with its jobs.
     """
-    for each in snapshot.members:
-        if each.object_name in snapshot.planned_sets and each.own_partition is not None:
-            kube.patch(*each.key, {"spec": {"partition": {"enabled": False, "config": None}}})
+    for each in progress.snapshot.members:
+        if each.object_name in progress.snapshot.planned_sets and each.own_partition is not None:
+            progress.kube.patch(*each.key, {"spec": {"partition": {"enabled": False, "config": None}}})
+
+
+def _hooks(progress: Progress) -> Iterator[Hook]:
+    dropping = Condition(
+        "adopted NodeSets to lose their partitions", partial(_drop_own_partitions, progress), wait="none"
+    )
+    yield Hook("own-partitions", holds_slurm_conf, AFTER, [dropping])
+    yield from resource_hooks.hooks(progress)
 
 
 @error
-def unknown_volume(site: Site) -> Problems:
+def unknown_volume(stack: Stack) -> Problems:
     """A container of an override mounts a volume that its pod does not have."""
-    return pod_rules.unknown_volumes(site, _objects, _OPERATORS_VOLUMES)
+    return pod_rules.unknown_volumes(stack, _objects, _OPERATORS_VOLUMES)
 
 
 SLINKY = Backend(
     conventions=conventions.conventions(
         slurm_conf=lambda name: ("Controller", name),
-        slurm_settings=lambda site: conventions.SETTINGS | slurm.repeated_items(site, conventions.auth_settings(site)),
+        slurm_settings=lambda stack: (
+            conventions.SETTINGS | slurm.repeated_items(stack, conventions.auth_settings(stack))
+        ),
         plain_node_sets=admission.plain_node_sets,
+        operators_kinds=("NodeSet",),
     ),
     supported=rules.SUPPORTED,
     rules=(
         *rules_in(rules),
-        *CONFIGLESS_RULES,
+        *IMAGE_RULES,
         plain_rules.immutable_field,
         unknown_volume,
     ),
@@ -102,9 +113,9 @@ SLINKY = Backend(
     shell=usage.shell,
     first_job=usage.first_job,
     worker_containers=reading.worker_containers,
-    trials=lambda site, snapshot: trials.trials(site, snapshot, "/var/log/slurm"),
+    trials=lambda stack, snapshot: trials.trials(stack, snapshot, "/var/log/slurm"),
     operators_lines=controller.operators_lines,
     as_implied=admission.as_implied,
     as_running=admission.as_running,
-    after_slurm_conf=_drop_own_partitions,
+    hooks=_hooks,
 )

@@ -3,19 +3,17 @@
 from collections.abc import Iterator
 from functools import partial
 
-from slurm_components.backends.common import fatal_errors
-from slurm_components.backends.common.conditions import Condition, Progress, database, jobs, smoke_job
-from slurm_components.backends.common.configless import registration
-from slurm_components.backends.common.configless.conditions import (
+from slurm_components.backends.shared import agent_reports, fatal_errors
+from slurm_components.backends.shared.conditions import Condition, Progress, database, jobs, smoke_job
+from slurm_components.backends.shared.objects import Object, Stage
+from slurm_components.backends.slinky import reading
+from slurm_components.backends.slinky_images.conditions import (
     configuration_loaded,
     files_beside_slurm_conf,
     handovers,
     workers,
 )
-from slurm_components.backends.common.configless.daemons import REVISION, selector
-from slurm_components.backends.common.objects import Object, Stage
-from slurm_components.backends.plain import day_two, rolling
-from slurm_components.backends.slinky import reading
+from slurm_components.backends.slinky_images.daemons import REVISION, selector
 from slurm_components.kube import diagnosis
 from slurm_components.kube.manifests import dig
 from slurm_components.kube.workloads import Rollout
@@ -49,7 +47,7 @@ def _daemon(progress: Progress, item: Object) -> Condition:
 
 def _written_conf(progress: Progress) -> str | None:
     """The whole slurm.conf, once the operator has made it of the live objects."""
-    kube, names = progress.kube, progress.site.names
+    kube, names = progress.kube, progress.stack.names
     conf = dig(kube.get("ConfigMap", f"{names.controller}-config"), "data", "slurm.conf") or ""
     # The operator adds a line for each NodeSet object, so a new set brings a reconfigure of its own.
     members = [item for item in kube.find("NodeSet") if reading.controller_name(item) == names.controller]
@@ -60,7 +58,7 @@ def _written_conf(progress: Progress) -> str | None:
 
 def _unloaded(progress: Progress) -> str | None:
     files = files_beside_slurm_conf(progress)
-    if files is None or not progress.kube.get(*progress.site.names.slurm_conf):  # left out by --target
+    if files is None or not progress.kube.get(*progress.stack.names.slurm_conf):  # left out by --target
         return None
     if not (conf := _written_conf(progress)):
         return "the operator has not written the configuration yet"
@@ -68,23 +66,20 @@ def _unloaded(progress: Progress) -> str | None:
 
 
 def conditions(progress: Progress) -> Iterator[Condition]:
-    site, stage = progress.site, progress.stage
+    stack, stage = progress.stack, progress.stage
     if stage == Stage.MEMBERS:
-        yield from rolling.conditions(progress)
         yield from handovers(progress)
     yield from database(progress)
     for item in progress.objects:
         if item.is_of(_WORKLOADS) and not item.manifest["spec"].get("external"):
             is_written = (lambda: bool(_written_conf(progress))) if item.kind == "Controller" else lambda: True
             yield fatal_errors.starting(progress, _daemon(progress, item), is_written)
-    yield from registration.conditions(progress)
     yield from jobs(progress)
     if stage == Stage.MEMBERS:
-        # Before the reconfigure that new sets bring: upstream's image mishandles one in a slurmd's first second.
         yield workers(progress, reading.rollout)
     # Also before the members, since a new worker takes its gres.conf from slurmctld.
-    if stage in (Stage.SLURMCTLD, Stage.MEMBERS) and not site.cluster.controller.external:
+    if stage in (Stage.SLURMCTLD, Stage.MEMBERS) and not stack.cluster.controller.external:
         yield configuration_loaded(progress, partial(_unloaded, progress))
-    yield from day_two.conditions(progress)
+    yield from agent_reports.of_records(progress, Stage.RECORDS)
     if stage == Stage.FINAL:
         yield smoke_job(progress)

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
-from slurm_components.backends.common import claims, pods
-from slurm_components.backends.common.configless import conventions, daemons, keys
-from slurm_components.backends.common.objects import Object, Stage
-from slurm_components.backends.common.sharing import files_name
-from slurm_components.backends.common.usage import token_secret
+from slurm_components.agent import hooks
+from slurm_components.backends.shared import claims, pods
+from slurm_components.backends.shared.objects import Object, Stage
+from slurm_components.backends.shared.sharing import files_name
+from slurm_components.backends.shared.usage import token_secret
 from slurm_components.backends.slinky import sections
+from slurm_components.backends.slinky_images import conventions, daemons, keys
 from slurm_components.kube.manifests import compact
 from slurm_components.model.daemons import Metrics, State
 from slurm_components.model.plain_data import Json
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.slurmconf import partitions, slurm, syntax
 
@@ -40,18 +41,18 @@ def _metrics(metrics: Metrics) -> Json:
     return {"enabled": True, "serviceMonitor": settings}
 
 
-def _etc_with_secrets(site: Site) -> Json:
+def _etc_with_secrets(stack: Stack) -> Json:
     """It replaces the operator's volume, which can take only ConfigMaps."""
-    scripts = (name for names in site.cluster.hooks.config_maps.values() for name in names)
-    maps = (f"{site.names.controller}-config", site.names.config, *daemons.external_files(site), *scripts)
-    sources = [*({"configMap": {"name": name}} for name in maps), *keys.key_files(site), *keys.secret_files(site)]
+    scripts = (name for names in stack.cluster.hooks.config_maps.values() for name in names)
+    maps = (f"{stack.names.controller}-config", stack.names.config, *daemons.external_files(stack), *scripts)
+    sources = [*({"configMap": {"name": name}} for name in maps), *keys.key_files(stack), *keys.secret_files(stack)]
     return {"name": "slurm-etc", "projected": {"defaultMode": 0o610, "sources": sources}}
 
 
-def _slurmctld(site: Site) -> Json:
-    cluster = site.cluster
+def _slurmctld(stack: Stack) -> Json:
+    cluster = stack.cluster
     args = cluster.controller
-    parts = daemons.with_profile(site)
+    parts = daemons.with_profile(stack)
     profile_mounts = parts.container["volumeMounts"]
     parts.add(
         # Ten minutes to read a large queue back; the operator allows one.
@@ -62,20 +63,20 @@ def _slurmctld(site: Site) -> Json:
                 "failureThreshold": 300,
             }
         },
-        {"volumes": [_etc_with_secrets(site)]} if cluster.secret_files else {},
+        {"volumes": [_etc_with_secrets(stack)]} if cluster.secret_files else {},
     )
-    daemons.add_controller(site, parts)
-    image = pods.image(site, "slurmctld", args.image)
-    container, template = daemons.assemble(site, args, "slurmctld", image, parts, stamped=True)
+    daemons.add_controller(stack, parts)
+    image = pods.image(stack, "slurmctld", args.image)
+    container, template = daemons.assemble(stack, args, "slurmctld", image, parts, stamped=True)
     return {
         "slurmctld": container,
         # Without the sidecar, 1.2 restarts slurmctld for a new NodeSet and ignores an edited file.
         "inplaceReconfigure": None if cluster.series == "1.1" else True,
-        "reconfigure": {**pods.helper(site, args, "slurmctld", args.image), "volumeMounts": profile_mounts},
-        "logfile": sections.logfile(site, args),
+        "reconfigure": {**pods.helper(stack, args, "slurmctld", args.image), "volumeMounts": profile_mounts},
+        "logfile": sections.logfile(stack, args),
         "template": template,
-        "extraConf": slurm.slurm_conf(site),
-        "configFileRefs": [{"name": name} for name in (site.names.config, *daemons.external_files(site))],
+        "extraConf": slurm.slurm_conf(stack),
+        "configFileRefs": [{"name": name} for name in (stack.names.config, *daemons.external_files(stack))],
         **{_SCRIPT_REFERENCES[hook]: [{"name": n} for n in names] for hook, names in cluster.hooks.config_maps.items()},
         "persistence": _persistence(args.state),
         "service": sections.service(args.service),
@@ -83,47 +84,48 @@ def _slurmctld(site: Site) -> Json:
     }
 
 
-def _controller(site: Site) -> Object:
-    external = site.cluster.controller.external
+def _controller(stack: Stack) -> Object:
+    external = stack.cluster.controller.external
     spec = {
-        "clusterName": site.names.cluster_name,
-        **keys.key_references(site),
-        "accountingRef": site.cluster.accounting and {"name": site.names.accounting},
+        "clusterName": stack.names.cluster_name,
+        **keys.key_references(stack),
+        "accountingRef": stack.cluster.accounting and {"name": stack.names.accounting},
     }
     if external:
         spec |= {"external": True, "externalConfig": {"host": external.host, "port": external.port or 6817}}
     else:
-        spec |= _slurmctld(site)
+        spec |= _slurmctld(stack)
     return Object(
         "controller",
-        sections.resource(site, "Controller", site.names.controller, spec),
+        sections.resource(stack, "Controller", stack.names.controller, spec),
         Stage.SLURMCTLD,
         runs=(("cluster", "controller"),),
     )
 
 
-def _etc_with_includes(site: Site) -> Json:
+def _etc_with_includes(stack: Stack) -> Json:
     """slurmrestd gets only slurm.conf and the key, and cannot start without a file that slurm.conf includes."""
     sources = [
-        keys.config_map_file(f"{site.names.controller}-config", "slurm.conf", "slurm.conf"),
-        keys.secret_file(keys.slurm_key(site).reference, "slurm.key"),
-        *keys.secret_files(site),
+        keys.config_map_file(f"{stack.names.controller}-config", "slurm.conf", "slurm.conf"),
+        keys.secret_file(keys.slurm_key(stack).reference, "slurm.key"),
+        *keys.secret_files(stack),
+        keys.config_map_file(stack.names.of("hooks"), hooks.FILE, hooks.FILE),
     ]
-    if portal := site.cluster.external_partitions:
+    if portal := stack.cluster.external_partitions:
         sources.append(keys.config_map_file(portal.config_map, portal.key, portal.key))
-    if site.serves_members:
-        sources.append({"configMap": {"name": files_name(site.name)}})
+    if stack.serves_members:
+        sources.append({"configMap": {"name": files_name(stack.name)}})
     return {"name": "slurm-etc", "projected": {"defaultMode": 0o600, "sources": sources}}
 
 
-def _rest_api(site: Site) -> Iterator[Object]:
-    args, names = site.cluster.rest_api, site.names
-    parts = daemons.with_profile(site)
+def _rest_api(stack: Stack) -> Iterator[Object]:
+    args, names = stack.cluster.rest_api, stack.names
+    parts = daemons.with_profile(stack)
     parts.add({"startupProbe": {"tcpSocket": {"port": 6820}, "periodSeconds": 2, "failureThreshold": 60}})
-    if site.cluster.external_partitions or site.serves_members or site.cluster.secret_files:
-        parts.add(pod={"volumes": [_etc_with_includes(site)]})
-    image = pods.image(site, "slurmrestd", args.image)
-    container, template = daemons.assemble(site, args, "slurmrestd", image, parts, stamped=True)
+    if not stack.cluster.controller.external:
+        parts.add(pod={"volumes": [_etc_with_includes(stack)]})
+    image = pods.image(stack, "slurmrestd", args.image)
+    container, template = daemons.assemble(stack, args, "slurmrestd", image, parts, stamped=True)
     spec: Json = {
         "controllerRef": {"name": names.controller},
         "replicas": args.replicas,
@@ -133,30 +135,30 @@ def _rest_api(site: Site) -> Iterator[Object]:
     }
     yield Object(
         "rest-api",
-        sections.resource(site, "RestApi", names.rest_api, spec),
+        sections.resource(stack, "RestApi", names.rest_api, spec),
         Stage.SLURMRESTD,
         runs=(("cluster", "rest_api"),),
     )
-    yield from daemons.rest_api_budget(site)
+    yield from daemons.rest_api_budget(stack)
     if args.token:
         spec = {
-            "jwtKeyRef": keys.jwt_key(site).reference,
+            "jwtKeyRef": keys.jwt_key(stack).reference,
             "username": args.token.user,
             "lifetime": args.token.lifetime,
             "refresh": True,
-            "secretRef": {"name": token_secret(site), "key": "SLURM_JWT"},
+            "secretRef": {"name": token_secret(stack), "key": "SLURM_JWT"},
         }
-        yield Object("rest-token", sections.resource(site, "Token", token_secret(site), spec), Stage.SLURMRESTD)
+        yield Object("rest-token", sections.resource(stack, "Token", token_secret(stack), spec), Stage.SLURMRESTD)
 
 
-def operators_lines(site: Site, snapshot: Snapshot) -> Iterator[str]:
+def operators_lines(stack: Stack, snapshot: Snapshot) -> Iterator[str]:
     settings = {
-        **conventions.auth_settings(site),
+        **conventions.auth_settings(stack),
         "AuthAltTypes": "auth/jwt",
-        "ClusterName": site.names.cluster_name,
-        "MetricsType": site.cluster.metrics and "metrics/openmetrics",
+        "ClusterName": stack.names.cluster_name,
+        "MetricsType": stack.cluster.metrics and "metrics/openmetrics",
         "SlurmSchedLogFile": "/dev/null",
-        "StateSaveLocation": conventions.state_directory(site),
+        "StateSaveLocation": conventions.state_directory(stack),
     }
     yield from syntax.each_on_a_line(compact(settings))
     # An adopted set loses the partition that the operator made for it.
@@ -167,8 +169,8 @@ def operators_lines(site: Site, snapshot: Snapshot) -> Iterator[str]:
             yield f"PartitionName={name} Nodes={name} {each.own_partition}"
 
 
-def objects(site: Site) -> Iterator[Object]:
+def objects(stack: Stack) -> Iterator[Object]:
     # The operator's StatefulSet would make this claim. It uses ours, whose fate the stack then decides.
-    yield from claims.state(site, "state")
-    yield _controller(site)
-    yield from _rest_api(site)
+    yield from claims.state(stack, "state")
+    yield _controller(stack)
+    yield from _rest_api(stack)

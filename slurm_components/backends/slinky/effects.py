@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from slurm_components.backends.common import effects
-from slurm_components.backends.common.configless.effects import SETTING_NAMES
-from slurm_components.backends.common.effects import (
+from slurm_components.agent.protocol import MAX_UNAVAILABLE
+from slurm_components.backends.plain import effects as plain
+from slurm_components.backends.shared import effects
+from slurm_components.backends.shared.effects import (
     CONTROLLER_RESTART,
     EVERY_JOB,
     LOGIN_RESTART,
@@ -15,9 +16,10 @@ from slurm_components.backends.common.effects import (
     Outcome,
     Workers,
 )
-from slurm_components.backends.plain import effects as plain
 from slurm_components.backends.slinky import reading, sections
+from slurm_components.backends.slinky_images.effects import SETTING_NAMES
 from slurm_components.kube.manifests import dig
+from slurm_components.model.plain_data import Json
 
 _OF_CONTROLLER: dict[tuple[str, ...], Outcome] = {
     ("slurmKeyRef",): EVERY_JOB,
@@ -29,7 +31,13 @@ _OF_CONTROLLER: dict[tuple[str, ...], Outcome] = {
 _POD_FIELDS = ("template", "slurmd", "logfile", "extraConf", "ssh", "ordinalPadding", "oversubscribeNode")
 _OF_NODE_SET: dict[tuple[str, ...], Outcome] = {
     ("partition",): RECONFIGURE,
-    ("updateStrategy", "minReadySeconds", "workloadDisruptionProtection", "revisionHistoryLimit"): NOTHING,
+    (
+        "updateStrategy",
+        "maxUnavailable",
+        "minReadySeconds",
+        "workloadDisruptionProtection",
+        "revisionHistoryLimit",
+    ): NOTHING,
     ("pinToNode", "pruneSlurmNodeRecords", "taintKubeNodes", "persistentVolumeClaimRetentionPolicy"): NOTHING,
     ("controllerRef", "volumeClaimTemplates"): NOTHING,  # a rule refuses these
 }
@@ -56,7 +64,8 @@ def _of_node_set(change: FieldChange) -> Outcome:
         else effects.replicas(change.of),
         are_drained=True,
         are_on_every_machine=is_daemon_set,
-        wait_for_deletion=dig(change.of.new, "spec", "updateStrategy", "type") == "OnDelete",
+        wait_for_deletion=dig(change.of.new, "spec", "updateStrategy", "type") == "OnDelete"
+        and not reading.rolls(change.of.new),
     )
     if not change.field:
         return replace(workers, are_drained=False).removed()
@@ -65,6 +74,12 @@ def _of_node_set(change: FieldChange) -> Outcome:
     if change.field == "scalingMode":
         return workers.go("replaced", workers.count)
     return workers.replaced(change) if change.field in _POD_FIELDS else effects.by_prefix(change, _OF_NODE_SET)
+
+
+def _settings(manifest: Json | None) -> Json:
+    limit = dig(manifest, "metadata", "annotations", MAX_UNAVAILABLE)
+    spec: Json = dig(manifest, "spec") or {}
+    return spec | {"maxUnavailable": limit} if limit and isinstance(spec, dict) else spec
 
 
 def _outcome(change: FieldChange) -> Outcome:
@@ -80,7 +95,7 @@ EFFECTS = Effects(
     title=lambda change: change.kind,
     conf=reading.conf,
     conf_fields=("extraConf",),
-    settings=lambda manifest: dig(manifest, "spec") or {},
+    settings=_settings,
     setting_names=SETTING_NAMES,
     outcome=_outcome,
 )

@@ -1,14 +1,15 @@
 """Reads Slinky's objects, live or planned."""
 
-from slurm_components.backends.common import pod_views
-from slurm_components.backends.common.labels import SETTINGS_ANNOTATION, TEAM_LABEL
+from slurm_components.agent.protocol import MAX_UNAVAILABLE, TEAM_LABEL
 from slurm_components.backends.plain import reading as plain
+from slurm_components.backends.shared import pod_views
+from slurm_components.backends.shared.labels import SETTINGS_ANNOTATION
 from slurm_components.backends.slinky import admission
 from slurm_components.kube import field_managers
 from slurm_components.kube.manifests import ByKind, dig
 from slurm_components.kube.workloads import Rollout
 from slurm_components.model.plain_data import Json
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.model.versions import VERSION_ANNOTATION, version_in
 from slurm_components.rules.views import ClusterView, ControllerView, NodeSetView, PodView
 
@@ -74,10 +75,15 @@ def _controller(item: Json) -> ControllerView:
     )
 
 
+def rolls(item: Json | None) -> bool:
+    """Whether outdated workers get replaced at once: by the agent, or in a portal's set by the operator."""
+    by_operator = dig(item, "spec", "updateStrategy", "type") in (None, "RollingUpdate")
+    return by_operator or bool(dig(item, "metadata", "annotations", MAX_UNAVAILABLE))
+
+
 def node_set(item: Json) -> NodeSetView:
     spec, counts = item["spec"], Rollout.read(item)
     is_daemon_set = spec.get("scalingMode") == "DaemonSet"
-    rolls = dig(spec, "updateStrategy", "type") in (None, "RollingUpdate")
     return NodeSetView(
         key=("NodeSet", item["metadata"]["name"]),
         name=slurm_name(item),
@@ -87,7 +93,7 @@ def node_set(item: Json) -> NodeSetView:
         is_on_every_machine=is_daemon_set,
         wanted=dig(item, "status", "desired") or counts.wanted,
         is_rolling=counts.updated < counts.present,
-        is_settled=rollout(item).is_complete if rolls else rollout(item).is_ready,
+        is_replaced=rolls(item),
         team=dig(item, "metadata", "labels", TEAM_LABEL),
         shared_settings=dig(item, "metadata", "annotations", SETTINGS_ANNOTATION),
         scaled_by=field_managers.scaler(item),
@@ -98,9 +104,9 @@ def node_set(item: Json) -> NodeSetView:
     )
 
 
-def read(site: Site, objects: ByKind) -> ClusterView:
-    controller = objects.get("Controller", {}).get(site.names.controller)
-    accounting = objects.get("Accounting", {}).get(site.names.accounting)
+def read(stack: Stack, objects: ByKind) -> ClusterView:
+    controller = objects.get("Controller", {}).get(stack.names.controller)
+    accounting = objects.get("Accounting", {}).get(stack.names.accounting)
     return ClusterView(
         controller=_controller(controller) if controller else None,
         versions={"slurmctld": _version(controller, "slurmctld"), "slurmdbd": _version(accounting, "slurmdbd")},

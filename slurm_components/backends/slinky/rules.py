@@ -1,17 +1,17 @@
 """Rules for what Slinky cannot do, or does differently from what a stack says."""
 
-from slurm_components.backends.common.configless.fields import SHARED
-from slurm_components.backends.common.fields import fields, unsupported
 from slurm_components.backends.plain import rules as plain
+from slurm_components.backends.shared.fields import fields, unsupported
 from slurm_components.backends.slinky import admission
 from slurm_components.backends.slinky.admission import operators_node_sets, plain_node_sets
+from slurm_components.backends.slinky_images.fields import SHARED
 from slurm_components.findings import quoted
 from slurm_components.kube.manifests import dig
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.hooks import Hooks
 from slurm_components.model.inputs import holds_output
 from slurm_components.model.nodeset import NodeSetArgs, UpdateStrategy
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.model.versions import is_newer
 from slurm_components.rules.rule import Problem, Problems, error, live_error, live_warning, warning
 from slurm_components.rules.snapshot import Snapshot
@@ -29,13 +29,13 @@ SUPPORTED = SHARED | fields(
 
 
 @error
-def unsupported_by_operator(site: Site) -> Problems:
+def unsupported_by_operator(stack: Stack) -> Problems:
     """A field that the chosen release of Slinky does not have."""
-    for path, _ in unsupported(site, SUPPORTED):
+    for path, _ in unsupported(stack, SUPPORTED):
         yield Problem(path, "Slinky has no such setting", "Remove it, or choose the operator that it is for.")
-    if site.cluster.series != "1.1":
+    if stack.cluster.series != "1.1":
         return
-    for name, args in operators_node_sets(site).items():
+    for name, args in operators_node_sets(stack).items():
         needs = {
             "pin_to_node": args.pin_to_node,
             "update_strategy": args.update_strategy and args.update_strategy.type == "scheduled",
@@ -43,45 +43,45 @@ def unsupported_by_operator(site: Site) -> Problems:
             "oversubscribe_node": args.oversubscribe_node and args.profile == "privileged",
         }
         for field in filter(needs.get, needs):
-            problem = f"Slinky {site.cluster.operator_version} cannot do this"
+            problem = f"Slinky {stack.cluster.operator_version} cannot do this"
             yield Problem(("node_sets", name, field), problem, "Use operator_version 1.2.1, or remove it.")
 
 
 @error
-def needs_operator(site: Site) -> Problems:
+def needs_operator(stack: Stack) -> Problems:
     """On Slinky with `admission: none`, the same for unprivileged NodeSets."""
-    return plain.refusals(site, plain_node_sets(site), "let a policy take their privilege (cluster.admission)")
+    return plain.refusals(stack, plain_node_sets(stack), "let a policy take their privilege (cluster.admission)")
 
 
 @error
-def ineffective_override(site: Site) -> Problems:
+def ineffective_override(stack: Stack) -> Problems:
     """Under an admission policy, any `securityContext` of an unprivileged worker."""
-    for name, args in operators_node_sets(site).items():
+    for name, args in operators_node_sets(stack).items():
         if args.profile == "unprivileged" and dig(args.container, "securityContext"):
             problem = "the admission policy replaces an unprivileged worker's securityContext"
             yield Problem(("node_sets", name, "container", "securityContext"), problem, "Remove it.")
 
 
 @warning
-def lower_cased_setting(site: Site) -> Problems:
+def lower_cased_setting(stack: Stack) -> Problems:
     """Slinky 1.2 lower-cases the options of three keys, which breaks a path or name with capitals."""
     for key in ("SlurmctldParameters", "AuthInfo", "AuthAltParameters"):
-        for option in (syntax.lookup(site.cluster.slurm_conf, key) or "").split(","):
+        for option in (syntax.lookup(stack.cluster.slurm_conf, key) or "").split(","):
             value = option.partition("=")[2]
-            if site.cluster.series != "1.1" and value != value.lower():
+            if stack.cluster.series != "1.1" and value != value.lower():
                 yield Problem(
-                    place_of(site, key), f"the operator will lower-case {quoted(option)}", "Use a lower-case value."
+                    place_of(stack, key), f"the operator will lower-case {quoted(option)}", "Use a lower-case value."
                 )
 
 
 @warning
-def known_operator_bug(site: Site) -> Problems:
+def known_operator_bug(stack: Stack) -> Problems:
     """A release of the operator with a reported fault that this stack would meet."""
-    version = site.cluster.operator_version
-    if is_newer(site.cluster.release.tested, version):
+    version = stack.cluster.operator_version
+    if is_newer(stack.cluster.release.tested, version):
         problem = f"Slinky {version} reconfigures needlessly and may drain more workers than allowed"
-        yield Problem(("cluster", "operator_version"), problem, f"Use {site.cluster.release.tested}.")
-    for name, args in operators_node_sets(site).items():
+        yield Problem(("cluster", "operator_version"), problem, f"Use {stack.cluster.release.tested}.")
+    for name, args in operators_node_sets(stack).items():
         if version == "1.2.1" and args.daemon_set and args.strategy.type == "rolling":
             problem = "on Slinky 1.2.1 a rollout in DaemonSet mode can stick with a node drained"
             yield Problem(
@@ -90,12 +90,12 @@ def known_operator_bug(site: Site) -> Problems:
 
 
 @live_error
-def admission_unavailable(site: Site, snapshot: Snapshot) -> Problems:
+def admission_unavailable(stack: Stack, snapshot: Snapshot) -> Problems:
     """The cluster lacks the mechanism that would take privilege from unprivileged workers."""
-    kinds, wanted = snapshot.api.kinds, site.cluster.admission
+    kinds, wanted = snapshot.api.kinds, stack.cluster.admission
     served = admission.served(snapshot)
-    if admission.needs_policy(site) and kinds and wanted not in served:
-        problem = f"NodeSet {site.unprivileged[0]!r} needs {wanted!r}, which this Kubernetes cluster does not serve"
+    if admission.needs_policy(stack) and kinds and wanted not in served:
+        problem = f"NodeSet {stack.unprivileged[0]!r} needs {wanted!r}, which this Kubernetes cluster does not serve"
         others = f", or to one that it has: {', '.join(served)}" if served else ""
         yield Problem(
             ("cluster", "admission"), problem, f"Set cluster.admission to 'none', which needs nothing{others}."
@@ -103,9 +103,9 @@ def admission_unavailable(site: Site, snapshot: Snapshot) -> Problems:
 
 
 @live_warning
-def ignored_change(site: Site, snapshot: Snapshot) -> Problems:
+def ignored_change(stack: Stack, snapshot: Snapshot) -> Problems:
     """The operator reads the controller's Service settings only when it creates the Service."""
     live, planned = snapshot.live.controller, snapshot.planned.controller
     if live and planned and not holds_output(planned.service) and live.service != planned.service:
-        remedy = f"After up, delete Service {site.names.slurmctld}; the operator makes it again."
+        remedy = f"After up, delete Service {stack.names.slurmctld}; the operator makes it again."
         yield Problem(("cluster", "controller", "service"), "the running Service will not change", remedy)

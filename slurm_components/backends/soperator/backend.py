@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from slurm_components.backends.base import Backend, Reads
-from slurm_components.backends.common.objects import Object
-from slurm_components.backends.common.usage import partition_options
+from slurm_components.backends.shared.objects import Object
+from slurm_components.backends.shared.usage import partition_options
 from slurm_components.backends.soperator import (
     cluster,
     conditions,
@@ -18,13 +18,13 @@ from slurm_components.backends.soperator import (
     support,
     workers,
 )
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import rules_in
 
 
-def _objects(site: Site) -> Iterator[Object]:
+def _objects(stack: Stack) -> Iterator[Object]:
     for part in (jail, files, jobs, cluster, workers):
-        yield from part.objects(site)
+        yield from part.objects(stack)
 
 
 SOPERATOR = Backend(
@@ -39,7 +39,7 @@ SOPERATOR = Backend(
     conditions=conditions.conditions,
     effects=effects.EFFECTS,
     shell=lambda _: jail.SHELL,
-    first_job=lambda site: (jail.SHELL, ["srun", *partition_options(site), "hostname"]),
+    first_job=lambda stack: (jail.SHELL, ["srun", *partition_options(stack), "hostname"]),
     interruptions=rules.interruptions,
     is_alone_in_namespace=True,
 )

@@ -2,7 +2,7 @@
 
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.names import Names
-from slurm_components.model.site import Conventions, OwnClaim, Site
+from slurm_components.model.stack import Conventions, OwnClaim, Stack
 from slurm_components.slurmconf import slurm
 
 KINDS = {
@@ -71,8 +71,8 @@ def _image_tag(cluster: ClusterArgs, image: str, _: str) -> str:
     return others.get(image, tag)
 
 
-def jail_claim(site: Site) -> OwnClaim:
-    return OwnClaim(("cluster", "soperator", "jail"), site.names.of("jail"), site.cluster.soperator.jail)
+def jail_claim(stack: Stack) -> OwnClaim:
+    return OwnClaim(("cluster", "soperator", "jail"), stack.names.of("jail"), stack.cluster.soperator.jail)
 
 
 CONVENTIONS = Conventions(
@@ -80,13 +80,14 @@ CONVENTIONS = Conventions(
     registry="cr.eu-north1.nebius.cloud/soperator",
     images=tuple(_IMAGES.split()),
     image_tag=_image_tag,
-    slurm_settings=lambda site: _NO_PREEMPTION | slurm.repeated_items(site, _OPERATORS_ITEMS),
+    slurm_settings=lambda stack: _NO_PREEMPTION | slurm.repeated_items(stack, _OPERATORS_ITEMS),
     node_set_prefix="",  # its partitions must use the bare name. Where it defines that too, Slurm takes the first
     shares_machines=lambda args: not args.gpus,  # two privileged workers would both take a machine's first GPUs
+    worker_labels={"slurm.nebius.ai/worker": "true"},
     is_configless=False,
     lists_partitions=True,
     worker_size=WORKER_SIZE,
-    shared_claims=lambda site: [jail_claim(site)],
+    shared_claims=lambda stack: [jail_claim(stack)],
     required_crds={"statefulsets.apps.kruise.io": "OpenKruise"},
     is_all_privileged=True,
     has_fixed_placement=True,  # its first Job would hang, and a Job cannot be corrected

@@ -1,7 +1,7 @@
 """What Soperator does about a change to each field of its objects."""
 
-from slurm_components.backends.common import effects
-from slurm_components.backends.common.effects import (
+from slurm_components.backends.shared import effects
+from slurm_components.backends.shared.effects import (
     ACCOUNTING_RESTART,
     CONTROLLER_RESTART,
     EVERY_JOB,

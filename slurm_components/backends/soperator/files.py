@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from slurm_components.backends.common import rights
-from slurm_components.backends.common.objects import Object, Stage, config_map, manifest
-from slurm_components.model.site import Site
+from slurm_components.backends.shared import rights
+from slurm_components.backends.shared.objects import Object, Stage, config_map, manifest
+from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import files
 
 _RIGHTS = (
@@ -17,27 +17,27 @@ _RIGHTS = (
 )
 
 
-def writer(site: Site) -> str:
-    return site.names.of("sconfigcontroller")
+def writer(stack: Stack) -> str:
+    return stack.names.of("sconfigcontroller")
 
 
-def _jailed(site: Site, role: str, source: str, names: Iterable[str]) -> Object:
+def _jailed(stack: Stack, role: str, source: str, names: Iterable[str]) -> Object:
     items = [{"key": name, "path": f"/etc/slurm/{name}"} for name in sorted(names)]
     spec = {"configMap": {"name": source}, "items": items, "defaultMode": 0o755, "updateActions": ["Reconfigure"]}
-    body = manifest(site, "slurm.nebius.ai/v1alpha1", "JailedConfig", source, spec=spec)
+    body = manifest(stack, "slurm.nebius.ai/v1alpha1", "JailedConfig", source, spec=spec)
     # Written together with slurm.conf, so that Slurm never reloads between the two.
     body["metadata"]["labels"] = {"slurm.nebius.ai/jailed-aggregation": "common"}
     return Object(role, body, Stage.DATABASE)
 
 
-def objects(site: Site) -> Iterator[Object]:
-    cluster = site.cluster
-    yield from rights.service_account(site, "sconfigcontroller", [rights.right(*each) for each in _RIGHTS])
-    yield config_map(site, "ledger", site.names.ledger, {})
-    if own := files.config_files(site):
-        yield config_map(site, "config", site.names.config, own)
-        yield _jailed(site, "config", site.names.config, own)
+def objects(stack: Stack) -> Iterator[Object]:
+    cluster = stack.cluster
+    yield from rights.service_account(stack, "sconfigcontroller", [rights.right(*each) for each in _RIGHTS])
+    yield config_map(stack, "ledger", stack.names.ledger, {})
+    if own := files.config_files(stack):
+        yield config_map(stack, "config", stack.names.config, own)
+        yield _jailed(stack, "config", stack.names.config, own)
     others = dict(cluster.external_config_files)
     if portal := cluster.external_partitions:
         others[portal.config_map] = [*others.get(portal.config_map, []), portal.key]
-    yield from (_jailed(site, f"config/{name}", name, names) for name, names in others.items())
+    yield from (_jailed(stack, f"config/{name}", name, names) for name, names in others.items())

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from slurm_components.backends.common import claims, mounts, pods, start_hooks
-from slurm_components.backends.common.objects import Object
-from slurm_components.backends.common.usage import Shell
+from slurm_components.backends.shared import claims, mounts, pods, start_hooks
+from slurm_components.backends.shared.objects import Object
+from slurm_components.backends.shared.usage import Shell
 from slurm_components.findings import KeyPath
 from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.mounts import Mount
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.plain_data import Json
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 
 ROOT = "/mnt/jail"
 SHELL = Shell("login-0", "sshd", ("chroot", ROOT))
@@ -24,8 +24,8 @@ exec chroot {ROOT} sh -ec 'for hook in {pods.SCRIPTS}/*; do "$hook"; done'
 """
 
 
-def source(site: Site) -> Json:
-    return {"persistentVolumeClaim": {"claimName": site.cluster.soperator.jail.claim or site.names.of("jail")}}
+def source(stack: Stack) -> Json:
+    return {"persistentVolumeClaim": {"claimName": stack.cluster.soperator.jail.claim or stack.names.of("jail")}}
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,14 @@ class View:
     init_containers: list[Json]
 
 
-def view(site: Site, path: KeyPath, args: NodeSetArgs | LoginSetArgs, given: Mapping[str, Mount], image: Json) -> View:
+def view(
+    stack: Stack, path: KeyPath, args: NodeSetArgs | LoginSetArgs, given: Mapping[str, Mount], image: Json
+) -> View:
     parts = pods.Parts()
-    mounts.add(site, args, given, parts)
+    mounts.add(stack, args, given, parts)
     inside = [*parts.container.get("volumeMounts", []), *args.container.get("volumeMounts", [])]
     init_containers = [*parts.pod.get("initContainers", []), *args.pod.get("initContainers", [])]
-    if version := start_hooks.mount(site, path, args, parts):
+    if version := start_hooks.mount(stack, path, args, parts):
         seen = [{"name": "tmp-disk", "mountPath": "/tmp"}, *inside, parts.container["volumeMounts"][-1]]
         below = [{**use, "mountPath": ROOT + use["mountPath"]} for use in seen]
         hooks = {
@@ -66,6 +68,6 @@ def view(site: Site, path: KeyPath, args: NodeSetArgs | LoginSetArgs, given: Map
     return View(inside, outside, sources, init_containers)
 
 
-def objects(site: Site) -> Iterator[Object]:
-    yield from claims.retained(site, "jail", site.names.of("jail"), site.cluster.soperator.jail)
-    yield from claims.state(site, "spool")
+def objects(stack: Stack) -> Iterator[Object]:
+    yield from claims.retained(stack, "jail", stack.names.of("jail"), stack.cluster.soperator.jail)
+    yield from claims.state(stack, "spool")

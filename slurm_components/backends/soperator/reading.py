@@ -1,12 +1,12 @@
 """Reads Soperator's objects, live or planned."""
 
-from slurm_components.backends.common import pod_views
+from slurm_components.backends.shared import pod_views
 from slurm_components.backends.soperator.conventions import PARENT_ANNOTATION
 from slurm_components.kube import field_managers
 from slurm_components.kube.manifests import ByKind, dig
 from slurm_components.model.inputs import holds_output
 from slurm_components.model.plain_data import Json
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.model.versions import version_in
 from slurm_components.rules.views import ClusterView, ControllerView, NodeSetView, PodView
 from slurm_components.slurmconf import syntax
@@ -81,14 +81,14 @@ def node_set(item: Json) -> NodeSetView:
     )
 
 
-def read(site: Site, objects: ByKind) -> ClusterView:
+def read(stack: Stack, objects: ByKind) -> ClusterView:
     clusters = objects.get("SlurmCluster", {})
-    cluster = clusters.get(site.names.controller)
+    cluster = clusters.get(stack.names.controller)
     return ClusterView(
         controller=_controller(cluster) if cluster else None,
         versions={"slurmctld": version_in(_image(cluster, "controller", "slurmctld"))},
         node_sets=list(map(node_set, objects.get("NodeSet", {}).values())),
-        other_controllers=sorted(clusters.keys() - {site.names.controller}),
+        other_controllers=sorted(clusters.keys() - {stack.names.controller}),
     )
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from slurm_components.backends.common.fields import EVERYWHERE, FieldPath, fields, unsupported
+from slurm_components.backends.shared.fields import EVERYWHERE, FieldPath, fields, unsupported
 from slurm_components.backends.soperator.conventions import SLURMDBD_FIELDS
 from slurm_components.findings import KeyPath, quoted
 from slurm_components.model.accounting import Accounting, Database
@@ -16,8 +16,8 @@ from slurm_components.model.nodeset import Gpus, NodeSetArgs, UpdateStrategy
 from slurm_components.model.pod import Service
 from slurm_components.model.reservation import ReservationArgs
 from slurm_components.model.secrets import Secret
-from slurm_components.model.site import Site
 from slurm_components.model.soperator import Jail, SoperatorSettings
+from slurm_components.model.stack import Stack
 from slurm_components.model.versions import is_newer
 from slurm_components.rules.rule import Problem, Problems, error
 from slurm_components.slurmconf import syntax
@@ -73,20 +73,20 @@ def _beyond(given: Any, allowed: tuple[str, ...], path: KeyPath) -> Reasons:
             yield (*path, key), f"here its objects have room only for {', '.join(allowed)}"
 
 
-def _pods(site: Site) -> Reasons:
-    for path, pod in site.pods():
+def _pods(stack: Stack) -> Reasons:
+    for path, pod in stack.pods():
         has_jail = path[0] != "cluster"
         allowed = ("livenessProbe",) if path == ("cluster", "controller") else (*_PROBES, *["volumeMounts"] * has_jail)
         yield from _beyond(pod.container, allowed, (*path, "container"))
         yield from _beyond(pod.pod, ("initContainers", *["volumes"] * has_jail), (*path, "pod"))
-    for path, holder in [(("cluster",), site.cluster), *site.job_pods()]:
+    for path, holder in [(("cluster",), stack.cluster), *stack.job_pods()]:
         for name, mount in holder.mounts.items():
             if not re.fullmatch(r"[\w./+@=,-]+", mount.path, re.ASCII):
                 yield (
                     (*path, "mounts", name, "path"),
                     f"its start script cannot bind {quoted(mount.path)} into the jail",
                 )
-    for name, args in site.node_sets.items():
+    for name, args in stack.node_sets.items():
         if args.protect_jobs and "protect_jobs" in args.model_fields_set:
             yield ("node_sets", name, "protect_jobs"), "it does not know which workers have jobs"
         mounted = [use.get("name") for use in args.container.get("volumeMounts", [])]
@@ -94,11 +94,11 @@ def _pods(site: Site) -> Reasons:
             yield ("node_sets", name, "volume_claims", claim), "it makes only claims that container.volumeMounts names"
 
 
-def _logins(site: Site) -> Reasons:
-    for index, (name, args) in enumerate(site.login_sets.items()):
+def _logins(stack: Stack) -> Reasons:
+    for index, (name, args) in enumerate(stack.login_sets.items()):
         at, service = ("login_sets", name, "service"), args.service or Service()
         if index:
-            yield ("login_sets", name), f"it has one set of login pods, which is {next(iter(site.login_sets))!r}"
+            yield ("login_sets", name), f"it has one set of login pods, which is {next(iter(stack.login_sets))!r}"
         if service.type == "ClusterIP" or service.port not in (None, 22):
             yield (
                 at,
@@ -109,8 +109,8 @@ def _logins(site: Site) -> Reasons:
         yield from _beyond(service.spec, ("loadBalancerIP", "loadBalancerSourceRanges"), (*at, "spec"))
 
 
-def _cluster(site: Site) -> Reasons:
-    cluster, names = site.cluster, site.names
+def _cluster(stack: Stack) -> Reasons:
+    cluster, names = stack.cluster, stack.names
     shipped = cluster.release.slurm
     if is_newer(cluster.version, shipped) or is_newer(shipped, cluster.version):
         yield ("cluster", "slurm_version"), f"{cluster.operator_version} ships Slurm {shipped}, not {cluster.version}"
@@ -132,15 +132,15 @@ def _cluster(site: Site) -> Reasons:
     ):
         for key, files in given.items():
             yield from ((("cluster", field, key), f"it writes {name} itself") for name in files if name in _ITS_FILES)
-    if not site.partitions:
+    if not stack.partitions:
         yield ("cluster",), "it refuses a cluster without a partition. Declare one"
 
 
 @error
-def unsupported_by_soperator(site: Site) -> Problems:
+def unsupported_by_soperator(stack: Stack) -> Problems:
     """Something that Slinky can do and Soperator cannot."""
-    refused = [(path, _WHY_NOT.get(field, _NO_FIELD)) for path, field in unsupported(site, SUPPORTED)]
-    for path, why in (*refused, *_cluster(site), *_pods(site), *_logins(site)):
+    refused = [(path, _WHY_NOT.get(field, _NO_FIELD)) for path, field in unsupported(stack, SUPPORTED)]
+    for path, why in (*refused, *_cluster(stack), *_pods(stack), *_logins(stack)):
         reason, _, advice = why.partition(". ")
         yield Problem(
             path,

@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterator
 
-from slurm_components.backends.common import pods
-from slurm_components.backends.common.objects import Object, Stage, manifest
+from slurm_components.backends.shared import pods
+from slurm_components.backends.shared.objects import Object, Stage, manifest
 from slurm_components.backends.soperator import containers, jail
 from slurm_components.backends.soperator.conventions import PARENT_ANNOTATION, WORKER_SIZE
 from slurm_components.kube.manifests import compact
@@ -13,7 +13,7 @@ from slurm_components.model.inputs import derive
 from slurm_components.model.nodeset import Gpus, NodeSetArgs
 from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.quantities import amount
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import nodes, sizes, syntax
 
 _SHAPE = ("Boards", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore", "Sockets", "CPUs", "Procs")
@@ -59,23 +59,23 @@ def _shape(args: NodeSetArgs) -> Json:
     return {"CPUs": math.prod(shape.values()), **{key: number for key, number in shape.items() if not given[key]}}
 
 
-def _node_config(site: Site, name: str, args: NodeSetArgs) -> Json:
+def _node_config(stack: Stack, name: str, args: NodeSetArgs) -> Json:
     has_own = any(syntax.lookup(args.extra, key) for key in ("MemSpecLimit", "RealMemory"))
-    reserve = None if has_own else sizes.reserve(sizes.pod_megabytes(site, args))  # the operator writes RealMemory
+    reserve = None if has_own else sizes.reserve(sizes.pod_megabytes(stack, args))  # the operator writes RealMemory
     static = nodes.node_settings(args, _shape(args) | {"MemSpecLimit": reserve})
     return compact(
         {"features": sorted({name, *args.features}), "static": static, "gresConfig": args.gpus and _gres(args.gpus)}
     )
 
 
-def _volumes(site: Site, args: NodeSetArgs, view: jail.View, shared_memory: str) -> Json:
+def _volumes(stack: Stack, args: NodeSetArgs, view: jail.View, shared_memory: str) -> Json:
     def entry(use: Json) -> Json:
         claim = args.volume_claims.get(use["name"])
         return use | ({"volumeClaimTemplateSpec": claim} if claim else {"volumeSource": view.sources.get(use["name"])})
 
     return compact(
         {
-            "jail": jail.source(site),
+            "jail": jail.source(stack),
             "spool": {"emptyDir": {}},
             "jailSubMounts": list(map(entry, view.inside)),
             "customVolumeMounts": list(map(entry, view.outside)),
@@ -85,16 +85,16 @@ def _volumes(site: Site, args: NodeSetArgs, view: jail.View, shared_memory: str)
     )
 
 
-def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
-    cluster, image = site.cluster, pods.image(site, "worker_slurmd", args.image)
+def _node_set(stack: Stack, name: str, args: NodeSetArgs) -> Object:
+    cluster, image = stack.cluster, pods.image(stack, "worker_slurmd", args.image)
     size = WORKER_SIZE | compact({"cpu": args.cpus, "memory": args.memory})
     # The operator mounts /dev/shm itself.
     mounts = {**cluster.mounts, **args.mounts}
     shm = {key: mount.memory for key, mount in mounts.items() if mount.path == "/dev/shm" and mount.memory}
-    view = jail.view(site, ("node_sets", name), args, {k: m for k, m in mounts.items() if k not in shm}, image)
-    volumes = _volumes(site, args, view, next(iter(shm.values()), size["memory"]))
-    placement = pods.placement(site, args)
-    if not site.shares_machines(args):
+    view = jail.view(stack, ("node_sets", name), args, {k: m for k, m in mounts.items() if k not in shm}, image)
+    volumes = _volumes(stack, args, view, next(iter(shm.values()), size["memory"]))
+    placement = pods.placement(stack, args)
+    if not stack.shares_machines(args):
         apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [_APART]}}
         placement = merge(placement, {"affinity": apart})
     limit = args.update_strategy and args.update_strategy.max_unavailable
@@ -103,21 +103,21 @@ def _node_set(site: Site, name: str, args: NodeSetArgs) -> Object:
         "maxUnavailable": pods.count_or_percent(limit or "25%"),
         "enableHostUserNamespace": not cluster.soperator.user_namespaces,
         "slurmd": _split(
-            {**image, "resources": size | nodes.devices(site, args), "volumes": volumes, **containers.overrides(args)}
+            {**image, "resources": size | nodes.devices(stack, args), "volumes": volumes, **containers.overrides(args)}
         ),
-        "munge": _split(containers.sidecar(site, "munge")),
-        **containers.identity(site, _split(containers.sidecar(site, "sssd"))),
-        "nodeConfig": _node_config(site, name, args),
+        "munge": _split(containers.sidecar(stack, "munge")),
+        **containers.identity(stack, _split(containers.sidecar(stack, "sssd"))),
+        "nodeConfig": _node_config(stack, name, args),
         "gpu": {"enabled": bool(args.gpus)},
         "priorityClass": placement.pop("priorityClassName", None),
         **placement,
         "workerAnnotations": args.annotations,
         "customInitContainers": view.init_containers,
     }
-    body = manifest(site, "slurm.nebius.ai/v1alpha1", "NodeSet", name, spec=compact(spec))
-    body["metadata"]["annotations"] = {PARENT_ANNOTATION: site.names.controller}
+    body = manifest(stack, "slurm.nebius.ai/v1alpha1", "NodeSet", name, spec=compact(spec))
+    body["metadata"]["annotations"] = {PARENT_ANNOTATION: stack.names.controller}
     return Object("", body, Stage.MEMBERS, ("node_sets", name), ignore=("spec.replicas",) if args.autoscaled else ())
 
 
-def objects(site: Site) -> Iterator[Object]:
-    return (_node_set(site, name, args) for name, args in site.node_sets.items())
+def objects(stack: Stack) -> Iterator[Object]:
+    return (_node_set(stack, name, args) for name, args in stack.node_sets.items())

@@ -10,7 +10,7 @@ from slurm_components.model.daemons import ClaimSettings
 from slurm_components.model.inputs import holds_output, known
 from slurm_components.model.operators import OPERATORS
 from slurm_components.model.quantities import amount
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.model.versions import SLURM_RELEASES, WINDOW, releases_between, series
 from slurm_components.rules.rule import Problem, Problems, live_error
 from slurm_components.rules.snapshot import Snapshot
@@ -24,30 +24,30 @@ class _Move(NamedTuple):
     """If the old version never ran, it cannot have converted anything, and going back is safe."""
 
 
-def _moves(site: Site, snapshot: Snapshot) -> Iterator[_Move]:
-    for daemon, owner in (("slurmctld", site.names.controller), ("slurmdbd", site.names.accounting)):
+def _moves(stack: Stack, snapshot: Snapshot) -> Iterator[_Move]:
+    for daemon, owner in (("slurmctld", stack.names.controller), ("slurmdbd", stack.names.accounting)):
         if (old := snapshot.live.versions.get(daemon)) and (new := snapshot.planned.versions.get(daemon)):
             pods = snapshot.pods_of(daemon).get(owner)
             yield _Move(daemon, old, new, not pods or not all(pod.never_started for pod in pods))
 
 
 @live_error
-def downgrade(site: Site, snapshot: Snapshot) -> Problems:
+def downgrade(stack: Stack, snapshot: Snapshot) -> Problems:
     """An older Slurm cannot read the state or the database of a newer one."""
     remedies = {
         "slurmctld": "Stay on {}. A NodeSet can be held back with its own slurm_version; the rest takes a new cluster.",
         "slurmdbd": "Keep it on {} with accounting.image: slurmdbd may be newer than the rest.",
     }
-    for daemon, old, new, has_run in _moves(site, snapshot):
+    for daemon, old, new, has_run in _moves(stack, snapshot):
         if has_run and releases_between(old, new) < 0:
             problem = f"{daemon} would go from {old} back to {new}"
             yield Problem(("cluster", "slurm_version"), problem, remedies[daemon].format(old))
 
 
 @live_error
-def upgrade_too_far(site: Site, snapshot: Snapshot) -> Problems:
+def upgrade_too_far(stack: Stack, snapshot: Snapshot) -> Problems:
     """An upgrade over more releases than Slurm can read the state of."""
-    for daemon, old, new, _ in _moves(site, snapshot):
+    for daemon, old, new, _ in _moves(stack, snapshot):
         if releases_between(old, new) > WINDOW:
             step = max(
                 (r for r in SLURM_RELEASES if releases_between(old, r) <= WINDOW), default="a release in between"
@@ -88,23 +88,25 @@ def _claim_changes(path: KeyPath, live: Claim | None, given: ClaimSettings | Mar
         yield Problem((*path, "storage_class"), f"the claim has class {quoted(live.storage_class)}", remedy)
 
 
-def _back_end_change(site: Site, snapshot: Snapshot) -> Problems:
-    running = {pod.operator for pod in snapshot.pods_of("slurmctld").get(site.names.controller, [])}
-    if running.union(filter(None, [snapshot.ledger.operator])) - {site.cluster.operator}:
+def _back_end_change(stack: Stack, snapshot: Snapshot) -> Problems:
+    running = {pod.operator for pod in snapshot.pods_of("slurmctld").get(stack.names.controller, [])}
+    if running.union(filter(None, [snapshot.ledger.operator])) - {stack.cluster.operator}:
         remedy = "Set it back. To move, create a second cluster in another namespace, and retire this one."
-        title = OPERATORS[site.cluster.operator].title
+        title = OPERATORS[stack.cluster.operator].title
         yield Problem(("cluster", "operator"), f"the running cluster is not {title}'s", remedy)
 
 
 @live_error
-def immutable_field(site: Site, snapshot: Snapshot) -> Problems:
+def immutable_field(stack: Stack, snapshot: Snapshot) -> Problems:
     """A change that Kubernetes or the operator would refuse, or accept and never apply."""
     yield from _controller_changes(snapshot)
     yield from _node_set_changes(snapshot)
     claims = snapshot.storage.claims
-    for path, name, settings in (site.state_claim, *site.conventions.shared_claims(site)):
+    for path, name, settings in (stack.state_claim, *stack.conventions.shared_claims(stack)):
         if name in snapshot.storage.planned_claims:
             yield from _claim_changes(path, claims.get(name), settings)
-    if database := site.cluster.accounting and site.cluster.accounting.own_database:
-        yield from _claim_changes(("cluster", "accounting", "mariadb"), claims.get(site.names.database_claim), database)
-    yield from _back_end_change(site, snapshot)
+    if database := stack.cluster.accounting and stack.cluster.accounting.own_database:
+        yield from _claim_changes(
+            ("cluster", "accounting", "mariadb"), claims.get(stack.names.database_claim), database
+        )
+    yield from _back_end_change(stack, snapshot)

@@ -8,7 +8,7 @@ from slurm_components.findings import KeyPath, nearest
 from slurm_components.kube.scheduling import Machine, Needs
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.quantities import amount
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.rules.placement import Workload
 from slurm_components.rules.rule import Problem, Problems, live_error, live_warning
 from slurm_components.rules.snapshot import Snapshot
@@ -57,9 +57,9 @@ def _cause(workload: Workload, machines: Sequence[Machine]) -> tuple[KeyPath, st
 
 
 @live_warning
-def no_machines(site: Site, snapshot: Snapshot) -> Problems:
+def no_machines(stack: Stack, snapshot: Snapshot) -> Problems:
     """The Kubernetes cluster has no node at all, so placement and volumes cannot be checked."""
-    if snapshot.machines == [] and site.cluster.wait != "none":
+    if snapshot.machines == [] and stack.cluster.wait != "none":
         yield Problem(
             ("cluster",),
             "Kubernetes has no node to run on",
@@ -68,7 +68,7 @@ def no_machines(site: Site, snapshot: Snapshot) -> Problems:
 
 
 @live_error
-def unschedulable(site: Site, snapshot: Snapshot) -> Problems:
+def unschedulable(stack: Stack, snapshot: Snapshot) -> Problems:
     """No machine has the labels, the tolerated taints, and the CPUs, memory, GPUs or MIG slices for one pod."""
     for workload, fitting in snapshot.placed:
         if not fitting:
@@ -77,7 +77,7 @@ def unschedulable(site: Site, snapshot: Snapshot) -> Problems:
 
 
 @live_warning
-def too_few_machines(site: Site, snapshot: Snapshot) -> Problems:
+def too_few_machines(stack: Stack, snapshot: Snapshot) -> Problems:
     """The machines cannot hold all replicas at once, even without other tenants. The rest would stay pending."""
     used: dict[str, dict[str, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
     has_worker, taken, full = set[str](), set[str](), set[tuple[str, bool]]()
@@ -107,12 +107,12 @@ def too_few_machines(site: Site, snapshot: Snapshot) -> Problems:
 
 
 @live_error
-def part_of_the_gpus(site: Site, snapshot: Snapshot) -> Problems:
+def part_of_the_gpus(stack: Stack, snapshot: Snapshot) -> Problems:
     """A privileged worker asks for fewer GPUs than its machine has. It takes the lowest-numbered, whoever has them."""
     for workload, machines in snapshot.placed:
         if isinstance(args := workload.args, NodeSetArgs) and args.profile == "privileged" and (gpus := args.gpus):
-            most = int(max((machine.capacity(nodes.gpu_resource(site, gpus)) for machine in machines), default=0))
+            most = int(max((machine.capacity(nodes.gpu_resource(stack, gpus)) for machine in machines), default=0))
             if most > gpus.count:
                 problem = f"it takes the first {gpus.count} of its machine's {most} GPUs, even if other pods have them"
-                otherwise = "" if site.conventions.is_all_privileged else ", or use 'profile: unprivileged'"
+                otherwise = "" if stack.conventions.is_all_privileged else ", or use 'profile: unprivileged'"
                 yield Problem((*workload.path, "gpus"), problem, f"Ask for all of them{otherwise}.")

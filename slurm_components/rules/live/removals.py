@@ -2,20 +2,21 @@
 
 import math
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from slurm_components.findings import Finding, KeyPath
+from slurm_components.agent.protocol import some_of
+from slurm_components.agent.revocations import jobs_under
+from slurm_components.agent.slurm import Node
+from slurm_components.findings import KeyPath
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.partition import ALL
 from slurm_components.model.quantities import amount
-from slurm_components.model.site import Site
-from slurm_components.rules.queue import Job, Node, can_run
+from slurm_components.model.stack import Stack
+from slurm_components.rules.queue import can_run
 from slurm_components.rules.rule import Problem, Problems, live_error
 from slurm_components.rules.snapshot import Interruption, Ledger, Snapshot, fingerprint
 from slurm_components.rules.views import NodeSetView
 from slurm_components.slurmconf import parsing
-from slurm_components.slurmconf.revocations import Revoked
 
 
 def removed_node_sets(snapshot: Snapshot) -> list[NodeSetView]:
@@ -23,16 +24,16 @@ def removed_node_sets(snapshot: Snapshot) -> list[NodeSetView]:
     return [each for each in ours if each.object_name not in snapshot.planned_sets]
 
 
-def removed_partitions(site: Site, snapshot: Snapshot) -> list[str]:
+def removed_partitions(stack: Stack, snapshot: Snapshot) -> list[str]:
     lines = [line for line in parsing.lines(snapshot.live.conf) if line.text.lower().startswith("partitionname")]
     ours = [
-        line for line in lines if fingerprint(line.text) in snapshot.ledger.lines or site.cluster.discard_outside_lines
+        line for line in lines if fingerprint(line.text) in snapshot.ledger.lines or stack.cluster.discard_outside_lines
     ]
     names = [line.pairs[0][1] for line in ours if line.pairs]
     for each in snapshot.members:
         if each.object_name in snapshot.planned_sets and each.own_partition is not None:
             names.append(each.name)
-    return [name for name in names if name not in site.partitions and name.upper() != "DEFAULT"]
+    return [name for name in names if name not in stack.partitions and name.upper() != "DEFAULT"]
 
 
 def nodes_of(snapshot: Snapshot, node_set: NodeSetView) -> set[str]:
@@ -47,50 +48,33 @@ def nodes_of(snapshot: Snapshot, node_set: NodeSetView) -> set[str]:
     return found
 
 
-def _planned_node(site: Site, name: str, args: NodeSetArgs) -> Node:
+def _planned_node(stack: Stack, name: str, args: NodeSetArgs) -> Node:
     """Stands for the workers that the set will have."""
     return Node(
         f"{name}-0",
         features=[name, *args.features],
         gres=f"gpu:{args.gpus.gres_type or 'any'}:{args.gpus.count}" if args.gpus else "",
-        partitions=[key for key, each in site.partitions.items() if {name, ALL} & set(each.members)],
+        partitions=[key for key, each in stack.partitions.items() if {name, ALL} & set(each.members)],
         cpus=float(amount(args.cpus)) if args.cpus else math.inf,
         megabytes=(float(amount(args.memory)) or math.inf) / 2**20,
     )
 
 
-def _stranded(site: Site, snapshot: Snapshot, own: set[str]) -> list[str]:
+def _stranded(stack: Stack, snapshot: Snapshot, own: set[str]) -> list[str]:
     """The queued jobs that one of these nodes could run, and none of those that stay or come."""
     leaving = {name for each in removed_node_sets(snapshot) for name in nodes_of(snapshot, each)}
     others = [node for node in snapshot.nodes if node.name not in leaving]
-    others += [_planned_node(site, name, args) for name, args in site.node_sets.items() if not args.retire]
+    others += [_planned_node(stack, name, args) for name, args in stack.node_sets.items() if not args.retire]
     theirs = [node for node in snapshot.nodes if node.name in own]
     queued = (job for job in snapshot.jobs if not job.nodes and any(can_run(job, node) for node in theirs))
     return [job.id for job in queued if not any(can_run(job, node) for node in others)]
 
 
-def some_of(jobs: Sequence[str]) -> str:
-    return ", ".join(jobs[:10]) + f" and {len(jobs) - 10} more" * (len(jobs) > 10)
-
-
-def jobs_under(revoked: Revoked, jobs: Sequence[Job]) -> Iterator[tuple[str, str, list[str]]]:
-    """The kind and name of each revoked record that has jobs, and those jobs."""
-    found = defaultdict(list)
-    for job in jobs:
-        if job.account in revoked.accounts:
-            found["account", job.account].append(job.id)
-        elif (job.user.lower(), job.account) in revoked.users:
-            found["user", job.user].append(job.id)
-        if job.qos in revoked.qos:
-            found["QOS", job.qos].append(job.id)
-    return ((kind, name, ids) for (kind, name), ids in found.items())
-
-
-def _losses(site: Site, snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
+def _losses(stack: Stack, snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
     """The kind and name of each thing that is being removed, and what stands in the way."""
     jobs, why = snapshot.jobs, snapshot.skipped.get("jobs")
     unknown = f"and Slurm cannot say if it has jobs ({why})"
-    for name in removed_partitions(site, snapshot):
+    for name in removed_partitions(stack, snapshot):
         if found := [job.id for job in jobs if name in job.partitions]:
             yield "partition", name, f" while it has jobs: {some_of(found)}"
         elif why:
@@ -101,7 +85,7 @@ def _losses(site: Site, snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
         nodes = nodes_of(snapshot, node_set)
         if found := [job.id for job in jobs if nodes.intersection(job.nodes)]:
             yield "NodeSet", node_set.name, f" while it has jobs: {some_of(found)}"
-        if found := _stranded(site, snapshot, nodes):
+        if found := _stranded(stack, snapshot, nodes):
             yield "NodeSet", node_set.name, f", and no other can run these queued jobs: {some_of(found)}"
         # Jobs outlive slurmctld, but not their workers.
         if why and (nodes or "Pod" in snapshot.skipped):
@@ -109,10 +93,10 @@ def _losses(site: Site, snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
 
 
 @live_error
-def still_has_jobs(site: Site, snapshot: Snapshot) -> Problems:
+def still_has_jobs(stack: Stack, snapshot: Snapshot) -> Problems:
     """Removing a NodeSet, a partition, a QOS, an account or its user would end jobs, or Slurm cannot rule that out."""
-    for kind, name, obstacle in _losses(site, snapshot):
-        if name not in site.cluster.force_removal:
+    for kind, name, obstacle in _losses(stack, snapshot):
+        if name not in stack.cluster.force_removal:
             can_retire = kind in ("NodeSet", "partition") and "queued" not in obstacle
             first = (
                 "Declare it with 'retire: true' until its jobs have ended"
@@ -123,22 +107,22 @@ def still_has_jobs(site: Site, snapshot: Snapshot) -> Problems:
             yield Problem(("cluster",), f"{kind} {name!r} would be removed{obstacle}", remedy)
 
 
-def unforced_interruptions(site: Site, snapshot: Snapshot) -> list[Interruption]:
-    forced = {*site.cluster.force_removal}
-    return [each for each in snapshot.interruptions if forced.isdisjoint((site.name, each.path[1]))]
+def unforced_interruptions(stack: Stack, snapshot: Snapshot) -> list[Interruption]:
+    forced = {*stack.cluster.force_removal}
+    return [each for each in snapshot.interruptions if forced.isdisjoint((stack.name, each.path[1]))]
 
 
 @live_error
-def interrupts_jobs(site: Site, snapshot: Snapshot) -> Problems:
+def interrupts_jobs(stack: Stack, snapshot: Snapshot) -> Problems:
     """On Soperator, which drains no worker, a change that would restart or stop workers that have jobs."""
     why = snapshot.skipped.get("jobs")
-    for path, cause, nodes in unforced_interruptions(site, snapshot):
+    for path, cause, nodes in unforced_interruptions(stack, snapshot):
         # `up` drains the nodes of a NodeSet meanwhile. When the whole cluster stops, a queued job could still start.
         is_whole = path[0] == "cluster"
         jobs = [job.id for job in snapshot.jobs if is_whole or not set(nodes).isdisjoint(job.nodes)]
         if jobs or why:
             harm = f"interrupts these jobs: {some_of(jobs)}" if jobs else f"Slurm cannot say if it has jobs ({why})"
-            name = site.name if is_whole else path[1]
+            name = stack.name if is_whole else path[1]
             remedy = f"Retire the partitions until the jobs have ended, or add {name!r} to cluster.force_removal."
             yield Problem(path, f"{cause}, and {harm}", remedy)
 
@@ -148,40 +132,26 @@ def _is_running(snapshot: Snapshot, ledger: Ledger) -> bool:
     return has_workers or ledger.controller in snapshot.pods_of("slurmctld") or "Pod" in snapshot.skipped
 
 
-def _replacements(site: Site, snapshot: Snapshot) -> Iterator[tuple[str, KeyPath, str]]:
+def _replacements(stack: Stack, snapshot: Snapshot) -> Iterator[tuple[str, KeyPath, str]]:
     """Each cluster that would be deleted, the field that does it, and how."""
-    declared = (*snapshot.run.clusters, site.name)
+    declared = (*snapshot.run.clusters, stack.name)
     for config_map, ledger in snapshot.earlier_ledgers.items():
         name = ledger.cluster
         if name not in declared and _is_running(snapshot, ledger):
             yield name, ("name",), "would be deleted"
-        elif name == site.name and (config_map, ledger.controller) != (site.names.ledger, site.names.controller):
+        elif name == stack.name and (config_map, ledger.controller) != (stack.names.ledger, stack.names.controller):
             yield name, ("names",), "would be replaced by one with other names"
     for name, namespace in snapshot.run.earlier_namespaces.items():
-        if namespace != snapshot.namespace and (name == site.name or name not in declared):
+        if namespace != snapshot.namespace and (name == stack.name or name not in declared):
             yield name, ("namespace",), f"in namespace {namespace!r} would be deleted"
 
 
 @live_error
-def cluster_removed(site: Site, snapshot: Snapshot) -> Problems:
+def cluster_removed(stack: Stack, snapshot: Snapshot) -> Problems:
     """A change of the cluster's `name`, `names` or `namespace` would delete it, and make a new one."""
-    for name, field, how in _replacements(site, snapshot):
-        if name not in site.cluster.force_removal:
-            remedy = f"Set it back, or add {name!r} to cluster.force_removal."
+    for name, field, how in _replacements(stack, snapshot):
+        if name not in stack.cluster.force_removal:
+            remedy = (
+                f"Set it back. To delete it, first run up with {name!r} in cluster.force_removal, and keep it there."
+            )
             yield Problem(("cluster", *field), f"the running cluster {name!r} {how}, with its jobs", remedy)
-
-
-def destroyed(site: Site, snapshot: Snapshot) -> list[Finding]:
-    """What `still-has-jobs` says to a `destroy` that runs the program."""
-    jobs, why = [job.id for job in snapshot.jobs], snapshot.skipped.get("jobs")
-    if site.cluster.controller.external:  # the other jobs are not this stack's
-        nodes = {name for each in snapshot.members for name in nodes_of(snapshot, each)}
-        jobs = [job.id for job in snapshot.jobs if nodes.intersection(job.nodes)]
-    has_workers = "Pod" in snapshot.skipped or any(nodes_of(snapshot, each) for each in snapshot.members)
-    is_forced = site.name in site.cluster.force_removal or still_has_jobs.name in site.cluster.suppress
-    if is_forced or not (jobs or (why and has_workers)):
-        return []
-    obstacle = f"it has jobs: {some_of(jobs)}" if jobs else f"Slurm cannot say if it has jobs ({why})"
-    remedy = f"Retire its partitions until the jobs have ended, or add {site.name!r} to cluster.force_removal."
-    problem = f"cluster {site.name!r} would be destroyed, and {obstacle}"
-    return [Finding(still_has_jobs.name, "error", ("cluster",), problem, remedy)]

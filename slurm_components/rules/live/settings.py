@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from slurm_components.agent.protocol import some_of
 from slurm_components.findings import quoted
-from slurm_components.model.site import Site
-from slurm_components.rules.live.removals import some_of
+from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import Problem, Problems, live_error
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.rules.static.given_settings import place_of
@@ -38,7 +38,7 @@ def disruptive_changes(snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
 
 
 @live_error
-def change_loses_jobs(site: Site, snapshot: Snapshot) -> Problems:
+def change_loses_jobs(stack: Stack, snapshot: Snapshot) -> Problems:
     """A setting such as `SelectType` or `SwitchType` changes while there are jobs, which would not survive it."""
     why = snapshot.skipped.get("jobs")
     for key, old, new in disruptive_changes(snapshot):
@@ -47,4 +47,4 @@ def change_loses_jobs(site: Site, snapshot: Snapshot) -> Problems:
             present = f"Slurm cannot say if there are any ({why})" if why else f"there are jobs: {some_of(jobs)}"
             problem = f"when {key} goes from {quoted(old)} to {quoted(new)}, {effect}, and {present}"
             remedy = "Retire the partitions and let the queue empty first, or suppress this rule to give the jobs up."
-            yield Problem(place_of(site, key), problem, remedy)
+            yield Problem(place_of(stack, key), problem, remedy)

@@ -11,7 +11,7 @@ from slurm_components.model.inputs import holds_output, known
 from slurm_components.model.mounts import Mounts
 from slurm_components.model.plain_data import Json
 from slurm_components.model.secrets import Secret
-from slurm_components.model.site import OwnClaim, Site
+from slurm_components.model.stack import OwnClaim, Stack
 from slurm_components.rules.live.machines import may_fit_since
 from slurm_components.rules.placement import Workload
 from slurm_components.rules.rule import Problem, Problems, live_error, live_warning
@@ -35,8 +35,8 @@ def _mounted(path: KeyPath, mounts: Mounts) -> References:
         yield from (((*path, "mounts", name, field), kind, getattr(mount, field)) for field, kind in _MOUNTED.items())
 
 
-def _references(site: Site) -> References:
-    cluster, at = site.cluster, ("cluster",)
+def _references(stack: Stack) -> References:
+    cluster, at = stack.cluster, ("cluster",)
     database = cluster.accounting and cluster.accounting.database
     secrets: dict[KeyPath, object] = {
         ("slurm_key",): cluster.slurm_key,
@@ -52,10 +52,10 @@ def _references(site: Site) -> References:
     for hook, names in cluster.hooks.config_maps.items():
         yield from (((*at, "hooks", "config_maps", hook), "ConfigMap", name) for name in names)
     yield (*at, "priority_class"), "PriorityClass", cluster.priority_class and cluster.priority_class.name
-    for own in (site.state_claim, *site.conventions.shared_claims(site)):
+    for own in (stack.state_claim, *stack.conventions.shared_claims(stack)):
         yield (*own.path, "claim"), _CLAIM, own.settings.claim
     yield from _mounted(at, cluster.mounts)
-    for path, pod in site.pods():
+    for path, pod in stack.pods():
         yield (*path, "priority_class"), "PriorityClass", pod.priority_class
         yield from _mounted(path, getattr(pod, "mounts", {}))
         for index, volume in enumerate(dig(pod.pod, "volumes") or []):
@@ -65,12 +65,12 @@ def _references(site: Site) -> References:
 
 
 @live_error
-def missing_object(site: Site, snapshot: Snapshot) -> Problems:
+def missing_object(stack: Stack, snapshot: Snapshot) -> Problems:
     """A Secret, ConfigMap, claim or priority class that the stack names does not exist."""
-    groups = (item["apiVersion"].rpartition("/")[0] for item in site.cluster.extra_objects)
+    groups = (item["apiVersion"].rpartition("/")[0] for item in stack.cluster.extra_objects)
     has_custom = any("." in group and not group.endswith("k8s.io") for group in groups)
     otherwise = "a custom resource in extra_objects may make it" if has_custom else ""
-    for path, kind, name in _references(site):
+    for path, kind, name in _references(stack):
         if known(name) and kind in snapshot.names and name not in snapshot.names[kind]:
             remedy = suggest(name, snapshot.names[kind], "Create it first.")
             yield Problem(
@@ -90,22 +90,22 @@ def _own(storage: Storage, own: OwnClaim, is_shared: bool) -> _Use:
     return _Use(own.path, storage.claim(name), is_shared)
 
 
-def _uses(site: Site, storage: Storage, workload: Workload) -> Iterator[_Use]:
-    cluster, path, args = site.cluster, workload.path, workload.args
+def _uses(stack: Stack, storage: Storage, workload: Workload) -> Iterator[_Use]:
+    cluster, path, args = stack.cluster, workload.path, workload.args
     if isinstance(args, MariaDb):
         storage_class, is_known = known(args.storage_class), not holds_output(args.storage_class)
         template = Claim("data", args.size, frozenset(["ReadWriteOnce"]), storage_class, None, is_known)
-        yield _Use(path, storage.claims.get(site.names.database_claim, template), False)
+        yield _Use(path, storage.claims.get(stack.names.database_claim, template), False)
         return
-    yield from (_own(storage, own, True) for own in site.conventions.shared_claims(site))
+    yield from (_own(storage, own, True) for own in stack.conventions.shared_claims(stack))
     if path == ("cluster", "controller") and cluster.controller.state.persistent:
-        yield _own(storage, site.state_claim, False)
+        yield _own(storage, stack.state_claim, False)
     if path[0] != "cluster":
         for at, kind, name in (*_mounted(("cluster",), cluster.mounts), *_mounted(path, getattr(args, "mounts", {}))):
             if kind == _CLAIM and known(name):
                 yield _Use(at, storage.claim(name), True)
     for name, spec in getattr(args, "volume_claims", {}).items():
-        first = f"{name}-{site.names.node_set(str(path[1]), site.node_sets[str(path[1])])}-0"
+        first = f"{name}-{stack.names.node_set(str(path[1]), stack.node_sets[str(path[1])])}-0"
         template = Claim.read({"metadata": {"name": name}, "spec": spec})
         yield _Use((*path, "volume_claims", name), storage.claims.get(first, template), False)
 
@@ -140,11 +140,11 @@ def _places(storage: Storage, claim: Claim) -> list[Json | None] | tuple[str, st
 
 
 @live_error
-def unbindable_volume(site: Site, snapshot: Snapshot) -> Problems:
+def unbindable_volume(stack: Stack, snapshot: Snapshot) -> Problems:
     """A claim has no storage class and no volume, or its volume cannot be reached from where the pods go."""
     reported = set()
     for workload, fitting in snapshot.placed if snapshot.storage.is_complete else ():
-        for path, claim, _ in _uses(site, snapshot.storage, workload):
+        for path, claim, _ in _uses(stack, snapshot.storage, workload):
             if not claim or not claim.is_known or path in reported:
                 continue
             places = _places(snapshot.storage, claim)
@@ -159,11 +159,11 @@ def unbindable_volume(site: Site, snapshot: Snapshot) -> Problems:
 
 
 @live_warning
-def claim_not_shared(site: Site, snapshot: Snapshot) -> Problems:
+def claim_not_shared(stack: Stack, snapshot: Snapshot) -> Problems:
     """Pods that may land on different machines mount a claim that only one machine can have."""
     users: dict[KeyPath, tuple[Claim, list[int], set[str]]] = {}
     for workload, fitting in snapshot.placed:
-        for path, claim, is_shared in _uses(site, snapshot.storage, workload):
+        for path, claim, is_shared in _uses(stack, snapshot.storage, workload):
             if claim and is_shared and not {"ReadWriteMany", "ReadOnlyMany"} & claim.access_modes:
                 _, counts, where = users.setdefault(path, (claim, [], set()))
                 counts.append(workload.count or len(fitting))

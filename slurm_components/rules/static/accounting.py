@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from slurm_components.findings import KeyPath, quoted, suggest
 from slurm_components.model.accounting import AccountArgs, QosArgs
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import Problem, Problems, binding, error, warning
 from slurm_components.rules.static.given_settings import items_of, place_of
 from slurm_components.rules.static.partitions import setting
@@ -35,53 +35,53 @@ _NEEDS = (
 )
 
 
-def _named_by_partitions(site: Site, *keys: str) -> Iterator[tuple[KeyPath, str]]:
-    for name, args in site.partitions.items():
+def _named_by_partitions(stack: Stack, *keys: str) -> Iterator[tuple[KeyPath, str]]:
+    for name, args in stack.partitions.items():
         for path, value in filter(None, (setting(name, args, key) for key in keys)):
             yield from ((path, item.lower()) for item in value.split(",") if item.upper() != "ALL")
 
 
 @binding
-def unknown_qos(site: Site) -> Problems:
+def unknown_qos(stack: Stack) -> Problems:
     """A QOS that the stack does not declare. If slurmdbd lacks one that a partition names, slurmctld stops."""
-    if not site.cluster.accounting:
+    if not stack.cluster.accounting:
         return
-    named = list(_named_by_partitions(site, "QOS", "AllowQos", "DenyQos"))
-    named += [(("qos", name, "preempt"), other) for name, qos in site.qos.items() for other in qos.preempt]
-    for name, args in site.accounts.items():
+    named = list(_named_by_partitions(stack, "QOS", "AllowQos", "DenyQos"))
+    named += [(("qos", name, "preempt"), other) for name, qos in stack.qos.items() for other in qos.preempt]
+    for name, args in stack.accounts.items():
         named += [(("accounts", name, "qos"), qos) for qos in args.qos]
         named += [(("accounts", name, "default_qos"), args.default_qos)] if args.default_qos else []
     for path, qos in named:
-        if qos not in site.qos and qos != "normal":
-            yield Problem(path, f"there is no QOS {quoted(qos)}", suggest(qos, site.qos, _ELSEWHERE))
+        if qos not in stack.qos and qos != "normal":
+            yield Problem(path, f"there is no QOS {quoted(qos)}", suggest(qos, stack.qos, _ELSEWHERE))
 
 
 @error
-def unknown_account(site: Site) -> Problems:
+def unknown_account(stack: Stack) -> Problems:
     """An account that the stack does not declare."""
-    named = list(_named_by_partitions(site, "AllowAccounts", "DenyAccounts"))
-    named += [(("accounts", name, "parent"), args.parent) for name, args in site.accounts.items() if args.parent]
-    for name, reservation in site.reservations.items():
+    named = list(_named_by_partitions(stack, "AllowAccounts", "DenyAccounts"))
+    named += [(("accounts", name, "parent"), args.parent) for name, args in stack.accounts.items() if args.parent]
+    for name, reservation in stack.reservations.items():
         named += [(("reservations", name, "accounts"), account) for account in reservation.accounts]
     for path, account in named:
-        if account not in site.accounts and account != "root":
-            yield Problem(path, f"there is no account {quoted(account)}", suggest(account, site.accounts, _ELSEWHERE))
+        if account not in stack.accounts and account != "root":
+            yield Problem(path, f"there is no account {quoted(account)}", suggest(account, stack.accounts, _ELSEWHERE))
 
 
 @error
-def inconsistent_account(site: Site) -> Problems:
+def inconsistent_account(stack: Stack) -> Problems:
     """Accounts that are each other's parents, a default QOS that it may not use, or a share of another's user."""
-    if records.parents_first(site) is None:
-        for name in site.accounts:
-            seen, parent = set(), site.accounts[name].parent
-            while parent and parent in site.accounts and parent not in seen:
+    if records.parents_first(stack) is None:
+        for name in stack.accounts:
+            seen, parent = set(), stack.accounts[name].parent
+            while parent and parent in stack.accounts and parent not in seen:
                 seen.add(parent)
-                parent = site.accounts[parent].parent
+                parent = stack.accounts[parent].parent
             if name in seen:
                 yield Problem(
                     ("accounts", name, "parent"), f"{name!r} is its own ancestor", "Remove one parent of the loop."
                 )
-    for name, args in site.accounts.items():
+    for name, args in stack.accounts.items():
         if args.qos and args.default_qos and args.default_qos not in args.qos:
             yield Problem(
                 ("accounts", name, "default_qos"), f"{args.default_qos!r} is not in qos", "Add it to the list."
@@ -91,29 +91,29 @@ def inconsistent_account(site: Site) -> Problems:
 
 
 @warning
-def no_users(site: Site) -> Problems:
+def no_users(stack: Stack) -> Problems:
     """Declaring a QOS or an account makes Slurm refuse jobs of users who have no account."""
-    if site.cluster.accounting and site.qos and not any(args.users for args in site.accounts.values()):
+    if stack.cluster.accounting and stack.qos and not any(args.users for args in stack.accounts.values()):
         remedy = "Declare accounts with their users. If sacctmgr manages them, suppress this rule."
-        yield Problem(("qos", next(iter(site.qos))), "limits are enforced, and no user has an account", remedy)
+        yield Problem(("qos", next(iter(stack.qos))), "limits are enforced, and no user has an account", remedy)
 
 
 @error
-def unknown_user(site: Site) -> Problems:
+def unknown_user(stack: Stack) -> Problems:
     """A coordinator who is a user of no account, and so is unknown to slurmdbd."""
-    users = {"root", "slurm", *(user for args in site.accounts.values() for user in args.users)}
-    for name, args in site.accounts.items():
+    users = {"root", "slurm", *(user for args in stack.accounts.values() for user in args.users)}
+    for name, args in stack.accounts.items():
         for user in sorted(set(args.coordinators) - users):
             problem = f"{user!r} is a user of no account"
             yield Problem(("accounts", name, "coordinators"), problem, suggest(user, users, _ELSEWHERE))
 
 
 @error
-def invalid_record_setting(site: Site) -> Problems:
+def invalid_record_setting(stack: Stack) -> Problems:
     """A key in the `extra` of a QOS or an account that sacctmgr does not have, or that has a field of its own."""
     for section, known in _EXTRA_KEYS.items():
         fields = {key: field for field, key in records.TYPED_KEYS[section].items()}
-        for name, args in site.members(section).items():
+        for name, args in stack.members(section).items():
             for key, value in args.extra.items():
                 path = (section, name, "extra", key)
                 if key.lower() in fields:
@@ -125,22 +125,22 @@ def invalid_record_setting(site: Site) -> Problems:
 
 
 @warning
-def without_effect(site: Site) -> Problems:
+def without_effect(stack: Stack) -> Problems:
     """Shares, a QOS's priority, or preemption, under a slurm.conf that takes no notice of them."""
-    given = syntax.text([*syntax.each_on_a_line(site.cluster.slurm_conf), *site.cluster.slurm_conf_lines])
-    for section, field, pattern, example in _NEEDS if not site.cluster.controller.external else ():
-        users = [name for name, args in site.members(section).items() if getattr(args, field)]
-        if users and site.cluster.accounting and not re.search(rf"(?im)^\s*({pattern}|Include\s)", given):
+    given = syntax.text([*syntax.each_on_a_line(stack.cluster.slurm_conf), *stack.cluster.slurm_conf_lines])
+    for section, field, pattern, example in _NEEDS if not stack.cluster.controller.external else ():
+        users = [name for name, args in stack.members(section).items() if getattr(args, field)]
+        if users and stack.cluster.accounting and not re.search(rf"(?im)^\s*({pattern}|Include\s)", given):
             yield Problem(
                 (section, users[0], field), f"{field} has no effect yet", f"Add to cluster.slurm_conf: {example}"
             )
 
 
 @warning
-def not_enforced(site: Site) -> Problems:
+def not_enforced(stack: Stack) -> Problems:
     """An `AccountingStorageEnforce` under which Slurm ignores the stack's limits, or kills jobs at a budget's end."""
-    given = items_of(site.cluster.slurm_conf, "AccountingStorageEnforce")
-    declared: list[QosArgs | AccountArgs] = [*site.qos.values(), *site.accounts.values()]
+    given = items_of(stack.cluster.slurm_conf, "AccountingStorageEnforce")
+    declared: list[QosArgs | AccountArgs] = [*stack.qos.values(), *stack.accounts.values()]
     used = {field.lower() for args in declared for field in (*args.model_dump(exclude_defaults=True), *args.extra)}
     # The items that would do, the fields that need one, and what happens without.
     needs = (
@@ -150,5 +150,5 @@ def not_enforced(site: Site) -> Problems:
     )
     for items, fields, harm in needs if given and "all" not in given else ():
         if given.isdisjoint(items) and any(re.fullmatch(fields, field) for field in used):
-            path = place_of(site, "AccountingStorageEnforce")
+            path = place_of(stack, "AccountingStorageEnforce")
             yield Problem(path, f"without {items[0]!r}, {harm}", f"Add {items[0]!r}, or leave the key out.")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from slurm_components.findings import KeyPath, quoted
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import Problem, Problems, error, fatal, warning
 from slurm_components.rules.static.given_settings import place_of
 from slurm_components.rules.static.setting_values import number_in
@@ -377,27 +377,27 @@ def _lowered(settings: Mapping[str, object]) -> dict[str, str]:
     return {key.lower(): str(value).lower() for key, value in settings.items()}
 
 
-def _holders(site: Site) -> Iterator[tuple[Scope, dict[str, tuple[KeyPath, str]]]]:
+def _holders(stack: Stack) -> Iterator[tuple[Scope, dict[str, tuple[KeyPath, str]]]]:
     """The cluster, each partition, NodeSet and QOS, with each setting's place and value by its lower-case key."""
-    in_force = profiles.cgroup_settings(site) | slurm.in_force(site)
-    yield "cluster", {key.lower(): (place_of(site, key), value) for key, value in in_force.items()}
-    for name, args in site.partitions.items():
+    in_force = profiles.cgroup_settings(stack) | slurm.in_force(stack)
+    yield "cluster", {key.lower(): (place_of(stack, key), value) for key, value in in_force.items()}
+    for name, args in stack.partitions.items():
         given = partitions.settings(args)
         yield "partition", {key.lower(): (("partitions", name, *field), value) for field, key, value in given}
-    for index, text in enumerate(site.cluster.slurm_conf_lines):
+    for index, text in enumerate(stack.cluster.slurm_conf_lines):
         for pairs in (line.pairs for line in parsing.lines(text) if line.text.lower().startswith("partitionname")):
             yield "partition", {key.lower(): (("cluster", "slurm_conf_lines", index), value) for key, value in pairs}
-    for name, workers in site.node_sets.items():
-        stated = {"RealMemory": sizes.pod_megabytes(site, workers) or "", **workers.extra}
+    for name, workers in stack.node_sets.items():
+        stated = {"RealMemory": sizes.pod_megabytes(stack, workers) or "", **workers.extra}
         yield "node", {key.lower(): (("node_sets", name, "extra", key), str(value)) for key, value in stated.items()}
-    for name, qos in site.qos.items():
+    for name, qos in stack.qos.items():
         yield "qos", {"preemptmode": (("qos", name, "preempt_mode"), qos.preempt_mode or "")}
 
 
-def _conflicts(site: Site, harm: Harm) -> Problems:
-    has_include = any(re.match(r"(?i)\s*include\s", line) for line in site.cluster.slurm_conf_lines)
+def _conflicts(stack: Stack, harm: Harm) -> Problems:
+    has_include = any(re.match(r"(?i)\s*include\s", line) for line in stack.cluster.slurm_conf_lines)
     reason, shared = "an included file may set it right" * has_include, dict[str, str]()
-    for scope, given in _holders(site):
+    for scope, given in _holders(stack):
         own = _lowered({key: value for key, (_, value) in given.items()})
         shared = shared or own
         for key, applies, problem, remedy in _TABLE.get((scope, harm), ()):
@@ -407,18 +407,18 @@ def _conflicts(site: Site, harm: Harm) -> Problems:
 
 
 @fatal
-def conflicting_settings(site: Site) -> Problems:
+def conflicting_settings(stack: Stack) -> Problems:
     """Settings that Slurm refuses together, or a value beyond Slurm's bounds."""
-    return _conflicts(site, "stops slurmctld")
+    return _conflicts(stack, "stops slurmctld")
 
 
 @error
-def ignored_setting(site: Site) -> Problems:
+def ignored_setting(stack: Stack) -> Problems:
     """A setting that Slurm would drop or replace, such as `DefMemPerCPU` beside `DefMemPerNode`."""
-    return _conflicts(site, "is ignored")
+    return _conflicts(stack, "is ignored")
 
 
 @warning
-def doubtful_setting(site: Site) -> Problems:
+def doubtful_setting(stack: Stack) -> Problems:
     """A setting that Slurm accepts and complains of, or that another setting leaves without effect."""
-    return _conflicts(site, "is doubtful")
+    return _conflicts(stack, "is doubtful")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from slurm_components.findings import KeyPath
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import keys, partitions, syntax
 
 
@@ -16,8 +16,8 @@ class Given(NamedTuple):
     table: keys.Keys
 
 
-def given_settings(site: Site) -> Iterator[Given]:
-    cluster = site.cluster
+def given_settings(stack: Stack) -> Iterator[Given]:
+    cluster = stack.cluster
     mappings = [
         (("cluster", "slurm_conf"), cluster.slurm_conf, "slurm_conf", keys.SLURM),
         (("cluster", "cgroup_conf"), cluster.cgroup_conf, "cgroup_conf", keys.CGROUP),
@@ -27,16 +27,16 @@ def given_settings(site: Site) -> Iterator[Given]:
             "slurmdbd_conf",
             keys.SLURMDBD,
         ),
-        *((("node_sets", name, "extra"), args.extra, "node_sets", keys.NODE) for name, args in site.node_sets.items()),
+        *((("node_sets", name, "extra"), args.extra, "node_sets", keys.NODE) for name, args in stack.node_sets.items()),
     ]
-    for name, node_set in site.node_sets.items():
+    for name, node_set in stack.node_sets.items():
         for key, text in node_set.typed_keys.items():
             at = ("node_sets", name, "parameters" if key == "Parameters" else "cpu_layout")
             yield Given(at, key, text, "node_sets", keys.NODE)
     for path, settings, scope, table in mappings:
         for key, value in settings.items():
             yield Given((*path, key), key, str(value), scope, table)
-    for name, args in site.partitions.items():
+    for name, args in stack.partitions.items():
         for field, key, value in partitions.settings(args):
             yield Given(("partitions", name, *field), key, value, "partitions", keys.PARTITION)
 
@@ -45,7 +45,7 @@ def items_of(settings: Mapping[str, object], key: str) -> set[str]:
     return set(filter(None, (syntax.lookup(settings, key) or "").lower().split(",")))
 
 
-def place_of(site: Site, *candidates: str) -> KeyPath:
+def place_of(stack: Stack, *candidates: str) -> KeyPath:
     """Of the first of these keys in `slurm_conf`, in the user's spelling."""
     wanted = [key.lower() for key in candidates]
-    return ("cluster", "slurm_conf", *[key for key in site.cluster.slurm_conf if key.lower() in wanted][:1])
+    return ("cluster", "slurm_conf", *[key for key in stack.cluster.slurm_conf if key.lower() in wanted][:1])

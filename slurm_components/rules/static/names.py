@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterable
 
 from slurm_components.findings import KeyPath, quoted
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import Problem, Problems, binding, error
 from slurm_components.slurmconf import slurm
 
 
 @error
-def name_too_long(site: Site) -> Problems:
+def name_too_long(stack: Stack) -> Problems:
     """A name that the operator, or Kubernetes once the operator has added to it, refuses."""
-    names = site.names
-    digits = len(str(slurm.max_node_count(site)))
+    names = stack.names
+    digits = len(str(slurm.max_node_count(stack)))
     cluster: KeyPath = ("cluster", "name")
     limits = [
         (cluster, "Slurm's ClusterName", names.cluster_name, 40),
@@ -23,14 +23,14 @@ def name_too_long(site: Site) -> Problems:
         (cluster, "the RestApi's name", names.rest_api, 55),
         (cluster, "the prefix of object names", names.prefix, 41),
     ]
-    for name, args in site.node_sets.items():
+    for name, args in stack.node_sets.items():
         # A revision is named after its NodeSet, with a dash and ten characters.
         limit = 62 - max(10, digits, args.ordinal_padding)
         limits.append((("node_sets", name), "the NodeSet object's name", names.node_set(name, args), limit))
         limits.append((("node_sets", name), "the name", name, limit))
-    for name, login in site.login_sets.items():
+    for name, login in stack.login_sets.items():
         limits.append((("login_sets", name), "the LoginSet object's name", names.login_set(name, login), 63))
-    for path, pod in [(("cluster",), site.cluster), *site.job_pods()]:
+    for path, pod in [(("cluster",), stack.cluster), *stack.job_pods()]:
         limits += [((*path, "mounts", name), "the mount's name", name, 50) for name in pod.mounts]
     return over_limits(limits)
 
@@ -47,29 +47,29 @@ def over_limits(limits: Iterable[tuple[KeyPath, str, str, int]]) -> Problems:
 
 
 @binding
-def reserved_name(site: Site) -> Problems:
+def reserved_name(stack: Stack) -> Problems:
     """A partition called `default`, or a NodeSet called `all`."""
     for section, reserved in (("partitions", "default"), ("node_sets", "all")):
-        for name in site.members(section):
+        for name in stack.members(section):
             if name.lower() == reserved:
                 yield Problem((section, name), f"{name!r} is a keyword of slurm.conf", "Choose another name.")
 
 
 @binding
-def name_clash(site: Site) -> Problems:
+def name_clash(stack: Stack) -> Problems:
     """A NodeSet is named like another's node."""
-    for name in site.node_sets:
+    for name in stack.node_sets:
         match = re.fullmatch(r"(.*)-\d+", name)
-        if match and match[1] in site.node_sets:
+        if match and match[1] in stack.node_sets:
             problem = f"{name!r} is also the name of a node of {match[1]!r}, which stops slurmctld at a restart"
             yield Problem(("node_sets", name), problem, "Choose a name that does not end in a dash and a number.")
 
 
 @binding
-def feature_is_node_set(site: Site) -> Problems:
+def feature_is_node_set(stack: Stack) -> Problems:
     """A feature named like another NodeSet puts these workers into that set's partitions."""
-    for name, args in site.node_sets.items():
+    for name, args in stack.node_sets.items():
         for index, feature in enumerate(args.features):
-            if feature != name and feature in site.node_sets:
+            if feature != name and feature in stack.node_sets:
                 problem = f"{feature!r} is a NodeSet, whose partitions would gain these workers"
                 yield Problem(("node_sets", name, "features", index), problem, "Rename the feature.")

@@ -5,7 +5,7 @@ from slurm_components.kube.manifests import dig
 from slurm_components.model.inputs import known
 from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.nodeset import NodeSetArgs
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import Problem, Problems, error
 from slurm_components.slurmconf import nodes, slurm, syntax
 
@@ -15,11 +15,11 @@ def _workers(args: NodeSetArgs) -> int:
 
 
 @error
-def too_many_nodes(site: Site) -> Problems:
+def too_many_nodes(stack: Stack) -> Problems:
     """More workers than `MaxNodeCount`. Those beyond it could not register."""
-    total, limit = sum(map(_workers, site.node_sets.values())), slurm.max_node_count(site)
-    if total > limit and not site.cluster.controller.external:
-        largest = max(site.node_sets, key=lambda name: _workers(site.node_sets[name]))
+    total, limit = sum(map(_workers, stack.node_sets.values())), slurm.max_node_count(stack)
+    if total > limit and not stack.cluster.controller.external:
+        largest = max(stack.node_sets, key=lambda name: _workers(stack.node_sets[name]))
         problem = f"the cluster has {total} workers, and MaxNodeCount is {limit}"
         yield Problem(
             ("node_sets", largest, "replicas"), problem, f"Set cluster.slurm_conf.MaxNodeCount to {total} or more."
@@ -31,10 +31,10 @@ def _is_gpu(resource: str) -> bool:
 
 
 @error
-def gpu_mismatch(site: Site) -> Problems:
+def gpu_mismatch(stack: Stack) -> Problems:
     """The pod's GPUs, the node's `Gres` and gres.conf would disagree, and the node be invalid or empty."""
-    types = slurm.settings(site)["GresTypes"].split(",")
-    for name, args in site.node_sets.items():
+    types = slurm.settings(stack)["GresTypes"].split(",")
+    for name, args in stack.node_sets.items():
         at: KeyPath = ("node_sets", name)
         limits = dig(args.container, "resources", "limits") or {}
         for path, given in ((("resources",), args.resources), (("container", "resources", "limits"), limits)):
@@ -52,7 +52,7 @@ def gpu_mismatch(site: Site) -> Problems:
                 )
         if not (gpus := args.gpus):
             continue
-        is_named = args.has_numbered_nodes or gpus.machines or nodes.is_alone(site)
+        is_named = args.has_numbered_nodes or gpus.machines or nodes.is_alone(stack)
         mismatches = [
             (
                 gpus.mig and gpus.count != 1,
@@ -66,7 +66,7 @@ def gpu_mismatch(site: Site) -> Problems:
                 "List one file for each GPU.",
             ),
             (
-                not is_named and nodes.needs_own_lines(site, args),
+                not is_named and nodes.needs_own_lines(stack, args),
                 "these GPUs need their own lines in gres.conf, but the nodes are named after their machines",
                 "Give their names in gpus.machines, such as gpu-[001-064].",
             ),
@@ -79,8 +79,8 @@ def gpu_mismatch(site: Site) -> Problems:
         yield from (Problem((*at, "gpus"), problem, remedy) for applies, problem, remedy in mismatches if applies)
 
 
-def host_access(site: Site, args: NodeSetArgs | LoginSetArgs) -> list[str]:
-    mounts = {**site.cluster.mounts, **args.mounts}
+def host_access(stack: Stack, args: NodeSetArgs | LoginSetArgs) -> list[str]:
+    mounts = {**stack.cluster.mounts, **args.mounts}
     reasons = [f"the host path of mount {key!r}" for key, mount in mounts.items() if mount.host_path]
     reasons += ["host_network"] * getattr(args, "host_network", False)
     reasons += [f"pod.{key}" for key in ("hostPID", "hostIPC") if dig(args.pod, key)]

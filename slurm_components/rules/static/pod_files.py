@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from slurm_components.agent.duties import members
 from slurm_components.findings import KeyPath, dotted, nearest, quoted
 from slurm_components.kube.manifests import dig
 from slurm_components.model.inputs import holds_output
 from slurm_components.model.mounts import Mount
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import Problem, Problems, error, warning
 from slurm_components.slurmconf import files, profiles
 
@@ -30,11 +31,11 @@ DeclaredMounts = list[tuple[KeyPath, Mount]]
 
 
 @error
-def file_clash(site: Site) -> Problems:
+def file_clash(stack: Stack) -> Problems:
     """Two sources for one file in `/etc/slurm`, or both forms of topology."""
-    cluster = site.cluster
-    owners = dict.fromkeys(files.generated(site), "the library")
-    owners |= dict.fromkeys(profiles.MEMBERS_FILES.values() if cluster.external_members else (), "external_members")
+    cluster = stack.cluster
+    owners = dict.fromkeys([*files.generated(stack), *files.hook_files(stack)], "the library")
+    owners |= dict.fromkeys(members.FILES.values() if cluster.external_members else (), "external_members")
     given: list[tuple[KeyPath, str]] = [(("cluster", "config_files", name), name) for name in cluster.config_files]
     for config_map, names in cluster.external_config_files.items():
         given += [(("cluster", "external_config_files", config_map), name) for name in names]
@@ -53,9 +54,9 @@ def file_clash(site: Site) -> Problems:
 
 
 @warning
-def misnamed_file(site: Site) -> Problems:
+def misnamed_file(stack: Stack) -> Problems:
     """A file whose name is close to one that Slurm reads, and which Slurm would ignore."""
-    for name in site.cluster.config_files:
+    for name in stack.cluster.config_files:
         if name not in (*SLURM_FILES, *_RESERVED_FILES) and (match := nearest(name, SLURM_FILES)):
             yield Problem(
                 ("cluster", "config_files", name), f"Slurm reads no file {name!r}", f"Did you mean {match!r}?"
@@ -63,11 +64,11 @@ def misnamed_file(site: Site) -> Problems:
 
 
 @error
-def mount_clash(site: Site) -> Problems:
+def mount_clash(stack: Stack) -> Problems:
     """Two mounts at one path or of one name, one inside a file or a read-only source, or one over Slurm's own."""
-    shared: DeclaredMounts = [(("cluster", "mounts", name), mount) for name, mount in site.cluster.mounts.items()]
+    shared: DeclaredMounts = [(("cluster", "mounts", name), mount) for name, mount in stack.cluster.mounts.items()]
     groups: list[tuple[DeclaredMounts, DeclaredMounts]] = [([], shared)]
-    groups += [(shared, [((*at, "mounts", name), m) for name, m in pod.mounts.items()]) for at, pod in site.job_pods()]
+    groups += [(shared, [((*at, "mounts", name), m) for name, m in pod.mounts.items()]) for at, pod in stack.job_pods()]
     for inherited, own in groups:
         for index, (path, mount) in enumerate(own):
             for reserved in _RESERVED_PATHS:
@@ -86,22 +87,22 @@ def mount_clash(site: Site) -> Problems:
                     yield Problem(path, f"the cluster has a mount called {path[-1]!r} too", "Rename one of them.")
 
 
-def scripts(site: Site) -> Iterator[tuple[KeyPath, str]]:
-    hooks = site.cluster.hooks
+def scripts(stack: Stack) -> Iterator[tuple[KeyPath, str]]:
+    hooks = stack.cluster.hooks
     for hook in ("prolog", "epilog", "controller_prolog", "controller_epilog", "start"):
         yield from ((("cluster", "hooks", hook, name), text) for name, text in getattr(hooks, hook).items())
     if hooks.health_check:
         yield ("cluster", "hooks", "health_check"), str(hooks.health_check.script)
     if hooks.once is not None:
         yield ("cluster", "hooks", "once"), str(hooks.once)
-    for path, pod in site.job_pods():
+    for path, pod in stack.job_pods():
         yield from (((*path, "start_hooks", name), str(text)) for name, text in pod.start_hooks.items())
 
 
 @error
-def missing_shebang(site: Site) -> Problems:
+def missing_shebang(stack: Stack) -> Problems:
     """A script that does not begin with `#!`. As a prolog it would drain every node that gets a job."""
-    for path, text in scripts(site):
+    for path, text in scripts(stack):
         first = text.partition("\n")[0]
         if not text.startswith("#!"):
             yield Problem(
@@ -114,10 +115,10 @@ def missing_shebang(site: Site) -> Problems:
 
 
 @warning
-def no_way_to_log_in(site: Site) -> Problems:
+def no_way_to_log_in(stack: Stack) -> Problems:
     """A login set that has neither a directory of users nor a key for root."""
-    for name, args in site.login_sets.items():
-        if not site.cluster.sssd and not args.root_ssh_keys:
+    for name, args in stack.login_sets.items():
+        if not stack.cluster.sssd and not args.root_ssh_keys:
             yield Problem(("login_sets", name), "nobody can log in over SSH", "Add root_ssh_keys, or cluster.sssd.")
 
 
@@ -151,10 +152,10 @@ def _placeholders(value: object, path: KeyPath) -> Iterator[tuple[KeyPath, str]]
 
 
 @error
-def placeholder(site: Site) -> Problems:
+def placeholder(stack: Stack) -> Problems:
     """A template's placeholder where an image, a volume or a node's label belongs. A warning, except on Soperator."""
-    reason = "" if site.conventions.has_fixed_placement else "a later up can correct it"
-    for at, pod in site.pods():
+    reason = "" if stack.conventions.has_fixed_placement else "a later up can correct it"
+    for at, pod in stack.pods():
         for field in ("image", "node_selector", "affinity", "pod"):
             for path, text in _placeholders(getattr(pod, field), (*at, field)):
                 yield Problem(path, f"{quoted(text)} looks like a placeholder", "Fill it in before you deploy.", reason)
@@ -166,12 +167,12 @@ def _empty_terms(selector: object) -> bool:
 
 
 @error
-def matches_no_node(site: Site) -> Problems:
+def matches_no_node(stack: Stack) -> Problems:
     """A volume or a pod whose required node affinity has only empty terms, which no node matches."""
     problem, remedy = "an empty term matches no node", "Give it matchExpressions that the machines satisfy."
-    for index, item in enumerate(site.cluster.extra_objects):
+    for index, item in enumerate(stack.cluster.extra_objects):
         if item["kind"] == "PersistentVolume" and _empty_terms(dig(item, "spec", "nodeAffinity", "required")):
             yield Problem(("cluster", "extra_objects", index, "spec", "nodeAffinity"), problem, remedy)
-    for path, pod in site.pods():
+    for path, pod in stack.pods():
         if _empty_terms(dig(pod.affinity, "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")):
             yield Problem((*path, "affinity", "nodeAffinity"), problem, remedy)

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 from slurm_components.findings import KeyPath, dotted, quoted, suggest
 from slurm_components.model.inputs import known
-from slurm_components.model.site import SECTIONS, Site
+from slurm_components.model.stack import SECTIONS, Stack
 from slurm_components.model.versions import is_newer, version_in
 from slurm_components.rules.rule import Problem, Problems, binding, error, fatal, warning
 from slurm_components.rules.static import pod_files
@@ -66,12 +66,12 @@ def why_not_settable(key: str) -> str | None:
     return "It is a secret." if key.lower() in _SECRET else _OWNED["slurm_conf"].get(key.lower())
 
 
-def readers_versions(site: Site, path: KeyPath) -> list[str]:
+def readers_versions(stack: Stack, path: KeyPath) -> list[str]:
     """Those of the daemons that read the setting at `path`."""
-    cluster = site.cluster
+    cluster = stack.cluster
     if path[:2] == ("cluster", "accounting") and cluster.accounting:
         return [version_in(known(cluster.accounting.image) or "") or cluster.version]
-    sets = [site.node_sets[str(path[1])]] if path[0] == "node_sets" else site.node_sets.values()
+    sets = [stack.node_sets[str(path[1])]] if path[0] == "node_sets" else stack.node_sets.values()
     own = (args.slurm_version or version_in(known(args.image) or "") for args in sets)
     return [cluster.version, *filter(None, own)]
 
@@ -96,20 +96,20 @@ def _instead(key: str, scope: str, table: keys.Keys) -> str:
 
 
 @fatal
-def unknown_setting(site: Site) -> Problems:
+def unknown_setting(stack: Stack) -> Problems:
     """A key that this version of Slurm does not know."""
-    for path, key, _, scope, table in given_settings(site):
+    for path, key, _, scope, table in given_settings(stack):
         if not (entry := table.get(key.lower())):
             yield Problem(path, f"Slurm has no key {quoted(key)} here", _instead(key, scope, table))
-        elif entry.since and (old := [each for each in readers_versions(site, path) if is_newer(entry.since, each)]):
+        elif entry.since and (old := [each for each in readers_versions(stack, path) if is_newer(entry.since, each)]):
             remedy = f"Remove it until everything runs {entry.since}."
             yield Problem(path, f"Slurm {old[0]} has no key {quoted(key)}", remedy)
 
 
 @warning
-def ineffective_setting(site: Site) -> Problems:
+def ineffective_setting(stack: Stack) -> Problems:
     """A key that Slurm no longer uses, or a word in a list that Slurm passes over."""
-    for path, key, value, _, table in given_settings(site):
+    for path, key, value, _, table in given_settings(stack):
         if (entry := table.get(key.lower())) and entry.kind == "obsolete":
             yield Problem(path, f"Slurm no longer uses {entry.name}", "Remove it.")
         elif entry and (ignored := ignored_word(entry, value)):
@@ -117,18 +117,18 @@ def ineffective_setting(site: Site) -> Problems:
 
 
 @warning
-def ambiguous_time(site: Site) -> Problems:
+def ambiguous_time(stack: Stack) -> Problems:
     """A time such as `48:00`, which looks like hours and is minutes to Slurm."""
-    times = [(each.path, each.value) for each in given_settings(site) if each.key.lower() in _TIME_KEYS]
-    times += [(("qos", name, "max_wall"), str(args.max_wall)) for name, args in site.qos.items()]
+    times = [(each.path, each.value) for each in given_settings(stack) if each.key.lower() in _TIME_KEYS]
+    times += [(("qos", name, "max_wall"), str(args.max_wall)) for name, args in stack.qos.items()]
     for path, value in times:
         if (match := re.fullmatch(r"0*([1-9][0-9]*):[03]0", value)) and match[1] not in _ROUND_MINUTES:
             remedy = f"Write {value}:00 for hours, or 00:{value} for minutes."
             yield Problem(path, f"to Slurm, {quoted(value)} is {match[1]} minutes", remedy)
 
 
-def _objections(site: Site, stop_slurmctld: bool) -> Problems:
-    for path, key, value, scope, table in given_settings(site):
+def _objections(stack: Stack, stop_slurmctld: bool) -> Problems:
+    for path, key, value, scope, table in given_settings(stack):
         entry = table.get(key.lower())
         if entry and key.lower() not in _OWNED.get(scope, ()) and (remedy := objection(entry, value)):
             read_by_slurmctld = scope in ("slurm_conf", "partitions") and (scope, entry.name) not in _LET_PASS
@@ -137,43 +137,43 @@ def _objections(site: Site, stop_slurmctld: bool) -> Problems:
 
 
 @fatal
-def invalid_setting(site: Site) -> Problems:
+def invalid_setting(stack: Stack) -> Problems:
     """A value that slurmctld refuses for its key, such as `MaxTime=1h`."""
-    return _objections(site, stop_slurmctld=True)
+    return _objections(stack, stop_slurmctld=True)
 
 
 @error
-def unusable_setting(site: Site) -> Problems:
+def unusable_setting(stack: Stack) -> Problems:
     """A value that stops another daemon, or that slurmctld misreads."""
-    yield from _objections(site, stop_slurmctld=False)
-    for name, args in site.qos.items():
+    yield from _objections(stack, stop_slurmctld=False)
+    for name, args in stack.qos.items():
         if args.max_wall and (remedy := objection(keys.PARTITION["maxtime"], str(args.max_wall))):
             yield Problem(("qos", name, "max_wall"), f"{quoted(args.max_wall)} is not a time", remedy)
 
 
 @binding
-def owned_setting(site: Site) -> Problems:
+def owned_setting(stack: Stack) -> Problems:
     """A key that the back end writes, or that has a field of its own."""
-    for path, key, _, scope, _ in given_settings(site):
+    for path, key, _, scope, _ in given_settings(stack):
         if remedy := _OWNED.get(scope, {}).get(key.lower()):
             yield Problem(path, f"{key} cannot be set here", remedy)
-    given = [(each.path, f"{each.key}={each.value}") for each in given_settings(site)]
-    given += [(("cluster", "slurm_conf_lines", n), line) for n, line in enumerate(site.cluster.slurm_conf_lines)]
+    given = [(each.path, f"{each.key}={each.value}") for each in given_settings(stack)]
+    given += [(("cluster", "slurm_conf_lines", n), line) for n, line in enumerate(stack.cluster.slurm_conf_lines)]
     for path, line in given:
-        for option in ("jwt_key", "jwks") if site.cluster.jwks else ("jwt_key",):
+        for option in ("jwt_key", "jwks") if stack.cluster.jwks else ("jwt_key",):
             if re.search(rf"(?im)^\s*AuthAltParameters\s*=(?:[^#\n]*,)?\s*{option}=", line):
                 problem = f"the back end sets {option} too, and Slurm reads only one"
                 yield Problem(path, problem, f"Remove the option, and use cluster.{option}.")
 
 
 @error
-def secret_setting(site: Site) -> Problems:
+def secret_setting(stack: Stack) -> Problems:
     """A password among Slurm's settings, lines, files or hooks, which anyone who can read ConfigMaps would see."""
-    cluster = site.cluster
-    texts: list[tuple[KeyPath, str]] = [(each.path, f"{each.key}={each.value}") for each in given_settings(site)]
+    cluster = stack.cluster
+    texts: list[tuple[KeyPath, str]] = [(each.path, f"{each.key}={each.value}") for each in given_settings(stack)]
     texts += [(("cluster", "slurm_conf_lines", index), line) for index, line in enumerate(cluster.slurm_conf_lines)]
     texts += [(("cluster", "config_files", name), str(text)) for name, text in cluster.config_files.items()]
-    texts += pod_files.scripts(site)
+    texts += pod_files.scripts(stack)
     remedies = {
         "accounting": "Use accounting.database.password.",
         "config_files": "Keep the whole file in a secret, and name that in cluster.secret_files.",
@@ -185,26 +185,26 @@ def secret_setting(site: Site) -> Problems:
             remedy = remedies.get(str(path[1]), otherwise)
             if "hooks" in path or "start_hooks" in path:
                 remedy = "Mount a Secret with cluster.mounts, and have the script read the password from that file."
-            elif not site.conventions.is_configless and path[1] != "accounting":
+            elif not stack.conventions.is_configless and path[1] != "accounting":
                 remedy = "Mount a Secret, or put the file into the jail yourself."
             yield Problem(path, problem, remedy)
 
 
 @error
-def duplicate_setting(site: Site) -> Problems:
+def duplicate_setting(stack: Stack) -> Problems:
     """One key given twice, in another letter case or as both a field and an `extra`."""
     seen: dict[tuple[KeyPath, str, str], KeyPath] = {}
-    for path, key, _, scope, _ in given_settings(site):
+    for path, key, _, scope, _ in given_settings(stack):
         first = seen.setdefault((path[:2], scope, key.lower()), path)
         if first != path:
             yield Problem(path, f"{key} is also set by {dotted(first)}", "Keep one of the two.")
 
 
 @error
-def profile_conflict(site: Site) -> Problems:
+def profile_conflict(stack: Stack) -> Problems:
     """Settings under which slurmd exits, or jobs fail: half of a profile, written by hand."""
-    settings = slurm.settings(site)
-    if syntax.lookup(site.cluster.cgroup_conf, "CgroupPlugin") == "disabled":
+    settings = slurm.settings(stack)
+    if syntax.lookup(stack.cluster.cgroup_conf, "CgroupPlugin") == "disabled":
         for key in profiles.CONFINED:
             if "cgroup" in settings[key]:
                 problem = f"cgroups are 'disabled', but {key} is {quoted(settings[key])}"
@@ -218,18 +218,18 @@ def profile_conflict(site: Site) -> Problems:
         **dict.fromkeys(("JobContainerType", "NamespaceType"), namespaces),
     }
     for key, options in needs_privilege.items():
-        if site.unprivileged and (found := items_of(settings, key) & options):
-            problem = f"{quoted(min(found))} needs privilege, which NodeSet {site.unprivileged[0]!r} does not have"
-            yield Problem(place_of(site, key), problem, "Remove the option, or make every NodeSet privileged.")
+        if stack.unprivileged and (found := items_of(settings, key) & options):
+            problem = f"{quoted(min(found))} needs privilege, which NodeSet {stack.unprivileged[0]!r} does not have"
+            yield Problem(place_of(stack, key), problem, "Remove the option, or make every NodeSet privileged.")
 
 
 @fatal
-def needs_accounting(site: Site) -> Problems:
+def needs_accounting(stack: Stack) -> Problems:
     """A QOS, an account or an accounting setting on a cluster without slurmdbd."""
-    if site.cluster.accounting:
+    if stack.cluster.accounting:
         return
     remedy = "Add 'accounting: true' to the cluster, or remove this."
-    for path, key, value, scope, _ in given_settings(site):
+    for path, key, value, scope, _ in given_settings(stack):
         wanted = {
             "partitions": ("qos", "allowqos", "denyqos"),
             "slurm_conf": ("accountingstoragetres", "accountingstorageenforce", "accountingstoreflags"),
@@ -237,5 +237,5 @@ def needs_accounting(site: Site) -> Problems:
         if key.lower() in wanted.get(scope, ()) and value.lower() not in ("all", "none", "0"):
             yield Problem(path, f"{key}={value} needs accounting", remedy)
     for section in ("qos", "accounts"):
-        for name in site.members(section):
+        for name in stack.members(section):
             yield Problem((section, name), f"{quoted(name)} has no database to be kept in", remedy)

@@ -1,6 +1,6 @@
 """Rules for a stack that joins an existing cluster."""
 
-from slurm_components.model.site import SECTIONS, Site
+from slurm_components.model.stack import SECTIONS, Stack
 from slurm_components.rules.rule import Problem, Problems, binding
 from slurm_components.rules.static.partitions import defaults
 from slurm_components.rules.static.setting_values import is_checked
@@ -11,16 +11,16 @@ _HARMLESS = ("AllowAccounts", "AllowGroups", "AllowQos", "DenyAccounts", "DenyQo
 
 
 @binding
-def reserved_for_owner(site: Site) -> Problems:
+def reserved_for_owner(stack: Stack) -> Problems:
     """A team's stack sets something that holds for the whole cluster, or that could stop slurmctld unchecked."""
-    if not site.existing:
+    if not stack.existing:
         return
     for section in SECTIONS.keys() - {"node_sets", "partitions"}:
-        for name in site.members(section):
+        for name in stack.members(section):
             yield Problem((section, name), "a team may add only NodeSets and partitions", _ASK)
-    for path in defaults(site).values():
+    for path in defaults(stack).values():
         yield Problem(path, "only the cluster's own stack chooses the default partition", _ASK)
-    for name, args in site.partitions.items():
+    for name, args in stack.partitions.items():
         if args.nodes:
             problem = "a node that Slurm does not know would stop slurmctld"
             yield Problem(("partitions", name, "nodes"), problem, "Use node_sets.")

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
+from slurm_components.agent import hostlist
 from slurm_components.findings import quoted, suggest
 from slurm_components.kube.manifests import dig
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.model.text import UnreadableError
 from slurm_components.rules.rule import Problem, Problems, fatal
 from slurm_components.rules.static.partitions import setting
@@ -36,7 +37,7 @@ def _structure(kind: str, parts: list[_Part]) -> Faults:
         yield f"it defines no {kind}", "Add one, or remove the file."
     for name in (name for name, count in counts.items() if count > 1):
         yield f"{kind} {quoted(name)} is defined twice", "Keep one of the two."
-    children = {part.name: syntax.hosts(part.children) for part in parts}
+    children = {part.name: hostlist.hosts(part.children) for part in parts}
     for name, below in children.items():
         if child := next((each for each in below if each not in counts), None):
             yield f"switch {quoted(name)} has the child {quoted(child)}, which is not defined", "Define or remove it."
@@ -84,10 +85,10 @@ def _yaml_faults(text: str) -> Faults:
 
 
 @fatal
-def invalid_topology(site: Site) -> Problems:
+def invalid_topology(stack: Stack) -> Problems:
     """A topology file that has no switch or block, one twice, or a child that is not defined."""
-    given = site.cluster.config_files
-    plugin = (syntax.lookup(slurm.settings(site), "TopologyPlugin") or "").rpartition("/")[2]
+    given = stack.cluster.config_files
+    plugin = (syntax.lookup(slurm.settings(stack), "TopologyPlugin") or "").rpartition("/")[2]
     if "topology.yaml" in given:
         name, faults = "topology.yaml", _yaml_faults(str(given["topology.yaml"]))
     elif "topology.conf" in given and plugin in _PARTS:
@@ -98,13 +99,13 @@ def invalid_topology(site: Site) -> Problems:
 
 
 @fatal
-def unknown_topology(site: Site) -> Problems:
+def unknown_topology(stack: Stack) -> Problems:
     """A partition names a topology that topology.yaml does not define."""
-    text = site.cluster.config_files.get("topology.yaml")
-    if text is None and "topology.yaml" in files.names(site):
+    text = stack.cluster.config_files.get("topology.yaml")
+    if text is None and "topology.yaml" in files.names(stack):
         return
     names = re.findall(r"""(?m)\btopology["']?\s*:\s*["']?([^\s"',}#]+)""", str(text or "")) or ["default"]
-    for name, args in site.partitions.items():
+    for name, args in stack.partitions.items():
         if (found := setting(name, args, "Topology")) and found[1] not in names:
             remedy = suggest(found[1], names, "Define it in a topology.yaml among config_files, or remove this.")
             yield Problem(found[0], f"there is no topology {quoted(found[1])}", remedy)

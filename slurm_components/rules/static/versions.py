@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from slurm_components.findings import KeyPath, quoted, suggest
 from slurm_components.model.images import LIBRARY_TAGS
 from slurm_components.model.inputs import known
-from slurm_components.model.site import Site
+from slurm_components.model.stack import Stack
 from slurm_components.model.versions import (
     SLURM_RELEASES,
     WINDOW,
@@ -17,10 +17,10 @@ from slurm_components.model.versions import (
 from slurm_components.rules.rule import Problem, Problems, error, warning
 
 
-def _versions(site: Site) -> Iterator[tuple[KeyPath, str]]:
+def _versions(stack: Stack) -> Iterator[tuple[KeyPath, str]]:
     """Every Slurm version that the stack states, or that the tag of an image of its own gives away."""
-    yield ("cluster", "slurm_version"), site.cluster.version
-    for path, pod in site.pods():
+    yield ("cluster", "slurm_version"), stack.cluster.version
+    for path, pod in stack.pods():
         if pinned := getattr(pod, "slurm_version", None):
             yield (*path, "slurm_version"), pinned
         if tagged := version_in(known(pod.image) or ""):
@@ -28,19 +28,19 @@ def _versions(site: Site) -> Iterator[tuple[KeyPath, str]]:
 
 
 @error
-def unknown_slurm_version(site: Site) -> Problems:
+def unknown_slurm_version(stack: Stack) -> Problems:
     """A Slurm release that this library does not know."""
-    for path, version in _versions(site):
+    for path, version in _versions(stack):
         if series(version) not in SLURM_RELEASES:
-            usable = [release for release in SLURM_RELEASES if release >= site.cluster.release.oldest_slurm]
+            usable = [release for release in SLURM_RELEASES if release >= stack.cluster.release.oldest_slurm]
             yield Problem(path, f"{version} is not a known Slurm release", f"Use {' or '.join(usable)}.")
 
 
 @error
-def version_skew(site: Site) -> Problems:
+def version_skew(stack: Stack) -> Problems:
     """A worker newer than the controller, or too old for it or for the operator."""
-    controller, oldest = site.cluster.version, site.cluster.release.oldest_slurm
-    for path, version in _versions(site):
+    controller, oldest = stack.cluster.version, stack.cluster.release.oldest_slurm
+    for path, version in _versions(stack):
         if is_newer(version, controller) and path[:2] != ("cluster", "accounting"):
             yield Problem(
                 path,
@@ -52,7 +52,7 @@ def version_skew(site: Site) -> Problems:
                 path, f"Slurm {version} is over {WINDOW} releases behind {controller}", f"Use {oldest} or newer."
             )
         elif is_newer(oldest, version):
-            yield Problem(path, f"{site.cluster.operator_title} cannot run Slurm {version}", f"Use {oldest} or newer.")
+            yield Problem(path, f"{stack.cluster.operator_title} cannot run Slurm {version}", f"Use {oldest} or newer.")
         elif path[0] == "cluster" and is_newer(controller, version):
             yield Problem(
                 path, f"this image holds Slurm {version}, not {controller}", "Make it match cluster.slurm_version."
@@ -60,9 +60,9 @@ def version_skew(site: Site) -> Problems:
 
 
 @warning
-def unversioned_image(site: Site) -> Problems:
+def unversioned_image(stack: Stack) -> Problems:
     """A NodeSet's own image whose Slurm version cannot be told, and so cannot be checked."""
-    for name, args in site.node_sets.items():
+    for name, args in stack.node_sets.items():
         image = known(args.image)
         if image and not args.slurm_version and not version_in(image):
             problem = f"{quoted(image)} names no Slurm version, and will not follow the cluster's"
@@ -70,11 +70,11 @@ def unversioned_image(site: Site) -> Problems:
 
 
 @warning
-def unused_digest(site: Site) -> Problems:
+def unused_digest(stack: Stack) -> Problems:
     """A digest for an image that the cluster does not run, as after an upgrade."""
-    images = site.cluster.images
-    versions = {version for _, version in _versions(site)} if images.digests else ()
-    used = {site.tagged(name, version) for name in (*LIBRARY_TAGS, *site.conventions.images) for version in versions}
+    images = stack.cluster.images
+    versions = {version for _, version in _versions(stack)} if images.digests else ()
+    used = {stack.tagged(name, version) for name in (*LIBRARY_TAGS, *stack.conventions.images) for version in versions}
     for image in images.digests:
         if image not in used:
             yield Problem(

@@ -1,0 +1,71 @@
+"""What a duty decides, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Union
+
+from .protocol import Json, Note
+
+
+class NotYetError(Exception):
+    """Something that a duty must know cannot be had now."""
+
+
+class RefusalError(Exception):
+    """Slurm has answered a command, and its answer is no."""
+
+
+class Run(NamedTuple):
+    command: Sequence[str]
+    stdin: str = ""
+
+
+class Create(NamedTuple):
+    manifest: Json
+
+
+class Patch(NamedTuple):
+    kind: str
+    name: str
+    changes: Json
+
+
+class Delete(NamedTuple):
+    kind: str
+    name: str
+    uid: str
+
+
+Action = Union[Run, Create, Patch, Delete]
+
+
+class Step(NamedTuple):
+    """Actions, of which each happens only if the one before it has succeeded."""
+
+    actions: Sequence[Action]
+    key: str = ""
+    """If Slurm refuses, the duty finds its words under this key, and the step rests for a while."""
+
+
+class Plan(NamedTuple):
+    steps: Sequence[Step] = ()
+    notes: Sequence[Note] = ()
+    findings: Mapping[str, str] = {}
+    """Entries for the agent's status. They are written before any step, and a later look reads them back."""
+
+
+def update_nodes(names: Sequence[str], *changes: str) -> list[Action]:
+    return [Run(["scontrol", "update", f"nodename={','.join(names)}", *changes])] if names else []
+
+
+def drain(names: Sequence[str], reason: str) -> list[Action]:
+    return update_nodes(names, "state=drain", f"reason={reason}")
+
+
+def undrain(names: Sequence[str]) -> list[Action]:
+    return update_nodes(names, "state=undrain")
+
+
+def annotate(kind: str, name: str, annotations: Mapping[str, str]) -> Patch:
+    return Patch(kind, name, {"metadata": {"annotations": annotations}})

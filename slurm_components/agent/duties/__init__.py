@@ -1,0 +1,1 @@
+"""Each module has a function `plan`, from what the agent observes to what it does next."""

@@ -1,0 +1,71 @@
+"""Has changed files reach their pods at once, and sees to it that Slurm reads them.
+
+A kubelet renews a pod's ConfigMaps once a minute, and also whenever the pod changes. So the agent annotates the pod.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ..actions import Action, Delete, NotYetError, Plan, Run, Step, annotate
+from ..observation import Observation
+from ..protocol import PREFIX, Json, checksum
+from ..workers import ready_since, seconds
+
+_FILES = f"{PREFIX}/files"
+"""On slurmctld's pod: a checksum of its files. Just after a change, also when it had read them, and the time."""
+_SCRIPTS = f"{PREFIX}/scripts"
+_FOLLOW_UP_SECONDS = 15
+"""Within this time, whatever watches slurmctld's files has seen a change and reconfigured."""
+
+
+def _noted(pod: Json) -> list[str]:
+    return str(pod["metadata"].get("annotations", {}).get(_FILES, "")).split()
+
+
+def _version(seen: Observation, pod: Json) -> str:
+    sources = (each for volume in pod["spec"]["volumes"] for each in volume.get("projected", {}).get("sources", []))
+    return checksum([seen.data(each["configMap"]["name"]) for each in sources if "configMap" in each])
+
+
+def _follow_up(seen: Observation, pod: Json, loaded_before: int) -> list[Action]:
+    if ready_since(pod) is None:
+        # It has died of the earlier files. supervisord has given up, and the kubelet would take ten minutes to notice.
+        has_claim = any(each["name"] == "statesave" and "emptyDir" not in each for each in pod["spec"]["volumes"])
+        is_stuck = has_claim and pod["status"].get("phase") == "Running"
+        return [Delete("Pod", pod["metadata"]["name"], pod["metadata"]["uid"])] if is_stuck else []
+    loaded = seen.configuration.loaded
+    nodes = (worker.node for each in seen.node_sets for worker in each.workers if worker.is_ready)
+    has_missed = loaded == loaded_before or any(node and node.works and node.started < loaded - 1 for node in nodes)
+    return [Run(["scontrol", "reconfigure"])] if has_missed else []
+
+
+def _of_slurmctld(seen: Observation, pod: Json) -> list[Action]:
+    name, noted, version = pod["metadata"]["name"], _noted(pod), _version(seen, pod)
+    if not noted:
+        return [annotate("Pod", name, {_FILES: version})]
+    if noted[0] != version:
+        loaded = 0
+        with suppress(NotYetError):
+            loaded = seen.configuration.loaded
+        return [annotate("Pod", name, {_FILES: f"{version} {loaded} {seen.now:.0f}"})]
+    if len(noted) == 3 and seen.now > int(noted[2]) + _FOLLOW_UP_SECONDS:
+        return [annotate("Pod", name, {_FILES: version}), *_follow_up(seen, pod, int(noted[1]))]
+    return []
+
+
+def _of_workers(seen: Observation) -> Iterator[Action]:
+    """A worker that is about to be replaced should leave by today's script."""
+    scripts = seen.config_map_metadata.get(seen.settings.name_of("scripts"), {})
+    changed = max((each["time"] for each in scripts.get("managedFields", []) if "time" in each), default="")
+    if changed and seen.now < seconds(changed) + 120:
+        for metadata in (pod["metadata"] for pod in seen.worker_pods):
+            if metadata["creationTimestamp"] < changed and metadata.get("annotations", {}).get(_SCRIPTS) != changed:
+                yield annotate("Pod", metadata["name"], {_SCRIPTS: changed})
+
+
+def plan(seen: Observation) -> Plan:
+    pod = seen.controller_pod
+    actions = _of_slurmctld(seen, pod) if pod and "deletionTimestamp" not in pod["metadata"] else []
+    return Plan([*[Step(actions)] * bool(actions), *(Step([action]) for action in _of_workers(seen))])

@@ -1,0 +1,37 @@
+"""Has Slurm forget the nodes that no worker will have again. A worker that stops only hides its node."""
+
+from __future__ import annotations
+
+from ..actions import Plan, Run, Step
+from ..observation import Observation
+from ..protocol import OUR_REASON, STOPPED
+from ..slurm import Node
+from ..workers import NodeSet
+
+_PATIENCE = 60
+"""Seconds, for a node of no NodeSet that the agent knows. Its object may be changing its kind."""
+
+
+def _is_placeless(node: Node, node_set: NodeSet | None, now: float) -> bool:
+    if node_set is None:
+        return now > node.reason_since + _PATIENCE
+    is_complete = node_set.is_observed and len(node_set.workers) >= node_set.replicas
+    has_all_places = all(worker.node_name for worker in node_set.workers)
+    return is_complete and has_all_places and not (node_set.is_autoscaled and node.reason == STOPPED)
+
+
+def plan(seen: Observation) -> Plan:
+    # leave.sh does not hide a node that somebody else has drained, and notes their reason in its comment.
+    left = [node for node in seen.nodes.values() if node.reason == STOPPED or node.comment.startswith(OUR_REASON)]
+    with_pod = {worker.node_name for each in seen.node_sets for worker in each.workers}
+    by_name = {each.name: each for each in seen.node_sets}
+    placeless = []
+    for node in left:
+        own = by_name.get(node.name.rpartition("-")[0]) or next(filter(None, map(by_name.get, node.features)), None)
+        has_stopped = node.reason == STOPPED or (node.is_closed and node.comment == f"{OUR_REASON} {node.reason}")
+        if has_stopped and not node.is_busy and node.name not in with_pod and _is_placeless(node, own, seen.now):
+            placeless.append(node.name)
+    # Slurm would end a queued job that names a node which it does not know.
+    named = {name for job in seen.jobs for name in job.required_nodes} if placeless else ()
+    gone = (name for name in placeless if name not in named)
+    return Plan([Step([Run(["scontrol", "delete", f"nodename={name}"])], f"forget {name}") for name in gone])

@@ -1,0 +1,88 @@
+"""The API server, as the pod's service account. The library's own client reads through the same methods."""
+
+from __future__ import annotations
+
+import json
+import os
+import ssl
+import urllib.request
+from collections.abc import Iterator, Mapping
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import urlencode
+
+from .protocol import PREFIX, Json
+
+_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_GROUPS = {
+    **dict.fromkeys(("ConfigMap", "Event", "Node", "Pod", "Secret"), "api/v1"),
+    **dict.fromkeys(("ControllerRevision", "DaemonSet", "Deployment", "StatefulSet"), "apis/apps/v1"),
+    "NodeSet": "apis/slinky.slurm.net/v1beta1",
+}
+_ONLY_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
+_WATCH_SECONDS = 300
+
+
+class Api:
+    def __init__(self) -> None:
+        host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
+        self._server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+        self._tls = ssl.create_default_context(cafile=_ACCOUNT / "ca.crt")
+        self._tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # older clusters' authorities lack key identifiers
+        self.namespace = (_ACCOUNT / "namespace").read_text()
+
+    def _open(self, method: str, kind: str, rest: str, body: object = None, accept: str = "", wait: int = 30) -> Any:
+        scope = "" if kind == "Node" else f"namespaces/{self.namespace}/"
+        headers = {
+            "Accept": accept or "application/json",
+            "Authorization": f"Bearer {(_ACCOUNT / 'token').read_text()}",
+            "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",
+            "User-Agent": PREFIX,  # which Kubernetes notes as the manager of the fields
+        }
+        url = f"{self._server}/{_GROUPS[kind]}/{scope}{kind.lower()}s{rest}"
+        request = urllib.request.Request(url, json.dumps(body).encode() if body else None, headers, method=method)
+        return urllib.request.urlopen(request, timeout=wait, context=self._tls)
+
+    def _request(self, method: str, kind: str, rest: str, body: object = None, accept: str = "") -> Any:
+        """None if there is no such object."""
+        try:
+            with self._open(method, kind, rest, body, accept) as answer:
+                return json.load(answer)
+        except HTTPError as error:
+            if error.code == HTTPStatus.NOT_FOUND:
+                return None
+            # Not the answer's message, which may quote a Secret.
+            is_closing = b"NamespaceTerminating" in error.read()
+            kind_of_error = NamespaceClosingError if is_closing else OSError
+            raise kind_of_error(f"{method} {kind}{rest} was answered with {error.code} {error.reason}") from None
+
+    def get(self, kind: str, name: str) -> Json | None:
+        found: Json | None = self._request("GET", kind, f"/{name}")
+        return found
+
+    def find(self, kind: str, labels: Mapping[str, str] | None = None, bare: bool = False) -> list[Json]:
+        """With `bare`, only the metadata of each."""
+        query = urlencode({"labelSelector": ",".join(f"{key}={value}" for key, value in (labels or {}).items())})
+        found = self._request("GET", kind, f"?{query}", accept=_ONLY_METADATA.format("List") * bare)
+        return list((found or {}).get("items") or [])
+
+    def create(self, manifest: Json) -> None:
+        self._request("POST", manifest["kind"], "", manifest)
+
+    def patch(self, kind: str, name: str, changes: Json) -> None:
+        self._request("PATCH", kind, f"/{name}", changes)
+
+    def delete(self, kind: str, name: str, uid: str) -> None:
+        self._request("DELETE", kind, f"/{name}", {"preconditions": {"uid": uid}})
+
+    def changes(self, kind: str, selector: str = "") -> Iterator[bytes]:
+        """One item for each change to an object of this kind, for a few minutes."""
+        query = urlencode({"watch": 1, "labelSelector": selector, "timeoutSeconds": _WATCH_SECONDS})
+        with self._open("GET", kind, f"?{query}", None, _ONLY_METADATA.format(""), _WATCH_SECONDS + 30) as events:
+            yield from events
+
+
+class NamespaceClosingError(OSError):
+    """Nothing can be created, since the namespace is being deleted."""

@@ -1,0 +1,116 @@
+"""What the library and the agent tell each other, through labels, annotations and ConfigMaps."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+FORMAT = 1
+"""Of what the stack declares to the agent, and of what the agent reports."""
+
+PREFIX = "slurm-components"
+"""Of the library's labels and annotations."""
+CLUSTER_LABEL = f"{PREFIX}/cluster"
+"""On the objects and pods that no operator makes, with the controller's name."""
+NODE_SET_LABEL = f"{PREFIX}/node-set"
+"""With the set's name in Slurm."""
+TEAM_LABEL = f"{PREFIX}/team"
+"""On a team's objects, with its id."""
+DECLARES_LABEL = f"{PREFIX}/declares"
+"""On the ConfigMaps that the owner's stack writes for the agent, with the cluster's name."""
+SHARES_LABEL = f"{PREFIX}/shares"
+"""On the ConfigMaps through which stacks share a cluster, with the cluster's name."""
+MAX_UNAVAILABLE = f"{PREFIX}/max-unavailable"
+"""On a NodeSet's object. Without it, the agent replaces none of its workers."""
+AUTOSCALED = f"{PREFIX}/autoscaled"
+"""On a NodeSet's object. Slurm keeps its stopped nodes, since their workers may come back."""
+NODE_NAME_FORMAT = f"{PREFIX}/node-name"
+"""On a pod: its node's name, with `%d` for its index. Without it, the node is named after its machine."""
+INDEX_LABEL = "apps.kubernetes.io/pod-index"
+DECLARATIONS = "declarations.json"
+
+# The reasons for which a node is drained. The workers' join.sh and leave.sh write them too.
+OUR_REASON = f"{PREFIX}:"
+AWAITS_CANARY = f"{OUR_REASON} canary job pending"
+FAILED_CANARY = f"{OUR_REASON} canary job failed"
+AWAITS_REPLACEMENT = f"{OUR_REASON} waiting to be replaced"
+STOPPED = f"{OUR_REASON} stopped"
+UNHEALTHY = "health check:"
+
+# The states of a note.
+WORKING = "working"
+NEEDS_SLURMCTLD = "needs-slurmctld"
+"""It goes on once slurmctld has its new files."""
+DEFERRED = "deferred"
+"""It goes on once jobs have ended, which may take days."""
+FAILED = "failed"
+
+
+class Note(NamedTuple):
+    """Something that is not yet as declared."""
+
+    state: str
+    subject: str
+    text: str
+    node_set: str = ""
+    """The name of the NodeSet's object. Empty for a matter of the whole cluster."""
+    pod: str = ""
+    """The worker whose log may tell more."""
+    is_for_teams: bool = False
+    """Whether a matter of the whole cluster also holds up teams' members."""
+
+
+class Settings(NamedTuple):
+    """What the agent is told as it starts."""
+
+    cluster: str
+    prefix: str
+    slurm_cluster_name: str
+    controller: str
+    controller_pod: str
+    """Empty if slurmctld runs outside Kubernetes."""
+    config_files: str
+    """The ConfigMap of the files beside slurm.conf."""
+    worker_labels: dict[str, str]
+    worker_kinds: list[str]
+    """Of the NodeSets' objects. Empty where the operator alone looks after the workers."""
+
+    def name_of(self, purpose: str) -> str:
+        return f"{self.prefix}-{purpose}"
+
+
+class Declared(NamedTuple):
+    """What the stack asks of the agent, apart from QOS and accounts."""
+
+    canary: bool
+    is_paused: bool
+    """Whether Slurm starts no job, as during a restore."""
+    guards_jobs: bool
+    """Whether the cluster's removal must wait for its jobs."""
+    hooks: list[Json]
+    files: str
+    """A checksum of the other files that act on every job."""
+    reservations: Json
+    topology: Json | None
+    token: Json | None
+    portal_file: list[str] | None
+    """The ConfigMap and the key of a portal's partitions."""
+
+
+def checksum(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def node_name(pod: Any) -> str:
+    """Of a worker that no operator runs."""
+    metadata = pod["metadata"]
+    if pattern := metadata.get("annotations", {}).get(NODE_NAME_FORMAT):
+        return str(pattern % int(metadata["labels"][INDEX_LABEL]))
+    return str(pod["spec"].get("nodeName", "").partition(".")[0])
+
+
+def some_of(names: list[str]) -> str:
+    return ", ".join(names[:10]) + f" and {len(names) - 10} more" * (len(names) > 10)

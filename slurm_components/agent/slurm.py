@@ -1,0 +1,202 @@
+"""Reads Slurm into typed records. The agent and the library differ only in how they run its commands."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .hostlist import hosts
+from .protocol import OUR_REASON, PREFIX
+
+CANARY_PREFIX = f"{PREFIX}-canary-"
+"""Begins the name of a canary job, and of its partition and its reservation."""
+
+_JOB_COLUMNS = (
+    *("JobArrayID", "Partition", "NodeList", "ReqNodes", "tres-per-node", "tres-per-job", "MinCpus", "MinMemory"),
+    *("TimeLimit", "EndTime", "UserName", "Account", "QOS", "Reason", "Feature"),
+)
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    state: str = ""
+    features: Sequence[str] = ()
+    gres: str = ""
+    reason: str = ""
+    partitions: Collection[str] = ()
+    cpus: float = math.inf
+    megabytes: float = math.inf
+    started: int = 0
+    """When its slurmd last read its files. Like every time here, in seconds since 1970."""
+    reason_since: int = 0
+    comment: str = ""
+
+    @property
+    def works(self) -> bool:
+        return not re.search("DOWN|INVALID|NOT_RESPONDING|UNKNOWN|FUTURE", self.state)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(re.search("ALLOCATED|MIXED|COMPLETING", self.state))
+
+    @property
+    def is_closed(self) -> bool:
+        """It gets no new job."""
+        return "DRAIN" in self.state
+
+    @property
+    def is_closed_by_others(self) -> bool:
+        return self.is_closed and not self.reason.startswith(OUR_REASON)
+
+    @property
+    def has_failed_a_launch(self) -> bool:
+        """Slurm itself has drained it, over a job's prolog, epilog or start."""
+        reasons = ("Prolog error", "Epilog error", "Job env setup error", "batch job complete failure")
+        return self.is_closed and self.reason in reasons
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    partitions: list[str]
+    nodes: list[str]
+    """Empty while it is queued. The fields below are what it asks of each node."""
+    constraint: str = ""
+    required_nodes: Sequence[str] = ()
+    gres: str = ""
+    cpus: int = 0
+    megabytes: float = 0
+    ends: int = 0
+    """When its time limit runs out. 0 if it has none."""
+    user: str = ""
+    account: str = ""
+    qos: str = ""
+    reason: str = ""
+
+
+class CanaryJob(NamedTuple):
+    id: str
+    state: str
+    reason: str = ""
+    started: int = 0
+    ended: int = 0
+    comment: str = ""
+
+
+class Configuration(NamedTuple):
+    """What slurmctld runs with."""
+
+    loaded: int
+    """When it last read its files."""
+    prologs: Collection[str] = ()
+
+
+def _number(text: str) -> int:
+    return int(text) if text.isdecimal() else 0
+
+
+def _node(record: str) -> Node:
+    def field(key: str, value: str = r"\S*") -> str:
+        match = re.search(rf"(?:^|\s){key}=({value})", record)
+        return match[1].rstrip() if match and match[1] != "(null)" else ""
+
+    reason = re.fullmatch(r"(.*?)(?: \[[^]]*@([^]]*)\])?", field("Reason", ".*"))
+    assert reason
+    return Node(
+        name=field("NodeName"),
+        state=field("State"),
+        features=field("AvailableFeatures").split(","),
+        gres=field("Gres"),
+        reason=reason[1],
+        reason_since=_number(reason[2] or ""),
+        comment=field("Comment", ".*"),
+        partitions=field("Partitions").split(","),
+        cpus=_number(field("CPUEfctv")),
+        megabytes=_number(field("RealMemory")) - _number(field("MemSpecLimit")),
+        started=_number(field("SlurmdStartTime")),
+    )
+
+
+def _job(row: dict[str, str]) -> Job:
+    size = re.fullmatch(r"([\d.]+)([KMGT])", row["MinMemory"])
+    return Job(
+        row["JobArrayID"],
+        row["Partition"].split(","),
+        hosts(row["NodeList"]),
+        constraint=row["Feature"],
+        required_nodes=hosts(row["ReqNodes"]),
+        # GPUs for the whole job need at least one on a node.
+        gres=row["tres-per-node"] or re.sub(r"[:=]\d+(?=,|$)", "", row["tres-per-job"]),
+        cpus=_number(row["MinCpus"]),
+        megabytes=float(size[1]) * 1024 ** ("KMGT".index(size[2]) - 1) if size else 0,
+        ends=_number(row["EndTime"]) if row["TimeLimit"] != "UNLIMITED" else 0,
+        user=row["UserName"],
+        account=row["Account"],
+        qos=row["QOS"],
+        reason=row["Reason"],
+    )
+
+
+class Slurm:
+    def run(self, *command: str) -> str:
+        """The output of a command that succeeds, with its times in seconds since 1970."""
+        raise NotImplementedError
+
+    def _queue(self, columns: Sequence[str], *options: str) -> list[dict[str, str]]:
+        layout = "\t,".join(f"{column}:0" for column in columns)
+        lines = self.run("squeue", "--all", "--noheader", f"--Format={layout}", *options).split("\n")
+        rows = (["" if each in ("(null)", "N/A") else each for each in line.split("\t")] for line in lines)
+        return [dict(zip(columns, row)) for row in rows if len(row) >= len(columns)]
+
+    def _show(self, what: str, key: str) -> dict[str, dict[str, str]]:
+        lines = self.run("scontrol", "--all", "--oneliner", "show", what).split("\n")
+        found = (dict(reversed(re.findall(r"(?:^| )(\w+)=(\S*)", line))) for line in lines)
+        return {fields[key]: fields for fields in found if key in fields}
+
+    def nodes(self, with_hidden: bool = False) -> list[Node]:
+        shown = self.run("scontrol", "--all", *["--future"] * with_hidden, "show", "nodes")
+        return list(map(_node, re.split(r"(?m)^(?=NodeName=)", shown)[1:]))
+
+    def jobs(self) -> list[Job]:
+        """Users' jobs that wait or run."""
+        return [_job(row) for row in self._queue(_JOB_COLUMNS) if not row["Partition"].startswith(CANARY_PREFIX)]
+
+    def canary_jobs(self, names: Collection[str]) -> dict[str, CanaryJob]:
+        columns = ("Name", "JobID", "State", "Reason", "StartTime", "EndTime", "Comment")
+        return {
+            row["Name"]: CanaryJob(
+                *(row["JobID"], row["State"], row["Reason"]),
+                *(_number(row["StartTime"]), _number(row["EndTime"]), row["Comment"]),
+            )
+            for row in self._queue(columns, "--states=all", "--user=root", f"--name={','.join(names)}")
+        }
+
+    def partitions(self) -> dict[str, dict[str, str]]:
+        """The fields of each."""
+        return self._show("partitions", "PartitionName")
+
+    def reservations(self) -> dict[str, dict[str, str]]:
+        """The fields of each."""
+        return self._show("reservations", "ReservationName")
+
+    def configuration(self) -> Configuration:
+        pairs = re.findall(r"(?m)^(\w+)\S* *= (.*)$", self.run("scontrol", "show", "config"))
+        return Configuration(_number(dict(pairs)["BOOT_TIME"]), [value for key, value in pairs if key == "Prolog"])
+
+    def topology(self) -> dict[str, list[str]]:
+        """The nodes of each switch or block."""
+        shown = self.run("scontrol", "show", "topology")
+        found = re.findall(r"(?m)^(?:SwitchName|BlockName)=(\S+) .*?Nodes=(\S+)", shown)
+        return {name: hosts(nodes) for name, nodes in found}
+
+    def records(self, *query: str) -> list[list[str]]:
+        """The rows of `sacctmgr show`."""
+        shown = self.run("sacctmgr", "--noheader", "--parsable2", "show", *query)
+        return [line.split("|") for line in shown.split("\n") if line and not line.startswith("sacctmgr: ")]
+
+    def new_token(self, user: str, seconds: int) -> str:
+        return self.run("scontrol", "token", f"username={user}", f"lifespan={seconds}").strip().partition("=")[2]

@@ -1,6 +1,0 @@
-"""Every rule that holds on Slinky's images, whoever runs the pods."""
-
-from slurm_components.backends.common.configless import day_two_rules, file_rules, hardware_rules, pod_rules, rules
-from slurm_components.rules.rule import rules_in
-
-CONFIGLESS_RULES = rules_in(rules, file_rules, pod_rules, hardware_rules, day_two_rules)

@@ -1,0 +1,53 @@
+"""sssd.conf, for the pods in which users work."""
+
+from collections.abc import Iterator
+
+from slurm_components.backends.shared import pods, sssd
+from slurm_components.backends.shared.objects import Object, Stage, manifest
+from slurm_components.backends.slinky_images import lifecycle
+from slurm_components.model.plain_data import Json
+from slurm_components.model.stack import Stack
+
+_GIVEN = "/etc/sssd-secret"
+
+# Slinky demands a file. This one serves the image's own users and holds no secret.
+_LOCAL_USERS = """\
+[sssd]
+domains = local
+services = nss, pam
+
+[domain/local]
+id_provider = proxy
+proxy_lib_name = files
+auth_provider = none
+"""
+
+
+def reference(stack: Stack) -> Json:
+    slot = sssd.slot(stack)
+    return slot.reference if slot else {"name": stack.names.of("sssd-local"), "key": "sssd.conf"}
+
+
+def add(stack: Stack, parts: pods.Parts, mounted_by_operator: bool) -> None:
+    if not stack.cluster.sssd:
+        return
+    if not mounted_by_operator:
+        secret = reference(stack)
+        source = {"secretName": secret["name"], "items": [{"key": secret["key"], "path": "sssd.conf", "mode": 0o600}]}
+        parts.mount("site-sssd", {"secret": source}, _GIVEN, readOnly=True)
+        lifecycle.add_script(parts, "postStart", "follow-sssd-conf.sh", f"{_GIVEN}/sssd.conf")
+    if stack.cluster.sssd.ca:
+        parts.mount(
+            "site-sssd-ca",
+            {"configMap": {"name": stack.names.of("sssd-ca")}},
+            "/etc/sssd/certs",
+            readOnly=True,
+        )
+
+
+def local_users(stack: Stack) -> Iterator[Object]:
+    if not stack.cluster.sssd and (
+        stack.login_sets or stack.serves_members or any(args.ssh for args in stack.node_sets.values())
+    ):
+        body = manifest(stack, "v1", "Secret", reference(stack)["name"], stringData={"sssd.conf": _LOCAL_USERS})
+        yield Object("sssd-local", body, Stage.CONFIGURATION)

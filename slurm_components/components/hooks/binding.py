@@ -1,0 +1,65 @@
+"""Ties hooks to the engine."""
+
+import asyncio
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import pulumi
+
+from slurm_components.backends.shared.conditions import Condition
+from slurm_components.backends.shared.hooks import Hook
+from slurm_components.components.base import Component
+from slurm_components.components.waiting import wait_for
+from slurm_components.kube.client import Kube
+from slurm_components.live import waits
+from slurm_components.model.stack import Stack
+
+
+class BoundHook:
+    def __init__(self, hook: Hook, stack: Stack, cluster: Component) -> None:
+        self.hook, self._stack, self._cluster = hook, stack, cluster
+
+    async def _steps(self) -> None:
+        try:
+            for step in waits.included(self._stack, self.hook.steps):
+                await wait_for(step, self._stack.cluster.wait_timeout, self._cluster)
+        except Exception as error:
+            # The engine goes on after a hook that follows a change.
+            if any(moment.startswith("after") for moment in self.hook.moments):
+                self._cluster._reject(error)
+            raise
+
+    @cached_property
+    def _run(self) -> "asyncio.Future[None]":
+        return asyncio.ensure_future(self._steps())
+
+    @cached_property
+    def registered(self) -> pulumi.ResourceHook:
+        async def run(_: pulumi.ResourceHookArgs) -> None:
+            await self._run
+
+        return pulumi.ResourceHook(f"{self._cluster.pulumi_resource_name}/{id(self):x}/{self.hook.name}", run)
+
+
+def binding(hooks: Iterable[BoundHook]) -> pulumi.ResourceHookBinding | None:
+    by_moment: dict[str, Any] = {}
+    for each in hooks:
+        for moment in each.hook.moments:
+            by_moment.setdefault(moment, []).append(each.registered)
+    return pulumi.ResourceHookBinding(**by_moment) if by_moment else None
+
+
+def deleting_predecessor(kube: Kube, kind: str, path: str) -> Hook:
+    """For an object that Pulumi cannot import. A workload's pods stay, for its successor."""
+    policy, uid = "Orphan" if kind in ("DaemonSet", "Deployment", "StatefulSet") else "Background", None
+
+    def pending() -> str | None:
+        nonlocal uid
+        if (live := kube.read(path)) and uid != live["metadata"]["uid"]:
+            kube.read(path, "DELETE", params={"propagationPolicy": policy})
+            uid = live["metadata"]["uid"]
+        return "it is being deleted" if live and kube.read(path) else None
+
+    step = Condition(f"the earlier {kind} {path.rpartition('/')[2]} to go", pending, wait="none")
+    return Hook("predecessor", lambda _: True, ["before_create"], [step])

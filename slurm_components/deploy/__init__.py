@@ -1,1 +1,0 @@
-"""What touches a live cluster: reading it, waiting for it, and noting what the stack owns."""

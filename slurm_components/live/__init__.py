@@ -1,0 +1,1 @@
+"""Reads a running cluster into typed views. Nothing here writes."""

@@ -1,0 +1,163 @@
+"""Reads what the live rules need, in a number of requests that does not grow with the stack."""
+
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from slurm_components.agent import revocations
+from slurm_components.agent.duties.records import PURPOSE
+from slurm_components.agent.protocol import SHARES_LABEL
+from slurm_components.backends import backend_of
+from slurm_components.backends.shared import agent, sharing
+from slurm_components.backends.shared.objects import Object
+from slurm_components.backends.shared.slurm_client import PodSlurm
+from slurm_components.kube import crds
+from slurm_components.kube.client import Kube
+from slurm_components.kube.errors import DeniedError, UnavailableError
+from slurm_components.kube.manifests import dig
+from slurm_components.kube.target import Target
+from slurm_components.live.snapshot import LiveObjects
+from slurm_components.model.plain_data import Json
+from slurm_components.model.stack import Stack
+from slurm_components.rules.live import platform, removals, settings
+from slurm_components.rules.snapshot import Snapshot
+from slurm_components.slurmconf import records
+
+_KINDS = ("Pod", "PersistentVolumeClaim", "PersistentVolume", "StorageClass", "Node")
+_BARE_KINDS = ("ConfigMap", "Secret", "PriorityClass")
+_AUTOSCALERS = ("apis/karpenter.sh", "api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status")
+
+
+def connect(target: Target, namespace: str, stack: Stack) -> Kube:
+    return Kube(target, namespace, backend_of(stack).custom_kinds)
+
+
+def shared_config_maps(kube: Kube, cluster: str) -> dict[str, Json]:
+    """In one request, so that they are all of one moment."""
+    return {item["metadata"]["name"]: item for item in kube.find("ConfigMap", {SHARES_LABEL: cluster})}
+
+
+def read_objects(kube: Kube, stack: Stack, objects: list[Object], only: Collection[str] | None = None) -> LiveObjects:
+    """What access denies is noted in `skipped`; a cluster that cannot be reached raises."""
+    backend, found = backend_of(stack), LiveObjects(kube.namespace, kube.version())
+    reads = backend.reads(stack)
+
+    def listing(kind: str) -> None:
+        items = {item["metadata"]["name"]: item for item in kube.find(kind, bare=kind in _BARE_KINDS)}
+        holder_kind, holder = stack.names.slurm_conf
+        if kind == holder_kind and kind in _BARE_KINDS and holder in items:
+            items[holder] = kube.get(kind, holder) or items[holder]
+        found.objects[kind] = items
+        if kind == "ConfigMap" and sharing.files_name(stack.name) in items:
+            found.shared = shared_config_maps(kube, stack.name)
+
+    def namespace() -> None:
+        found.objects["Namespace"] = {kube.namespace: item} if (item := kube.get("Namespace", kube.namespace)) else {}
+
+    def served(version: str) -> None:
+        found.served[version] = [each["kind"] for each in (kube.read(f"apis/{version}") or {}).get("resources", [])]
+
+    def portal() -> None:
+        if given := stack.cluster.external_partitions:
+            found.external_partitions = (kube.get("ConfigMap", given.config_map) or {}).get("data", {})
+
+    def crd(name: str) -> None:
+        found.crds[name] = kube.crd(name)
+
+    def autoscaler() -> None:
+        try:
+            found.has_autoscaler = any(kube.read(path) for path in _AUTOSCALERS)
+        except DeniedError:
+            found.has_autoscaler = True  # there may be one
+
+    def attempt(subject: str, read: Callable[[], None]) -> None:
+        try:
+            read()
+        except DeniedError as error:
+            found.skipped[subject] = str(error)
+
+    kinds = (*backend.custom_kinds, *reads.essential, *_KINDS, *_BARE_KINDS)
+    own_crds = (crds.crd_name(item.manifest) for item in objects if item.is_of(backend.custom_kinds))
+    readers: dict[str, Callable[[], None]] = {
+        **{kind: partial(listing, kind) for kind in kinds},
+        **{f"CRD {name}": partial(crd, name) for name in (*own_crds, *platform.other_crds(stack))},
+        **{version: partial(served, version) for version in reads.api_versions},
+        "Namespace": namespace,
+        "external partitions": portal,
+        "autoscaler": autoscaler,
+    }
+    readers = {subject: read for subject, read in readers.items() if only is None or subject in only}
+    with ThreadPoolExecutor(len(readers)) as pool:
+        list(pool.map(attempt, readers, readers.values()))
+    return found
+
+
+def _essentials(stack: Stack) -> list[str]:
+    of_members = ["Pod", "external partitions"] if stack.serves_members else []
+    return ["ConfigMap", *backend_of(stack).reads(stack).essential, *of_members]
+
+
+def read_members(kube: Kube, stack: Stack) -> LiveObjects:
+    """Only what says who has added what."""
+    found = read_objects(kube, stack, [], only=_essentials(stack))
+    if found.skipped:
+        raise DeniedError(next(iter(found.skipped.values())))
+    return found
+
+
+def require_essentials(stack: Stack, found: LiveObjects) -> None:
+    """Raise unless it is known what `up` would overwrite."""
+    for kind in _essentials(stack):
+        if kind in found.skipped:
+            raise UnavailableError(found.skipped[kind])
+
+
+def slurm_of(kube: Kube, stack: Stack, snapshot: Snapshot) -> PodSlurm:
+    """A slurmctld outside Kubernetes is asked from a worker."""
+    if not stack.cluster.controller.external:
+        return PodSlurm(kube, stack.names.controller_pod)
+    workers = snapshot.pods_of("slurmd")
+    ready = [pod.name for each in snapshot.members for pod in workers.get(each.object_name, []) if pod.is_ready]
+    if not ready:
+        raise UnavailableError("no worker is ready to reach the external slurmctld")
+    return PodSlurm(kube, ready[0], "slurmd")
+
+
+def is_bare(stack: Stack, snapshot: Snapshot) -> bool:
+    """Whether no pod is meant to run, and none does. Then there is no job either."""
+    owners = {stack.names.controller, *(each.object_name for each in snapshot.members)}
+    has_pods = "Pod" in snapshot.skipped or any(pod.owner in owners for pod in snapshot.pods)
+    return stack.cluster.wait == "none" and not has_pods
+
+
+def with_jobs(kube: Kube, stack: Stack, snapshot: Snapshot) -> Snapshot:
+    """With what Slurm says of its jobs and nodes, or with why it does not."""
+    if is_bare(stack, snapshot):
+        return snapshot
+    try:
+        slurm = slurm_of(kube, stack, snapshot)
+        return replace(snapshot, jobs=slurm.jobs(), nodes=slurm.nodes())
+    except UnavailableError as error:
+        return replace(snapshot, skipped={**snapshot.skipped, "jobs": str(error)})
+
+
+def with_jobs_at_risk(kube: Kube, stack: Stack, snapshot: Snapshot) -> Snapshot:
+    """Slurm is asked only if the change could lose jobs."""
+    snapshot = replace(snapshot, interruptions=list(backend_of(stack).interruptions(stack, snapshot)))
+    is_removing = removals.removed_node_sets(snapshot) or removals.removed_partitions(stack, snapshot)
+    is_disturbing = snapshot.interruptions or any(settings.disruptive_changes(snapshot))
+    return with_jobs(kube, stack, snapshot) if is_removing or is_disturbing else snapshot
+
+
+def with_revoked(kube: Kube, stack: Stack, found: LiveObjects, snapshot: Snapshot) -> Snapshot:
+    """With the records that the stack has dropped. If slurmdbd cannot be asked now, the agent still loses no job."""
+    listing = found.get("ConfigMap", stack.names.of(PURPOSE))
+    has_changed = dig(listing, "metadata", "annotations", agent.RECORD_NAMES) != records.names_version(stack)
+    if stack.cluster.accounting and has_changed and snapshot.ledger.stack and snapshot.pods:
+        with suppress(UnavailableError):
+            slurm, cluster = slurm_of(kube, stack, snapshot), stack.names.cluster_name.lower()
+            if revoked := revocations.read(slurm, cluster, records.entries(stack)):
+                return replace(with_jobs(kube, stack, snapshot), revoked=revoked)
+    return snapshot
