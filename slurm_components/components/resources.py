@@ -89,8 +89,9 @@ def register(
     ]
     if data is not None:
         body["data"] = data
-    if item.takes_over:
+    if item.takes_over or patch:
         # A conflict with Helm or a portal would fail the preview with no way out. Rules report what they changed.
+        # A ConfigMap's patch has its labels and annotations too, and would conflict with a change to them.
         body = _annotated(body, {"pulumi.com/patchForce": "true"})
     is_teams = item.is_main and TEAM_LABEL in body["metadata"].get("labels", ())
     if item.role == "agent" and item.kind == "Deployment":  # its pod must have its rights until it has ended
@@ -115,9 +116,7 @@ def register(
     resource = pulumi.CustomResource(token, name, body, options)
     if not patch:
         return resource
-    body = _annotated(
-        {**body, "data": patch}, {"pulumi.com/patchFieldManager": PREFIX, "pulumi.com/patchForce": "true"}
-    )
+    body = _annotated({**body, "data": patch}, {"pulumi.com/patchFieldManager": PREFIX})
     return pulumi.CustomResource(
         f"{token}Patch", name, body, shared.merge(pulumi.ResourceOptions(depends_on=[resource]))
     )

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slurm_components.agent import protocol
-from slurm_components.agent.duties.roll import Turn, moves
+from slurm_components.agent.duties.roll import Turn, can_begin, moves
 from slurm_components.agent.slurm import Node
 from slurm_components.agent.workers import NodeSet, Worker
 from tests.agent.simulation import START_TICKS, settled
@@ -111,3 +111,11 @@ def test_a_busy_worker_that_was_evicted_does_not_hold_up_the_rest():
 
 def test_workers_that_have_just_become_ready_are_not_taken_for_broken():
     assert moved(worker("one"), worker("other"), now=5, min_ready_seconds=30) == [[], [], []]
+
+
+def test_an_idle_worker_that_an_administrator_has_drained_cannot_be_the_first():
+    busy, theirs = worker("busy", "MIXED"), worker("theirs", "IDLE+DRAIN", "bad fan")
+    found = [
+        can_begin(NodeSet("a", "a", "new", 2, workers, 1)) for workers in ([busy, theirs], [theirs], [worker("idle")])
+    ]
+    assert found == [False, True, True]

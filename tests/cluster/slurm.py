@@ -1,5 +1,6 @@
 """Uses a deployed cluster as its users and administrators do."""
 
+import copy
 import re
 import time
 from contextlib import contextmanager
@@ -20,12 +21,37 @@ def stand_in_gpus(*numbers):
 
 class SlurmProject(Project):
     submit_host = "hpc-worker-cpu-0"
+    _deployed = None
 
     def change(self, fails=False, **fields):
         """Set fields of the cluster in `content`, and run `up`."""
         self.content["cluster"] |= fields
         self.write(self.content)
         return self.up(fails=fails)
+
+    def up(self, *arguments, fails=False):
+        self._deployed = None
+        output = super().up(*arguments, fails=fails)
+        self._deployed = None if fails or arguments else self._files()
+        return output
+
+    def start(self, *arguments):
+        if arguments[0] in ("up", "destroy"):
+            self._deployed = None
+        return super().start(*arguments)
+
+    def _files(self):
+        return {file.name: file.read_text() for file in self.stack_folder.iterdir()}
+
+    def settle(self, content):
+        """Begin a test with this stack, whichever test came before. It runs `up` only if that is needed."""
+        for file in self.stack_folder.iterdir():
+            file.unlink()
+        self.content = copy.deepcopy(content)
+        self.write(self.content)
+        if self._files() != self._deployed:
+            self.up()
+        return self
 
     def inside(self, pod, *command):
         container = {"hpc-controller-0": "slurmctld"}.get(pod, "login" if "login" in pod else "slurmd")

@@ -1,4 +1,4 @@
-"""Taking over a running cluster and changing it. The tests run in order, each on what the last left."""
+"""Taking over a running cluster and changing it."""
 
 import json
 
@@ -15,15 +15,18 @@ pytestmark = pytest.mark.long
 OTHER_TAG = "26.05-ubuntu24.04"
 
 
-@pytest.fixture(scope="module")
+SETS = {"cpu": SHARED, "portal": SHARED | {"object_name": "portal"}}
+PARTITIONS = {"all": {"node_sets": "ALL", "default": True}, **{name: {"node_sets": name} for name in SETS}}
+
+
+@pytest.fixture
 def site(shared_project):
-    project = shared_project
-    if project.is_plain:  # what adoption leaves on Slinky
-        sets = {"cpu": SHARED, "portal": SHARED | {"object_name": "portal"}}
-        partitions = {"all": {"node_sets": "ALL", "default": True}, **{name: {"node_sets": name} for name in sets}}
-        project.content = stack({"images": {}}, node_sets=sets, partitions=partitions)
-        project.change()
-        return project
+    """As adoption leaves it."""
+    return shared_project.settle(stack({"images": {}}, node_sets=SETS, partitions=PARTITIONS))
+
+
+@pytest.fixture
+def of_helm(project):
     project.kubectl("create", "namespace", project.namespace)
     project.create(*chart_shaped.release(), manager="helm")
     project.create(chart_shaped.node_set("portal", "portal"))
@@ -41,7 +44,9 @@ def worker_images(site):
 
 
 @pytest.mark.only_on("slinky")
-def test_adoption_keeps_objects_keys_and_the_running_job(site):
+def test_adoption_keeps_objects_keys_and_the_running_job(of_helm):
+    site = of_helm
+
     def keys():
         return {name: item["data"] for name, item in site.get("secrets").items()}
 

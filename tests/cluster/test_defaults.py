@@ -30,7 +30,7 @@ ON_BOTH_PROFILES = pytest.mark.parametrize("node_set", ["cpu", "light"])
 def site(shared_project, mig_slices):
     project, key = shared_project, shared_project.folder / "key"
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
-    project.pulumi("config", "set-all", "--secret=sssd=first", "--secret=password=JobCompPass=canary")
+    project.pulumi("config", "set-all", "--secret=sssd=first", "--secret=password=JobCompPass=hunter2")
     project.content = stack(
         {
             "accounting": True,
@@ -167,8 +167,8 @@ def test_failed_logins_from_one_address_lock_nobody_out(site):
 
 
 def test_a_password_reaches_slurm_and_no_config_map(site):
-    assert site.admin("cat", "/etc/slurm/password.conf") == "JobCompPass=canary"
-    assert "canary" not in json.dumps(site.get("configmaps")) + site.pulumi("stack", "export")
+    assert site.admin("cat", "/etc/slurm/password.conf") == "JobCompPass=hunter2"
+    assert "hunter2" not in json.dumps(site.get("configmaps")) + site.pulumi("stack", "export")
 
 
 def test_a_slow_roll_keeps_the_queued_jobs_that_name_a_node_and_a_new_sssd_conf_takes_effect(site):

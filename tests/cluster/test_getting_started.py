@@ -1,4 +1,4 @@
-"""Runs the commands of docs/getting-started.md, and goes on as a newcomer would. The tests run in order."""
+"""Runs the commands of docs/getting-started.md, and goes on as a newcomer would."""
 
 import json
 import os
@@ -52,7 +52,7 @@ def shell(tmp_path_factory, kubernetes):
     kubernetes.kubectl("--namespace=slurm", "delete", "pods", "--all", "--grace-period=1", "--wait=false")
 
 
-def test_the_commands_lead_from_an_empty_folder_to_a_finished_job(shell):
+def reach_a_finished_job(shell):
     shell(CREATE)
     shell(DEPLOY)
     assert shell(RUN_A_JOB).startswith("cpu-0\n")
@@ -60,7 +60,7 @@ def test_the_commands_lead_from_an_empty_folder_to_a_finished_job(shell):
     assert "1 idle" in shell("slurm-components status --fail-if-unhealthy")
 
 
-def test_the_commands_add_a_partition_and_restart_no_pod(shell):
+def add_a_partition_and_restart_no_pod(shell):
     pods = "kubectl --namespace=slurm get pod hpc-controller-0 hpc-worker-cpu-0 --output=jsonpath={..metadata.uid}"
     before, output = shell(pods), shell(ADD_MEMBERS)
     assert "stacks/dev: no findings" in output
@@ -68,14 +68,15 @@ def test_the_commands_add_a_partition_and_restart_no_pod(shell):
     assert shell(pods) == before
 
 
-def test_status_needs_no_files_and_gives_each_missing_worker_its_cause(shell):
+def ask_status_for_the_cause_of_each_missing_worker(shell):
     sets = {"homeless": {"node_selector": {"pool": "none"}}, "crashing": {"start_hooks": "#!/bin/sh\nexit 7\n"}}
     more = {
         "node_sets": {
             name: each | {"profile": "unprivileged", "suppress": "unschedulable"} for name, each in sets.items()
         }
     }
-    shell(f"printf %s '{json.dumps(more)}' >stacks/dev/more.yaml && pulumi up --yes --skip-preview")
+    shell(f"printf %s '{json.dumps(more)}' >stacks/dev/more.yaml")
+    assert "hpc-worker-crashing-0 does not start" in shell("pulumi up --yes --skip-preview 2>&1 || echo failed")
 
     def troubles():
         command = '(cd / && slurm-components status --context "$CONTEXT" --json --fail-if-unhealthy)'
@@ -87,8 +88,13 @@ def test_status_needs_no_files_and_gives_each_missing_worker_its_cause(shell):
     assert "FailedScheduling" in shell(found["homeless-0"]["next_command"])
     shell("kubectl --namespace=slurm scale statefulset/hpc-controller --replicas=0")
     eventually(lambda: troubles().get("slurmctld", {}).get("cause") == "it has no pod")
+    shell("kubectl --namespace=slurm scale statefulset/hpc-controller --replicas=1")
+    eventually(lambda: "slurmctld" not in troubles())
 
 
-def test_the_commands_clean_up(shell):
+def test_the_guide_from_an_empty_folder_to_cleaning_up(shell):
+    reach_a_finished_job(shell)
+    add_a_partition_and_restart_no_pod(shell)
+    ask_status_for_the_cause_of_each_missing_worker(shell)
     shell(CLEAN_UP)
     assert shell("kubectl --namespace=slurm get statefulsets --output=name") == ""

@@ -1,6 +1,5 @@
-"""Changes that would lose a job. The tests run in order, and each has a job that then completes."""
+"""Changes that would lose a job. Each test has a job that then completes."""
 
-import copy
 import signal
 from datetime import UTC, datetime, timedelta
 
@@ -15,17 +14,9 @@ LIGHT = {"profile": "unprivileged"}
 BASE = stack({"admission": "none"}, node_sets={"cpu": SHARED, "spare": LIGHT | {"memory": "1Gi"}})
 
 
-@pytest.fixture(scope="module")
-def running(shared_project):
-    shared_project.content = copy.deepcopy(BASE)
-    shared_project.change()
-    return shared_project
-
-
 @pytest.fixture
-def site(running):
-    running.content = copy.deepcopy(BASE)
-    return running
+def site(shared_project):
+    return shared_project.settle(BASE)
 
 
 def preview(site, **fields):
@@ -48,6 +39,7 @@ def test_a_change_that_replaces_the_cluster_or_forgets_its_jobs_is_refused(site)
     release()
 
 
+@pytest.mark.long
 def test_a_busy_set_stays_while_slurmctld_has_no_pod(site):
     release = site.hold("spare")
     with site.slurmctld_down():
@@ -72,6 +64,7 @@ def test_a_busy_set_stays_if_pods_cannot_be_listed(site):
     release()
 
 
+@pytest.mark.long
 def test_a_busy_set_under_an_external_controller_stays(site):
     edge = SlurmProject(site.folder / "edge", site.cluster, site.choice, name="edge", **site.defaults)
     keys = {f"{kind}_key": {"secret": f"hpc-auth-{kind}", "key": f"{kind}.key"} for kind in ("slurm", "jwt")}
@@ -87,6 +80,7 @@ def test_a_busy_set_under_an_external_controller_stays(site):
     eventually(lambda: "far-0" not in site.sinfo("%N"))
 
 
+@pytest.mark.long
 def test_a_worker_that_is_replaced_inside_a_reservation_gets_its_new_settings(site):
     site.admin("scontrol", "create", "reservation=work", "nodes=spare-0", "start=now", "duration=20", "users=-games")
     release = site.hold("spare", "--reservation=work")
@@ -142,9 +136,11 @@ def test_a_scheduled_update_gives_workers_their_new_settings_and_keeps_them_rese
     eventually(lambda: {"timed-0 maint", "timed-1 maint"} <= set(site.sinfo("%N %T")))
 
 
-def test_accounting_and_a_first_account_come_in_one_up_and_an_idle_cluster_can_be_destroyed(site):
+@pytest.mark.long
+def test_accounting_and_a_first_account_come_in_one_up_and_an_idle_cluster_can_be_destroyed(project):
+    site = project.settle(stack({"admission": "none"}, node_sets={"cpu": SHARED}))
     release = site.hold()
-    site.content |= {"node_sets": {"cpu": SHARED}, "qos": {"small": {}}, "accounts": {"lab": {"users": "nobody"}}}
+    site.content |= {"qos": {"small": {}}, "accounts": {"lab": {"users": "nobody"}}}
     site.content["partitions"]["batch"]["qos"] = "small"
     site.change(accounting=True)
     release()

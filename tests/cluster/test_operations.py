@@ -1,4 +1,4 @@
-"""Topology, autoscaling, backups and the like. The tests run in order, each on what the last left."""
+"""Topology, autoscaling, backups and the like."""
 
 import json
 import re
@@ -15,12 +15,12 @@ pytestmark = pytest.mark.long
 
 CHECK = "#!/bin/sh\n[ ! -e /tmp/sick ] || { echo first; cat /tmp/sick; exit 1; }\n"
 SETTINGS = {"PreemptType": "preempt/qos", "PreemptMode": "REQUEUE", "PriorityWeightFairshare": 1, "MinJobAge": 3600}
+MANUAL = "scontrol create reservation=manual start=2041-01-01 duration=5 nodes=cpu-0 users=root"
 LATER = {"start": "2040-01-31T02:00:00Z", "duration": "02:00:00"}
 
 
-@pytest.fixture(scope="module")
-def site(shared_project):
-    serve(shared_project.cluster, *OTHERS_KINDS)
+def deployed(project):
+    serve(project.cluster, *OTHERS_KINDS)
     low = {"preempt_mode": "CANCEL", "grace_time": 1, "usage_factor": 0.5, "grp_tres_mins": {"cpu": 9000}}
     lab = {
         "users": ["nobody", "games"],
@@ -28,7 +28,7 @@ def site(shared_project):
         "description": "Müller's lab",
         "organization": "Université",
     }
-    shared_project.content = stack(
+    content = stack(
         {
             "accounting": True,
             "metrics": {"alerts": True},
@@ -51,9 +51,13 @@ def site(shared_project):
         accounts={"lab": lab | {"coordinators": "games", "user_shares": {"games": 7}, "extra": {"MaxTRES": "cpu=64"}}},
         reservations={"later": LATER | {"nodes": "cpu-[0-1]", "users": "games"}},
     )
-    shared_project.change()
-    shared_project.submit_host = "deployment/hpc-login-main"
-    return shared_project
+    project.submit_host = "deployment/hpc-login-main"
+    return project.settle(content)
+
+
+@pytest.fixture
+def site(shared_project):
+    return deployed(shared_project)
 
 
 def status(site, *options, **expected):
@@ -187,9 +191,7 @@ def reservations(site):
 
 
 def test_edits_and_removals_reach_the_records_the_reservations_and_the_topology(site):
-    site.admin(
-        "scontrol", "create", "reservation=manual", "start=2041-01-01", "duration=5", "nodes=cpu-2", "users=root"
-    )
+    site.admin(*MANUAL.split())
     queued = site.admin("sbatch", "--parsable", "--reservation=later", "--time=1", "--wrap=true")
     [machine, *_] = site.get("nodes")
     site.kubectl("label", "--overwrite", f"node/{machine}", "example.com/rack=r7")
@@ -221,9 +223,11 @@ def test_edits_and_removals_reach_the_records_the_reservations_and_the_topology(
     site.admin("scancel", queued)
     block = re.search(r"BlockName=r7 .*Nodes=(\S+)", site.admin("scontrol", "show", "topology"))[1]
     assert sorted(hostlist.hosts(block)) == ["cpu-0", "cpu-1", "cpu-2"]
+    site.admin("scontrol", "delete", "reservation=manual")
 
 
 def test_a_backup_precedes_an_upgrade_and_brings_back_the_queue_and_the_history(site):
+    site.admin(*MANUAL.split())
     finished, queued = site.sbatch("true"), site.sbatch("true", "--hold")
     history = ("sacct", "--noheader", "--parsable2", "--allocations", f"--jobs={finished}", "--format=state")
     eventually(lambda: site.admin(*history) == "COMPLETED")
@@ -254,3 +258,4 @@ def test_a_backup_precedes_an_upgrade_and_brings_back_the_queue_and_the_history(
     assert site.state(queued) == "PENDING"
     site.change(backup={})
     site.await_state(queued, "COMPLETED")
+    site.admin("scontrol", "delete", "reservation=manual")

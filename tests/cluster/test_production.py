@@ -1,6 +1,5 @@
-"""Logins, accounting, mounts and hooks. The tests run in order, each on what the last left."""
+"""Logins, accounting, mounts and hooks."""
 
-import copy
 import subprocess
 
 import pytest
@@ -48,7 +47,7 @@ STACK = stack(
 
 
 @pytest.fixture(scope="module")
-def site(shared_project):
+def prepared(shared_project):
     project = shared_project
     project.kubectl("create", "namespace", project.namespace)
     claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
@@ -60,12 +59,15 @@ def site(shared_project):
     project.kubectl("create", "secret", "generic", "licence", "--from-literal=text=licensed")
     key = project.folder / "key"
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
-    project.content = copy.deepcopy(STACK)
-    project.content["login_sets"]["main"]["root_ssh_keys"] = key.with_suffix(".pub").read_text()
-    project.write(project.content)
-    project.up()
     project.submit_host = "deployment/hpc-login-main"
-    return project
+    login = STACK["login_sets"]["main"] | {"root_ssh_keys": key.with_suffix(".pub").read_text()}
+    return project, STACK | {"login_sets": {"main": login}}
+
+
+@pytest.fixture
+def site(prepared):
+    project, content = prepared
+    return project.settle(content)
 
 
 def records(site, *query):
@@ -137,7 +139,7 @@ def test_a_late_node_set_has_the_shared_home_and_the_start_hook(site):
 
 def test_a_qos_limit_refuses_a_job_until_it_is_raised(site):
     with pytest.raises(MissingError, match="QOSMaxCpuPerJobLimit"):
-        site.sbatch("true", "--nodes=2")
+        site.sbatch("true", "--ntasks=2")
     assert records(site, "qos", "small", "format=maxtres,maxwall,priority") == ["cpu=1,gres/gpu=2|01:00:00|5"]
     for command in (
         "add qos manual priority=7",
@@ -151,7 +153,7 @@ def test_a_qos_limit_refuses_a_job_until_it_is_raised(site):
     site.content["accounts"]["lab"]["users"] = ["games"]
     site.write(site.content)
     site.up()
-    site.await_state(site.sbatch("true", "--nodes=2"), "COMPLETED")
+    site.await_state(site.sbatch("true", "--ntasks=2"), "COMPLETED")
     # What the stack no longer declares is taken back, and what it never declared stays.
     assert records(site, "qos", "small", "format=maxtres,maxwall,priority,maxjobsperuser") == ["cpu=8||0|9"]
     assert records(site, "qos", "manual", "format=priority") == ["7"]
@@ -186,4 +188,4 @@ def test_an_upgrade_stops_at_a_slurmdbd_that_does_not_start(site):
     assert "Gave up waiting for slurmdbd" in output
     assert generations() == before
     site.change(images={}, wait_timeout=300)
-    assert records(site, "qos", "manual", "format=priority") == ["7"]
+    assert records(site, "qos", "small", "format=priority") == ["5"]

@@ -1,4 +1,4 @@
-"""Privileged and unprivileged workers in one cluster. The tests run in order, each on what the last left."""
+"""Privileged and unprivileged workers in one cluster."""
 
 import shlex
 
@@ -11,25 +11,37 @@ MIG = {"profile": "unprivileged", "gpus": {"mig": "1g.18gb"}, "memory": "512Mi",
 BATCH = {"batch": {"node_sets": ["cpu"], "default": True, "def_mem_per_cpu": 64}}
 
 
-@pytest.fixture(scope="module")
+ALONE = stack({"wait": "job"}, node_sets={"cpu": SHARED}, partitions=BATCH)
+VISION = {"node_sets": {"mig": MIG}, "partitions": {"vision": {"node_sets": ["mig", "cpu"]}}}
+BOTH = ALONE | {section: ALONE[section] | members for section, members in VISION.items()}
+
+
+@pytest.fixture
+def alone(shared_project, mig_slices):
+    return shared_project.settle(ALONE)
+
+
+@pytest.fixture
 def site(shared_project, mig_slices):
-    shared_project.write(stack({"wait": "job"}, node_sets={"cpu": SHARED}, partitions=BATCH))
-    shared_project.log = shared_project.up()
-    return shared_project
+    return shared_project.settle(BOTH)
 
 
-def test_up_returns_a_working_cluster(site):
-    assert "waiting for slurmctld" in site.log
-    assert site.admin("squeue", "--noheader", "--states=all", "--name=smoke", "--format=%T") == "COMPLETED"
+def test_up_returns_a_working_cluster(alone):
+    site = alone
+    assert set(site.admin("squeue", "--noheader", "--states=all", "--name=smoke", "--format=%T").split()) == {
+        "COMPLETED"
+    }
     assert site.sinfo("%P %N") == ["batch* cpu-0"]
     assert site.admin("stat", "--format=%U %a", "/var/spool/slurmctld/hpc") in ("slurm 770", "slurm 2770")
     program, *arguments = shlex.split(site.outputs()["first_job"])
     assert (program, site.cluster.kubectl(*arguments).strip()) == ("kubectl", "cpu-0")
 
 
-def test_the_first_unprivileged_set_joins_while_a_job_runs(site):
+def test_the_first_unprivileged_set_joins_while_a_job_runs(alone):
+    site = alone
+    eventually(lambda: "hpc-worker-mig-0" not in site.get("pods"))
     release, before = site.hold(), site.pods()
-    site.write({"node_sets": {"mig": MIG}, "partitions": {"vision": {"node_sets": ["mig", "cpu"]}}}, "vision")
+    site.write(BOTH)
     assert not [change for change in site.changes() if change[0] not in ("create", "update")]
     site.up()
     assert site.sinfo("%P %N") == ["batch* cpu-0", "vision cpu-0", "vision mig-0"]
@@ -78,9 +90,10 @@ def _sorted(line):
     return f"{head} {','.join(sorted(features.split(',')))}"
 
 
+@pytest.mark.long
 def test_changed_features_and_gpus_reach_slurm(site):
     whole = {**MIG, "gpus": {"type": "l4", "count": 2}, "container": stand_in_gpus(2, 5), "features": ["fast"]}
-    site.write({"node_sets": {"mig": whole}, "partitions": {"vision": {"node_sets": ["mig", "cpu"]}}}, "vision")
+    site.write(BOTH | {"node_sets": {"cpu": SHARED, "mig": whole}})
     release = site.hold("mig", "--partition=vision", "--gres=gpu:1")
     with site.start("up", "--yes", "--skip-preview") as up:
         eventually(lambda: "DRAIN" in site.admin("scontrol", "show", "node", "mig-0"))
@@ -92,22 +105,20 @@ def test_changed_features_and_gpus_reach_slurm(site):
 
 
 def test_running_workers_cannot_change_their_profile(site):
-    site.write(stack(node_sets={"cpu": {"profile": "unprivileged"}}, partitions=BATCH))
+    site.write(BOTH | {"node_sets": {"cpu": {"profile": "unprivileged"}, "mig": MIG}})
     assert "its running workers are not unprivileged [profile-change]" in site.pulumi("preview", fails=True)
 
 
 def test_an_edited_file_is_reloaded_without_a_restart_even_if_up_does_not_wait(site):
     before = site.pods()
-    site.write(
-        stack({"wait": "none", "cgroup_conf": {"AllowedRAMSpace": 97}}, node_sets={"cpu": SHARED}, partitions=BATCH)
-    )
-    site.up()
+    site.change(wait="none", cgroup_conf={"AllowedRAMSpace": 97})
     eventually(lambda: "AllowedRAMSpace=97" in site.admin("scontrol", "show", "config").replace(" ", ""), 180)
     assert site.pods() == before
 
 
 @pytest.mark.only_on("slinky")
-def test_without_the_mutating_policy_no_worker_starts(site):
+def test_without_the_mutating_policy_no_worker_starts(project, mig_slices):
+    site = project.settle(BOTH)
     site.kubectl("delete", "mutatingadmissionpolicy", f"hpc-unprivileged.{site.namespace}")
 
     def refused():

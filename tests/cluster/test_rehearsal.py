@@ -1,6 +1,5 @@
-"""Edits that would stop a running cluster. One job runs through all of these tests, which run in order."""
+"""Edits that would stop a running cluster. A job runs through each test, and must then complete."""
 
-import copy
 import json
 import signal
 
@@ -19,24 +18,18 @@ NO_END = {"job_submit.lua": LUA.replace("    end\n", "")}
 MISTYPED = "ghcr.io/slinkyproject/{}:26.05-ubunt26.04"
 
 
-@pytest.fixture(scope="module")
-def running(shared_project):
-    shared_project.content = copy.deepcopy(GOOD)
-    shared_project.change()
-    shared_project.release = shared_project.hold()
-    return shared_project
-
-
 @pytest.fixture
-def site(running):
-    running.content = copy.deepcopy(GOOD)
-    return running
+def site(shared_project):
+    release = shared_project.settle(GOOD).hold()
+    yield shared_project
+    release()
+    assert shared_project.srun("hostname")
 
 
 def untouched(site):
     """All that `up` could have written, and the pods."""
     items = site.get("configmaps").items()
-    files = {name: item.get("data") for name, item in items if "rehearsal" not in name}
+    files = {name: item.get("data") for name, item in items if "rehearsal" not in name and "status" not in name}
     return files, site.slurm_conf(), site.worker_images(), site.pods(), site.loaded_at()
 
 
@@ -151,8 +144,3 @@ def test_a_state_that_has_lost_every_object_takes_them_over_with_their_pods(site
     site.pulumi("stack", "init", "test")
     site.change()
     assert site.pods() == before
-
-
-def test_the_job_completes_and_so_does_the_next(site):
-    site.release()
-    assert site.srun("hostname")

@@ -1,7 +1,4 @@
-"""However a plain worker is stopped, its jobs end first. On Slinky these are the workers of `admission: none`.
-
-The tests run in order, each on what the last left.
-"""
+"""However a plain worker is stopped, its jobs end first. On Slinky these are the workers of `admission: none`."""
 
 import json
 import time
@@ -10,18 +7,29 @@ import pytest
 
 from tests.support import eventually, stack
 
+WORKERS = {"profile": "unprivileged", "replicas": 4, "memory": "1Gi", "update_strategy": {"max_unavailable": 1}}
 
-@pytest.fixture(scope="module")
+
+def with_workers(project, **fields):
+    """A test keeps the workers that it finds, since any will do. That spares a roll."""
+    earlier = getattr(project, "content", {}).get("node_sets", {}).get("cpu", {})
+    workers = WORKERS | {key: earlier[key] for key in ("features", "memory") if key in earlier} | fields
+    return project.settle(stack({"admission": "none"}, node_sets={"cpu": workers}))
+
+
+@pytest.fixture
 def site(shared_project):
-    workers = {"profile": "unprivileged", "replicas": 4, "memory": "1Gi", "update_strategy": {"max_unavailable": 1}}
-    shared_project.content = stack({"admission": "none"}, node_sets={"cpu": workers})
-    shared_project.change()
-    return shared_project
+    return with_workers(shared_project)
+
+
+@pytest.fixture
+def pair(shared_project):
+    return with_workers(shared_project, replicas=2)
 
 
 def edit(site, wait="workers", **fields):
     site.content["node_sets"]["cpu"] |= fields
-    site.change(wait=wait)
+    return site.change(wait=wait)
 
 
 def has_feature(site, feature):
@@ -55,9 +63,9 @@ def test_a_roll_replaces_idle_workers_first_and_drains_busy_ones_together(site):
     releases["cpu-2"]()
     eventually(lambda: len(has_feature(site, "second")) == 4)
     assert [site.usable_memory(f"cpu-{number}") for number in range(4)] == [600] * 4
-    eventually(lambda: site.get("jobs") == {})
 
 
+@pytest.mark.long
 def test_an_image_that_cannot_start_takes_down_one_worker(site):
     site.content["cluster"]["rehearse"] = False
     site.content["node_sets"]["cpu"]["image"] = "registry.invalid/slurmd:26.05"
@@ -66,7 +74,7 @@ def test_an_image_that_cannot_start_takes_down_one_worker(site):
     others = {name: pod for name, pod in site.pods().items() if name[-5:] in ("cpu-1", "cpu-2", "cpu-3")}
     edit(site, image=None)
     assert site.pods().items() >= others.items()
-    assert len(has_feature(site, "second")) == 4
+    assert len(has_feature(site, "cpu")) == 4
 
 
 def test_a_scale_down_an_eviction_and_a_deletion_wait_for_the_jobs(site):
@@ -83,7 +91,9 @@ def test_a_scale_down_an_eviction_and_a_deletion_wait_for_the_jobs(site):
     eventually(lambda: {name[-1] for name, _ in before.items() - site.pods().items()} == {"1", "2", "3"})
 
 
-def test_they_wait_while_slurmctld_is_down_too(site):
+@pytest.mark.long
+def test_they_wait_while_slurmctld_is_down_too(shared_project):
+    site = with_workers(shared_project, replicas=3)
     releases = [site.hold("cpu", f"--nodelist=cpu-{number}") for number in (0, 1, 2)]
     with site.slurmctld_down():
         site.kubectl("delete", "pod", "hpc-worker-cpu-0", "--wait=false")
@@ -97,24 +107,26 @@ def test_they_wait_while_slurmctld_is_down_too(site):
     eventually(lambda: site.sinfo("%N %T") == ["cpu-0 idle", "cpu-1 idle"])
 
 
-def test_an_administrators_drain_and_a_queued_job_survive_a_replacement(site):
+def test_an_administrators_drain_and_a_queued_job_survive_a_replacement(pair):
     """Less memory makes the new slurmd invalid for the node that Slurm remembers."""
+    site = pair
     reason = "disk 2 is failing: it's $(serious)"
     site.admin("scontrol", "update", "nodename=cpu-1", "state=drain", f"reason={reason}")
     release = site.hold("cpu", "--nodelist=cpu-0", "--exclusive")
-    queued = [site.sbatch("true", option) for option in ("--nodelist=cpu-0", "--constraint=second")]
-    edit(site, wait="controller", features=["second", "third"], memory="600Mi")
-    eventually(lambda: f"cpu-1 drained {reason}" in site.sinfo("%N %T %E") and site.usable_memory("cpu-1") == 450)
+    queued = [site.sbatch("true", option) for option in ("--nodelist=cpu-0", "--constraint=cpu")]
+    assert "Still unproved" in edit(site, wait="controller", features=["third"], memory="600Mi")
     release()
     for job in queued:
         site.await_state(job, "COMPLETED")
     site.change(wait="workers")
-    assert f"cpu-1 drained {reason}" in site.sinfo("%N %T %E")
+    assert (f"cpu-1 drained {reason}" in site.sinfo("%N %T %E"), site.usable_memory("cpu-1")) == (True, 450)
     site.admin("scontrol", "update", "nodename=cpu-1", "state=resume")
     eventually(lambda: has_feature(site, "third") == {"cpu-0", "cpu-1"})
 
 
-def test_a_worker_that_died_without_a_word_comes_back_with_its_new_settings(site):
+@pytest.mark.long
+def test_a_worker_that_died_without_a_word_comes_back_with_its_new_settings(pair):
+    site = pair
     edit(site, update_strategy="on-delete", features=["fourth"])
     assert has_feature(site, "fourth") == set()
     site.inside("hpc-worker-cpu-1", "rm", "/run/slurm/conf")  # its preStop hook then does nothing
@@ -123,7 +135,9 @@ def test_a_worker_that_died_without_a_word_comes_back_with_its_new_settings(site
     assert site.inside("hpc-worker-cpu-1", "sinfo", "--noheader", "--format=%R") == "batch"
 
 
-def test_a_busy_set_becomes_a_daemon_set_on_the_machines_network_and_rolls(site):
+@pytest.mark.long
+def test_a_busy_set_becomes_a_daemon_set_on_the_machines_network_and_rolls(project):
+    site = with_workers(project, replicas=1)
     release = site.hold()
     site.content["node_sets"]["cpu"] = {"profile": "unprivileged", "daemon_set": True}
     site.write(site.content)
@@ -140,13 +154,10 @@ def test_a_busy_set_becomes_a_daemon_set_on_the_machines_network_and_rolls(site)
     site.await_state(site.admin("sbatch", "--parsable", "--output=/dev/null", "--wrap=true"), "COMPLETED")
 
 
-def test_a_worker_that_is_deleted_while_it_starts_does_not_stay(site):
+@pytest.mark.long
+def test_a_worker_that_is_deleted_while_it_starts_does_not_stay(project):
     slow = {"profile": "unprivileged", "start_hooks": {"slow": "#!/bin/sh\ntouch /tmp/starting\nsleep 8\n"}}
-    site.content["node_sets"] = {"slow": slow}  # the DaemonSet leaves no machine free
-    site.change(wait="none")
-    eventually(lambda: not [name for name in site.get("pods") if "worker-cpu" in name])
-    # The scheduler may take five minutes to notice that another pod's anti-affinity has gone.
-    site.kubectl("delete", "pod/hpc-worker-slow-0", "--timeout=60s")
+    site = project.settle(stack({"admission": "none", "wait": "none"}, node_sets={"slow": slow}))
     eventually(lambda: site.inside("hpc-worker-slow-0", "ls", "/tmp/starting"))
     site.kubectl("delete", "pod", "hpc-worker-slow-0", "--timeout=60s")
     eventually(lambda: "slow-0 idle" in site.sinfo("%N %T"))

@@ -153,30 +153,30 @@ def test_the_production_example_deploys_and_shows_no_secret(project):
     serve(project.cluster, *OTHERS_KINDS)
     changes = {"admission": "policy-beta", "metrics": {"service_monitor": None}}
     project.write({"extends": str(ROOT / "stacks" / "prod"), "cluster": changes})
-    project.pulumi("config", "set", "--secret", "sssdConf", "ldap_default_authtok = canary-one")
+    project.pulumi("config", "set", "--secret", "sssdConf", "ldap_default_authtok = hunter2-one")
     assert "pulumi config set --secret databasePassword" in project.up(fails=True)
     assert project.versions() == {}
 
-    project.pulumi("config", "set", "--secret", "databasePassword", "canary-two")
+    project.pulumi("config", "set", "--secret", "databasePassword", "hunter2-two")
     shown = project.pulumi("preview", "--diff") + project.up("--diff") + project.pulumi("stack", "export")
-    assert base64.b64decode(project.get("secret/hpc-database")["data"]["password"]) == b"canary-two"
+    assert base64.b64decode(project.get("secret/hpc-database")["data"]["password"]) == b"hunter2-two"
     shown += json.dumps(project.get("accountings,controllers,configmaps,jobs"))
-    assert not any(text in shown for text in ("canary", base64.b64encode(b"canary-two").decode()))
+    assert not any(text in shown for text in ("hunter2", base64.b64encode(b"hunter2-two").decode()))
     assert project.changes() == []
 
-    project.pulumi("config", "set", "--secret", "databasePassword", "canary#three")
+    project.pulumi("config", "set", "--secret", "databasePassword", "hunter2#three")
     output = project.up(fails=True)
     assert "slurmdbd.conf cannot carry" in output
-    assert "canary" not in output
-    assert base64.b64decode(project.get("secret/hpc-database")["data"]["password"]) == b"canary-two"
+    assert "hunter2" not in output
+    assert base64.b64decode(project.get("secret/hpc-database")["data"]["password"]) == b"hunter2-two"
 
 
 def test_without_waiting_the_rehearsal_is_skipped_once_and_a_password_stays_out_of_the_output(project):
-    project.write(stack({"slurm_conf_lines": ["JobCompPass=canary"], "suppress": "secret-setting"}))
+    project.write(stack({"slurm_conf_lines": ["JobCompPass=hunter2"], "suppress": "secret-setting"}))
     output = project.up("--diff")
     assert "Skipped the rehearsal of new images and files: 'wait' is none" in output
-    assert "canary" not in output + project.pulumi("stack", "export")
-    assert "JobCompPass=canary" in project.slurm_conf()
+    assert "hunter2" not in output + project.pulumi("stack", "export")
+    assert "JobCompPass=hunter2" in project.slurm_conf()
     assert "rehearsal" not in project.up()
 
 

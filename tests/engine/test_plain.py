@@ -66,7 +66,7 @@ def test_a_line_that_a_portal_added_stops_the_run_until_it_is_adopted(project):
 
 
 def test_outputs_reach_the_pods_and_secrets_stay_secret(project):
-    project.pulumi("config", "set", "--secret", "password", "canary")
+    project.pulumi("config", "set", "--secret", "password", "hunter2")
     database = {"host": "db", "password": {"config": "password"}}
     project.write(stack({"accounting": {"database": database}}, login_sets={"main": {"service": "ClusterIP"}}))
     project.program(f"""
@@ -80,5 +80,5 @@ slurm.load('stacks/test', {{'cluster': cluster, 'node_sets': {{'cpu': workers}},
     objects = project.kubectl("get", "statefulsets,deployments,configmaps", "--output=json")
     assert all(text in objects for text in ("StorageHost=later", "own:26.05", "ssh-ed25519 AAAAC3Nz"))
     host_key = project.get("secret/hpc-ssh-host-key")["data"]["ecdsa"]
-    assert not any(text in shown + objects for text in ("canary", host_key[40:120], "PRIVATE KEY"))
+    assert not any(text in shown + objects for text in ("hunter2", host_key[40:120], "PRIVATE KEY"))
     assert project.changes() == []

@@ -101,7 +101,7 @@ def api(tmp_path_factory):
 def preflight(folder, api, content, kube=None):
     site = stack_of(read(folder, {**content, "cluster": {"admission": "policy-beta"} | content["cluster"]}).declared)
     kube, objects = kube or reading.connect(Target(str(api.kubeconfig)), site.cluster.namespace, site), plan(site)
-    found = reading.survey(kube, site, objects)
+    found = reading.read_objects(kube, site, objects)
     return check_live(site, snapshot_of(site, objects, found, Run("test")))
 
 

@@ -98,18 +98,18 @@ slurm.load('stacks/test', {'node_sets': {'cpu': {'image': image}}})
 
 
 def test_it_holds_no_secret(deployed):
-    deployed.pulumi("config", "set", "--secret", "password", "canary-one")
+    deployed.pulumi("config", "set", "--secret", "password", "hunter2-one")
     cluster = {"accounting": {"database": {"host": "db", "password": {"config": "password"}}}}
-    cluster["hooks"] = {"prolog": "#!/bin/sh\necho canary-two\n"}
-    sets = SETS | {"cpu": {"container": {"env": [{"name": "KEY", "value": "canary-three"}]}}}
+    cluster["hooks"] = {"prolog": "#!/bin/sh\necho hunter2-two\n"}
+    sets = SETS | {"cpu": {"container": {"env": [{"name": "KEY", "value": "hunter2-three"}]}}}
     deployed.write(stack(cluster, node_sets=sets, partitions=PARTITIONS))
     deployed.program(
-        "slurm.load('stacks/test', {'node_sets': {'old': {'image': pulumi.Output.secret('canary:26.05')}}})"
+        "slurm.load('stacks/test', {'node_sets': {'old': {'image': pulumi.Output.secret('hunter2:26.05')}}})"
     )
     for options in ([], ["--json"]):
         text = deployed.command("report", "--stack=test", *options)
         assert "slurmd.env.KEY" in text
-        assert "canary" not in text
+        assert "hunter2" not in text
 
 
 def test_on_soperator_a_rollout_risks_jobs(tmp_path, empty_api):

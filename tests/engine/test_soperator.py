@@ -114,7 +114,7 @@ def test_the_jail_outlives_a_destroy(project):
 
 def test_the_wait_is_bounded_and_comes_after_the_node_sets(project):
     database = {"host": "db", "password": {"config": "password"}}
-    project.pulumi("config", "set", "--secret", "password", "canary")
+    project.pulumi("config", "set", "--secret", "password", "hunter2")
     project.write(on_soperator({"wait": "controller", "wait_timeout": 2, "accounting": {"database": database}}))
     output = project.up(fails=True)
     assert "Gave up waiting for slurmdbd after 2 s" in output

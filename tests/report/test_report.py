@@ -102,13 +102,13 @@ def test_no_effect_is_understated(kind, role, old, new, effect):
 
 
 def test_credentials_that_nobody_marked_are_not_shown():
-    lines = "JobCompLoc=https://user:canary@search:9200\nStoragePass=canary x\n"
-    volumes = [{"name": "s3", "csi": {"volumeAttributes": {"key": "canary"}}}]
+    lines = "JobCompLoc=https://user:hunter2@search:9200\nStoragePass=hunter2 x\n"
+    volumes = [{"name": "s3", "csi": {"volumeAttributes": {"key": "hunter2"}}}]
     text = comment(
         step("Controller", "controller", {}, {"extraConf": lines, "template": {"spec": {"volumes": volumes}}})
     )
     assert "https://...@search:9200" in text
-    assert "canary" not in text
+    assert "hunter2" not in text
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,7 @@ def _without_candidate(need: Need, turn: roll.Turn) -> Note | None:
             return need.note(WORKING, "its first new worker is starting", starting[0].pod if starting else "")
     elif node_set.outdated and turn != roll.Turn.FIRST:
         return need.note(DEFERRED, "another NodeSet's new worker goes first")
-    elif any(not worker.is_busy for worker in node_set.outdated):
+    elif roll.can_begin(node_set):
         return need.note(WORKING, "its first worker is being replaced")
     elif not node_set.outdated and not node_set.updated and not node_set.max_unavailable:
         return None  # its workers stay until somebody deletes them

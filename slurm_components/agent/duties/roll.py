@@ -57,6 +57,12 @@ def has_first_worker(node_set: NodeSet) -> bool:
     return is_coming or is_suspect or not all(map(_is_out, node_set.updated))
 
 
+def can_begin(node_set: NodeSet) -> bool:
+    """Whether the worker that would go first has no job."""
+    open_ones = [worker for worker in node_set.outdated if not _is_out(worker)]
+    return any(not worker.is_busy for worker in open_ones or node_set.outdated)
+
+
 def turns(node_sets: Sequence[NodeSet], known: Verdicts) -> dict[str, Turn]:
     """By the name of each object. Of one owner's NodeSets one goes first, so a bad change costs one worker in all."""
     found = {each.object_name: Turn.ALL if known.is_proved(each.revision) else Turn.FIRST for each in node_sets}
