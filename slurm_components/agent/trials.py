@@ -15,6 +15,9 @@ from .slurm import CANARY_PREFIX, CanaryJob, Node
 
 STALE = "the worker has not yet read the new hooks"
 """canary.sh reports this."""
+DISTURBED = "a canary job has failed with no sign of a cause, as when its worker rereads its files"
+INCONCLUSIVE = (STALE, DISTURBED)
+"""Another job follows soon."""
 
 _MINUTES = 10
 _UNFINISHED = ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING")
@@ -33,6 +36,10 @@ class Trial(NamedTuple):
     @property
     def tries_new_hooks(self) -> bool:
         return self.name.startswith(hooks.NEW_HOOKS_PREFIX)
+
+    @property
+    def created(self) -> int:
+        return int(self.name.rpartition("-")[2])
 
     @property
     def step_key(self) -> str:
@@ -87,7 +94,7 @@ def is_void(trial: Trial, node: Node | None) -> bool:
     return node.is_closed and not is_ours and not (is_a_result and trial.job and (trial.has_started or trial.was_held))
 
 
-def failure(trial: Trial, node: Node, refusal: str, now: float) -> str | None:
+def failure(trial: Trial, node: Node, refusal: str, is_first: bool, now: float) -> str | None:
     """Empty if the trial has passed. None while that is open."""
     if not (job := trial.job):
         return f"Slurm refuses the canary job: {refusal}" if refusal else None
@@ -103,7 +110,7 @@ def failure(trial: Trial, node: Node, refusal: str, now: float) -> str | None:
     if now < job.ended + 2:  # Slurm may still be about to drain the node
         return None
     causes = [job.comment, f"Slurm drained the node: {node.reason}" * node.is_closed]
-    return "; ".join(filter(None, causes)) or f"canary job {job.id} ended as {job.state}"
+    return "; ".join(filter(None, causes)) or DISTURBED * is_first or f"canary job {job.id} ended as {job.state}"
 
 
 def end(trial: Trial, node: Node | None, hold: str) -> list[Action]:

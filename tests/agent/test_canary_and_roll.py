@@ -3,9 +3,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slurm_components.agent import protocol
+from slurm_components.agent import protocol, trials
 from slurm_components.agent.duties.roll import Turn, can_begin, moves
-from slurm_components.agent.slurm import Node
+from slurm_components.agent.slurm import CanaryJob, Node
 from slurm_components.agent.workers import NodeSet, Worker
 from tests.agent.simulation import START_TICKS, settled
 
@@ -81,6 +81,8 @@ def test_while_every_worker_is_busy_new_hooks_are_unproved_and_one_worker_is_kep
     cluster = settled({"a-0": 99, "a-1": 99})
     cluster.prolog = "second"
     run(cluster, [], 9)
+    assert [note.state for note in cluster.notes] == [protocol.WORKING]
+    run(cluster, [], 12)
     assert [note.state for note in cluster.notes] == [protocol.DEFERRED]
     assert (cluster.prolog_in_force, sum(map(cluster.is_open, cluster.pods))) == ("first", 1)
 
@@ -115,7 +117,11 @@ def test_workers_that_have_just_become_ready_are_not_taken_for_broken():
 
 def test_an_idle_worker_that_an_administrator_has_drained_cannot_be_the_first():
     busy, theirs = worker("busy", "MIXED"), worker("theirs", "IDLE+DRAIN", "bad fan")
-    found = [
-        can_begin(NodeSet("a", "a", "new", 2, workers, 1)) for workers in ([busy, theirs], [theirs], [worker("idle")])
-    ]
-    assert found == [False, True, True]
+    choices = ([busy, theirs], [theirs], [worker("idle")])
+    assert [can_begin(NodeSet("a", "a", "new", 2, workers, 1)) for workers in choices] == [False, True, True]
+
+
+def test_a_job_that_fails_with_no_sign_of_a_cause_gets_a_second_try():
+    trial = trials.new("a-0", "new", "1", True, False, 0)._replace(job=CanaryJob("7", "FAILED"))
+    found = [trials.failure(trial, Node("a-0", "IDLE"), "", is_first, 60) for is_first in (True, False)]
+    assert found == [trials.DISTURBED, "canary job 7 ended as FAILED"]

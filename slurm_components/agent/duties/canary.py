@@ -20,7 +20,9 @@ from ..workers import NodeSet, Worker
 from . import roll
 
 _RETRY_SECONDS = 60
-_STALE_RETRY_SECONDS = 5
+_SOON_SECONDS = 5
+_BRIEF_SECONDS = 10
+"""`up` waits this long for a busy worker, whose jobs may be about to end."""
 
 
 class Need(NamedTuple):
@@ -48,9 +50,11 @@ def _judged(seen: Observation, known: Verdicts) -> tuple[Verdicts, list[Trial], 
         node_set, worker = placed.get(trial.node_name, (None, None))
         node = seen.nodes.get(trial.node_name)
         is_there = worker and worker.is_ready and worker.revision == trial.revision
+        refusal, earlier = seen.refusals.get(trial.step_key, ""), found.get((trial.revision, trial.version))
+        is_first = not earlier or earlier.failure == trials.STALE
         if not (node_set and worker and node and is_there) or trials.is_void(trial, node):
             over.append(trial)
-        elif (failure := trials.failure(trial, node, seen.refusals.get(trial.step_key, ""), seen.now)) is None:
+        elif (failure := trials.failure(trial, node, refusal, is_first, seen.now)) is None:
             going_on.append(trial)
         else:
             over.append(trial)
@@ -62,7 +66,7 @@ def _judged(seen: Observation, known: Verdicts) -> tuple[Verdicts, list[Trial], 
 
 def _ending(seen: Observation, trial: Trial, known: Verdicts) -> Step:
     verdict, hold = known.by_subject.get((trial.revision, trial.version)), ""
-    if verdict and verdict.failure not in ("", trials.STALE) and not trial.tries_new_hooks:
+    if verdict and verdict.failure not in ("", *trials.INCONCLUSIVE) and not trial.tries_new_hooks:
         hold = protocol.FAILED_CANARY
     elif trial.was_held and not known.is_proved(trial.revision):
         hold = protocol.AWAITS_CANARY
@@ -93,7 +97,7 @@ def _hooks_needs(node_sets: Sequence[NodeSet], known: Verdicts, version: str) ->
             yield Need(node_set, revision, version, True, candidates, may_wait=not failed)
 
 
-def _without_candidate(need: Need, turn: roll.Turn) -> Note | None:
+def _without_candidate(need: Need, turn: roll.Turn, now: float) -> Note | None:
     node_set = need.node_set
     if need.tries_new_hooks:
         return need.note(DEFERRED, "its workers are draining")
@@ -115,7 +119,10 @@ def _without_candidate(need: Need, turn: roll.Turn) -> Note | None:
         return need.note(WORKING, "its first worker is being replaced")
     elif not node_set.outdated and not node_set.updated and not node_set.max_unavailable:
         return None  # its workers stay until somebody deletes them
-    return need.note(DEFERRED, "every worker is busy or drained")
+    nodes = [worker.node for worker in node_set.outdated if worker.node]
+    drained = [node.reason_since for node in nodes if node.reason == protocol.AWAITS_REPLACEMENT]
+    is_recent = now < min(drained) + _BRIEF_SECONDS if drained else not all(node.is_closed for node in nodes)
+    return need.note(WORKING if is_recent else DEFERRED, "every worker is busy or drained")
 
 
 def _attempt(need: Need, trial: Trial | None, taken: set[str], now: float) -> tuple[Trial | None, Note]:
@@ -134,7 +141,8 @@ def _attempt(need: Need, trial: Trial | None, taken: set[str], now: float) -> tu
         is_busy = all(each.is_busy and not (each.trial and each.trial.has_started) for each in need.candidates)
         return None, need.note(*(DEFERRED, "every worker is busy") if is_busy else (WORKING, "no worker is free yet"))
     if worker.is_busy:
-        return trial, need.note(DEFERRED, f"every worker is busy, so {worker.node_name} takes no new job until then")
+        state = WORKING if trial and now < trial.created + _BRIEF_SECONDS else DEFERRED
+        return trial, need.note(state, f"every worker is busy, so {worker.node_name} takes no new job until then")
     return trial, need.note(WORKING, f"a canary job is starting on {worker.node_name}", worker.pod)
 
 
@@ -194,19 +202,19 @@ def plan(seen: Observation) -> Plan:
     turn_of, notes, kept = roll.turns(seen.node_sets, known), list[Note](), list[Trial]()
     for need in (*needs, *for_hooks):
         verdict = known.by_subject.get((need.revision, need.version))
-        is_stale = bool(verdict and verdict.failure == trials.STALE)
+        is_open = bool(verdict and verdict.failure in trials.INCONCLUSIVE)
         subject = (need.revision, need.version, need.tries_new_hooks)
         trial = next(
             (each for each in going_on if (each.revision, each.version, each.tries_new_hooks) == subject), None
         )
         note: Note | None
         if not need.candidates:
-            note = _without_candidate(need, turn_of[need.node_set.object_name])
+            note = _without_candidate(need, turn_of[need.node_set.object_name], seen.now)
         elif declared.is_paused:
             note = need.note(DEFERRED, "Slurm starts no job during a restore")
         elif marker and marker not in seen.configuration.prologs:
             note = need.note(WORKING, f"slurmctld has not yet read {hooks.FILE}")
-        elif verdict and not trial and seen.now < verdict.at + (_STALE_RETRY_SECONDS if is_stale else _RETRY_SECONDS):
+        elif verdict and not trial and seen.now < verdict.at + (_SOON_SECONDS if is_open else _RETRY_SECONDS):
             note = need.note(WORKING, verdict.failure, verdict.pod)
         else:
             trial, note = _attempt(need, trial, {each.node_name for each in kept}, seen.now)
@@ -217,7 +225,7 @@ def plan(seen: Observation) -> Plan:
                 steps.append(Step([*reserving, *submitting], trial.step_key))
                 note = note._replace(text=seen.refusals.get(trial.step_key, note.text))
             kept += [trial] if trial else []
-        if verdict and not is_stale:
+        if verdict and not is_open:
             # New hooks may need what only the new workers have.
             is_leaving = need.revision != need.node_set.revision and need.node_set.outdated
             note = need.note(DEFERRED if is_leaving else FAILED, f"on {verdict.pod}, {verdict.failure}", verdict.pod)
