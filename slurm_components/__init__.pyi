@@ -288,6 +288,7 @@ class ClusterArgs(_ClusterArgs):
         adopt: bool | None = ...,
         discard_outside_lines: str | None = ...,
         force_removal: Sequence[str] | str | None = ...,
+        accept_job_loss: str | None = ...,
         keep_on_destroy: bool | None = ...,
         suppress: Sequence[str] | str | None = ...,
     ) -> None: ...
@@ -421,10 +422,12 @@ class ExternalMembers(_ExternalMembers):
         self,
         *,
         may_use: Sequence[str] | str | None = ...,
+        may_outrank: bool | None = ...,
     ) -> None: ...
 
 class _ExternalMembersDict(TypedDict, total=False):
     may_use: Sequence[str] | str | None
+    may_outrank: bool | None
 
 class ExternalPartitions(_ExternalPartitions):
     """Where a portal keeps its partitions. A bare name is short for `{config_map: ...}`."""

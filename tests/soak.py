@@ -23,7 +23,7 @@ EDITS = 50
 LIGHT = {"profile": "unprivileged"}
 
 
-def _set(*path, to):
+def setting(*path, to):
     """An edit that sets the value at `path` to one of `to` that it does not have. None removes the key."""
 
     def edit(content, chance):
@@ -37,30 +37,30 @@ def _set(*path, to):
 
 
 GOOD = {
-    "a limit": _set("partitions", "batch", "max_time", to=[10, 20, 30]),
-    "a setting": _set("cluster", "slurm_conf", "MaxArraySize", to=["2k", "4k", "8k"]),
-    "a prolog": _set("cluster", "hooks", "prolog", to=["#!/bin/sh\ntrue\n", "#!/bin/bash\n[[ 1 ]]\n", None]),
-    "a Lua script": _set("cluster", "config_files", "job_submit.lua", to=[LUA, f"-- checked\n{LUA}"]),
-    "replicas": _set("node_sets", "light", "replicas", to=[1, 2, 3]),
-    "features": _set("node_sets", "cpu", "features", to=["a", "b"]),
-    "memory": _set("node_sets", "light", "memory", to=["700Mi", "900Mi"]),
-    "every image": _set("cluster", "images", "system", to=["ubuntu24.04", None]),
-    "slurmctld's size": _set("cluster", "controller", "memory", to=["1Gi", "2Gi"]),
+    "a limit": setting("partitions", "batch", "max_time", to=[10, 20, 30]),
+    "a setting": setting("cluster", "slurm_conf", "MaxArraySize", to=["2k", "4k", "8k"]),
+    "a prolog": setting("cluster", "hooks", "prolog", to=["#!/bin/sh\ntrue\n", "#!/bin/bash\n[[ 1 ]]\n", None]),
+    "a Lua script": setting("cluster", "config_files", "job_submit.lua", to=[LUA, f"-- checked\n{LUA}"]),
+    "replicas": setting("node_sets", "light", "replicas", to=[1, 2, 3]),
+    "features": setting("node_sets", "cpu", "features", to=["a", "b"]),
+    "memory": setting("node_sets", "light", "memory", to=["700Mi", "900Mi"]),
+    "every image": setting("cluster", "images", "system", to=["ubuntu24.04", None]),
+    "slurmctld's size": setting("cluster", "controller", "memory", to=["1Gi", "2Gi"]),
 }
 # Whether these go through depends on the jobs of the moment.
 RISKY = {
-    "a NodeSet comes or goes": _set("node_sets", "spare", to=[LIGHT, None]),
-    "a partition comes or goes": _set("partitions", "short", to=[{"node_sets": "ALL"}, None]),
+    "a NodeSet comes or goes": setting("node_sets", "spare", to=[LIGHT, None]),
+    "a partition comes or goes": setting("partitions", "short", to=[{"node_sets": "ALL"}, None]),
 }
 BAD = {
-    "Lua without an end": _set("cluster", "config_files", "job_submit.lua", to=[LUA.replace("    end\n", "")]),
-    "a missing plugin": _set("cluster", "config_files", "plugstack.conf", to=["required /opt/absent.so\n"]),
-    "a broken epilog": _set("cluster", "hooks", "epilog", to=["#!/bin/sh\nif true; then\n"]),
-    "a mistyped tag": _set("node_sets", "cpu", "image", to=["ghcr.io/slinkyproject/slurmd:26.05-ubunt"]),
-    "a wrong line": _set("cluster", "slurm_conf_lines", to=["Bogus=1", "Licenses=a:b", "Include absent.conf"]),
-    "a lost state": _set("cluster", "slurm_conf_lines", to=["StateSaveLocation=/tmp"]),
-    "other names": _set("cluster", "names", "prefix", to=["other"]),
-    "another namespace": _set("cluster", "namespace", to=["elsewhere"]),
+    "Lua without an end": setting("cluster", "config_files", "job_submit.lua", to=[LUA.replace("    end\n", "")]),
+    "a missing plugin": setting("cluster", "config_files", "plugstack.conf", to=["required /opt/absent.so\n"]),
+    "a broken epilog": setting("cluster", "hooks", "epilog", to=["#!/bin/sh\nif true; then\n"]),
+    "a mistyped tag": setting("node_sets", "cpu", "image", to=["ghcr.io/slinkyproject/slurmd:26.05-ubunt"]),
+    "a wrong line": setting("cluster", "slurm_conf_lines", to=["Bogus=1", "Licenses=a:b", "Include absent.conf"]),
+    "a lost state": setting("cluster", "slurm_conf_lines", to=["StateSaveLocation=/tmp"]),
+    "other names": setting("cluster", "names", "prefix", to=["other"]),
+    "another namespace": setting("cluster", "namespace", to=["elsewhere"]),
 }
 
 

@@ -210,7 +210,8 @@ class Project:
         """What a preview would do: (operation, last part of the type, name)."""
         steps = self.json("preview", "--json", *arguments)["steps"]
         urns = [(step["op"], *step["urn"].split("::")[2:]) for step in steps if step["op"] not in ("same", "refresh")]
-        return sorted((op, kind.rpartition(":")[2], name) for op, kind, name in urns)
+        # The declarations change with every edit.
+        return sorted((op, kind.rpartition(":")[2], name) for op, kind, name in urns if "Declarations" not in kind)
 
     def outputs(self):
         return self.json("stack", "output", "--json", "--show-secrets")

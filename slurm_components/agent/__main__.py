@@ -15,7 +15,7 @@ from contextlib import suppress
 from . import protocol
 from .actions import Action, Create, NotYetError, Patch, Plan, RefusalError, Run, Step
 from .commands import LocalSlurm
-from .duties import canary, files, guard, members, records, reservations, roll, stopped_nodes, token, topology
+from .duties import canary, database, files, guard, members, records, reservations, roll, stopped_nodes, token, topology
 from .kubernetes_api import Api, NamespaceClosingError
 from .observation import Observation
 from .protocol import NEEDS_SLURMCTLD, WORKING, Json, Note, Settings
@@ -150,7 +150,7 @@ def main(given: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
     of_workers = [module.plan for module in _OF_WORKERS] if settings.worker_kinds else []
     cluster = Loop("cluster", [guard.plan, *of_workers], 3, settings, api)
-    accounting = Loop("records", [records.plan], 60, settings, api)
+    accounting = Loop("records", [database.plan, records.plan], 60, settings, api)
     jobs: list[tuple[Callable[..., None], Sequence[str]]] = [
         (cluster.run, ()),
         (accounting.run, ()),

@@ -20,7 +20,8 @@ _UNCHANGED = re.compile("Nothing (new added|modified|changed|removed|deleted)")
 class LocalSlurm(Slurm):
     """For one look at the cluster. A daemon that has not answered is not waited for a second time."""
 
-    def __init__(self) -> None:
+    def __init__(self, **environment: str) -> None:
+        self._environment = _ENVIRONMENT | environment
         self.silence: dict[str, str] = {}
         """Why a daemon cannot be asked, by its name."""
 
@@ -28,7 +29,7 @@ class LocalSlurm(Slurm):
         daemon = "slurmdbd" if command[0] == "sacctmgr" else "slurmctld"
         if daemon not in self.silence:
             done = subprocess.run(
-                command, input=stdin, capture_output=True, encoding="utf-8", errors="replace", env=_ENVIRONMENT
+                command, input=stdin, capture_output=True, encoding="utf-8", errors="replace", env=self._environment
             )
             said = " ".join(f"{done.stdout[-500:]} {done.stderr[-500:]}".split())
             if not done.returncode or _UNCHANGED.search(said):

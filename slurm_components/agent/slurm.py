@@ -16,7 +16,11 @@ CANARY_PREFIX = f"{PREFIX}-canary-"
 
 _JOB_COLUMNS = (
     *("JobArrayID", "Partition", "NodeList", "ReqNodes", "tres-per-node", "tres-per-job", "MinCpus", "MinMemory"),
-    *("TimeLimit", "EndTime", "UserName", "Account", "QOS", "Reason", "Feature"),
+    *("TimeLimit", "EndTime", "UserName", "Account", "QOS", "NumNodes", "tres-alloc", "Reason", "Feature"),
+)
+_ENTRY_COLUMNS = (
+    *("JobID", "JobArrayID", "State", "PriorityLong", "RestartCnt", "EndTime", "UserName", "Partition", "Licenses"),
+    *("ReqNodes", "Reservation", "tres-per-node", "Feature", "Reason"),
 )
 
 
@@ -58,6 +62,12 @@ class Node:
         reasons = ("Prolog error", "Epilog error", "Job env setup error", "batch job complete failure")
         return self.is_closed and self.reason in reasons
 
+    @property
+    def is_drained_by_slurm(self) -> bool:
+        """And not by a person. Only the words tell, since an administrator in slurmctld's pod acts as Slurm's user."""
+        reasons = "Kill task failed|Low |Duplicate jobid|Node unexpectedly|gres/|Not responding|Prolog|Epilog|Slurmd"
+        return self.has_failed_a_launch or (self.is_closed and bool(re.match(reasons, self.reason)))
+
 
 @dataclass(frozen=True)
 class Job:
@@ -76,6 +86,28 @@ class Job:
     account: str = ""
     qos: str = ""
     reason: str = ""
+    time_limit: str = ""
+    node_count: int = 1
+    """The least that it accepts."""
+    tres: str = ""
+    """All that it asks for, as in `cpu=4,mem=8G,gres/gpu=1`."""
+
+
+class QueueEntry(NamedTuple):
+    """Where a job stands."""
+
+    name: str
+    """Its id as users know it, such as `12_[3-9]`."""
+    state: str
+    is_held: bool = False
+    restarts: int = 0
+    ends: int = 0
+    reason: str = ""
+    user: str = ""
+    partitions: str = ""
+    licenses: str = ""
+    needs: str = ""
+    """What else it names that a change of Slurm's files may take away."""
 
 
 class CanaryJob(NamedTuple):
@@ -93,6 +125,9 @@ class Configuration(NamedTuple):
     loaded: int
     """When it last read its files."""
     prologs: Collection[str] = ()
+    next_job_id: int = 0
+    max_job_count: int = 0
+    state_directory: str = ""
 
 
 def _number(text: str) -> int:
@@ -138,6 +173,24 @@ def _job(row: dict[str, str]) -> Job:
         account=row["Account"],
         qos=row["QOS"],
         reason=row["Reason"],
+        time_limit=row["TimeLimit"],
+        node_count=_number(row["NumNodes"].partition("-")[0]),
+        tres=row["tres-alloc"],
+    )
+
+
+def _entry(row: dict[str, str]) -> QueueEntry:
+    return QueueEntry(
+        name=row["JobArrayID"],
+        state=row["State"],
+        is_held=row["PriorityLong"] == "0",
+        restarts=_number(row["RestartCnt"]),
+        ends=_number(row["EndTime"]),
+        reason=row["Reason"],
+        user=row["UserName"],
+        partitions=row["Partition"],
+        licenses=row["Licenses"],
+        needs=" ".join(row[column] for column in ("ReqNodes", "Reservation", "tres-per-node", "Feature")),
     )
 
 
@@ -165,6 +218,12 @@ class Slurm:
         """Users' jobs that wait or run."""
         return [_job(row) for row in self._queue(_JOB_COLUMNS) if not row["Partition"].startswith(CANARY_PREFIX)]
 
+    def queue(self, with_ended: bool = False) -> dict[int, QueueEntry]:
+        """Users' jobs, by the number of each record."""
+        rows = self._queue(_ENTRY_COLUMNS, *["--states=all"] * with_ended)
+        users = (row for row in rows if row["JobID"].isdecimal() and not row["Partition"].startswith(CANARY_PREFIX))
+        return {int(row["JobID"]): _entry(row) for row in users}
+
     def canary_jobs(self, names: Collection[str]) -> dict[str, CanaryJob]:
         columns = ("Name", "JobID", "State", "Reason", "StartTime", "EndTime", "Comment")
         return {
@@ -185,7 +244,9 @@ class Slurm:
 
     def configuration(self) -> Configuration:
         pairs = re.findall(r"(?m)^(\w+)\S* *= (.*)$", self.run("scontrol", "show", "config"))
-        return Configuration(_number(dict(pairs)["BOOT_TIME"]), [value for key, value in pairs if key == "Prolog"])
+        values, prologs = dict(pairs), [value for key, value in pairs if key == "Prolog"]
+        loaded, next_job_id, most = (_number(values[key]) for key in ("BOOT_TIME", "NEXT_JOB_ID", "MaxJobCount"))
+        return Configuration(loaded, prologs, next_job_id, most, values["StateSaveLocation"])
 
     def topology(self) -> dict[str, list[str]]:
         """The nodes of each switch or block."""

@@ -103,7 +103,11 @@ def _fault(pod: Json, node: Node | None, age: float) -> str:
         waiting, ended = container["state"].get("waiting", {}), container.get("lastState", {}).get("terminated")
         reason = waiting.get("reason", "")
         if ended and not container["ready"] and (reason == "CrashLoopBackOff" or container["restartCount"] > 1):
-            return f"its container {container['name']} keeps ending with status {ended['exitCode']}"
+            said = ended.get("message", "").strip().rpartition("\n")[2][:200]
+            return (
+                f"its container {container['name']} keeps ending with status {ended['exitCode']}"
+                + f", since {said}" * bool(said)
+            )
         if ("Image" in reason or reason.endswith("Error")) and age > _PULL_PATIENCE:
             return f"its container {container['name']} is in {reason}: {waiting.get('message', '')}"
     # For a moment, Slurm also refuses a worker that differs from the node of its predecessor.

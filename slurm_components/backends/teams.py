@@ -12,15 +12,26 @@ from slurm_components.findings import Finding
 from slurm_components.model.plain_data import merge
 from slurm_components.model.stack import Declared, Stack
 from slurm_components.model.teams import ExistingClusterArgs, Team
-from slurm_components.rules.live import changes, drift, machines, members, platform, removals, storage
+from slurm_components.rules.live import (
+    changes,
+    drift,
+    machines,
+    members,
+    platform,
+    queued_jobs,
+    removals,
+    settings,
+    storage,
+)
 from slurm_components.rules.rule import rules_in
 from slurm_components.rules.snapshot import Snapshot
 
 _LIVE_RULES = (
     *rules_in(machines, storage, members),
     *(changes.immutable_field, drift.drifted, drift.not_adopted, platform.pod_security, removals.still_has_jobs),
+    *(queued_jobs.jobs_cannot_start, settings.state_not_saved),
 )
-_OF_THE_WHOLE_STACK = ("still-has-jobs", "node-set-in-use", "missing-object")
+_OF_THE_WHOLE_STACK = ("still-has-jobs", "node-set-in-use", "missing-object", "jobs-cannot-start", "state-not-saved")
 _NOT_A_TEAMS_CONCERN = ("no-default-partition", "reserved-for-owner")
 
 

@@ -106,7 +106,7 @@ def _parser(first_word: str = "-") -> argparse.ArgumentParser:
     report.add_argument("--json", action="store_true", help="print JSON")
     report.add_argument(
         "--fail-above",
-        choices=("none", "reconfigure", "restart", "replace", "jobs-at-risk"),
+        choices=("none", "policy", "reconfigure", "restart", "replace", "jobs-at-risk"),
         help="exit with 1 if the effect is greater than this, or unknown",
     )
     if first_word not in commands.choices and not first_word.startswith("-"):

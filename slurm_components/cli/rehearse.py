@@ -18,7 +18,8 @@ def run(options: Namespace) -> int:
         return 1
     with connection.reachable():
         live = connection.inspect(options)
-    result = judging.rehearse(live, list(judging.distinct(live.stack, judging.planned(live)).values()), is_up=False)
+    trials = list(judging.distinct(live.stack, judging.planned(live)).values())
+    result = judging.rehearse(live, trials, judging.of_slurmctld(trials), is_up=False)
     lines = [*(f"passed: {subject}" for subject in result.passed), *(f"warning: {text}" for text in result.skipped)]
     print(
         *map(printable, lines),

@@ -2,6 +2,7 @@
 
 import json
 from argparse import Namespace
+from datetime import timedelta
 
 from termcolor import colored
 
@@ -33,9 +34,16 @@ def _text(found: Json) -> list[str]:
     lines = [f"Cluster {found['cluster']} in namespace {found['namespace']}", "", *_table(rows)]
     if found["outside_partitions"]:
         rows = [
-            [each["name"], ",".join(each["node_sets"]) or "-", each["added_by"]] for each in found["outside_partitions"]
+            [each["name"], ",".join(each["node_sets"]) or "-", each["added_by"], each["settings"]]
+            for each in found["outside_partitions"]
         ]
-        lines += ["", *_table([["PARTITION", "NODESETS", "ADDED BY"], *rows])]
+        lines += ["", *_table([["PARTITION", "NODESETS", "ADDED BY", "SETTINGS"], *rows])]
+    if found["reservations"]:
+        rows = [list(each.values()) for each in found["reservations"]]
+        lines += ["", *_table([["RESERVATION", "FROM", "UNTIL", "NODES"], *rows])]
+    if backup := found["backup"]:
+        age = backup["last"] and f"is {timedelta(seconds=backup['age_seconds'])} old"
+        lines += ["", f"The last scheduled backup {age or 'is still to come'}."]
     if found["outside_lines"]:
         lines += [
             "",

@@ -17,10 +17,10 @@ from slurm_components.backends.shared import agent, sharing, usage
 from slurm_components.backends.shared.conditions import Condition, Progress
 from slurm_components.backends.shared.objects import Object, Stage
 from slurm_components.backends.shared.trials import ASKING_VARIABLE
-from slurm_components.components import external_members, rehearsing, resources, runtime
+from slurm_components.components import declarations, external_members, rehearsing, resources, runtime
 from slurm_components.components.base import Component, report
 from slurm_components.components.earlier_state import UnreadableStateError
-from slurm_components.components.hooks import ledger_entries
+from slurm_components.components.hooks import last_look, ledger_entries
 from slurm_components.components.hooks.binding import BoundHook, binding, deleting_predecessor
 from slurm_components.components.hooks.member_upgrades import Upgrades
 from slurm_components.components.hooks.removal_drains import RemovalDrains
@@ -66,6 +66,8 @@ class Deployment:
     ) -> None:
         """`team_id` is for a stack that joins an existing cluster, whose objects depend on what it finds there."""
         self.stack, self.components, self.locate = stack, components, locate
+        self.declared = stack
+        """`stack` will also hold what the live cluster adds."""
         self.cluster = components[_CLUSTER]
         self.team_id = team_id
         self.objects = [] if stack.existing else backends.plan(stack)
@@ -283,10 +285,15 @@ class Deployment:
         """Returns the fingerprints of all that the stack deploys, and whether Slurm's files change."""
         trials, deployed = await rehearsing.trials_of(live, self.components.values()) or {}, live.note(judging.NOTE)
         new = [trial for key, trial in trials.items() if key not in deployed]
-        if new and (self.stack.cluster.rehearse or not self._is_writing):
+        restarts = live.snapshot.restarts_slurmctld
+        of_slurmctld = judging.of_slurmctld(trials.values() if restarts else new)
+        if (new or of_slurmctld) and (self.stack.cluster.rehearse or not self._is_writing):
             self.is_rehearsing = True
-            await rehearsing.rehearse(live, new, self.cluster, self.locate)
+            judged = await rehearsing.rehearse(live, new, of_slurmctld, self.cluster, self.locate)
             self.is_rehearsing = False
+            if of_slurmctld and restarts and self._is_writing:
+                last = last_look.before_a_restart(live, of_slurmctld, judged)
+                self.hooks.append(BoundHook(last, live.stack, self.cluster))
         return set(trials), any(map(judging.reads_slurm_conf, new))
 
     def _start_times(self, live: Inspection) -> dict[str, int]:
@@ -373,6 +380,7 @@ class Deployment:
             await self._await(
                 [Condition("the ledger to be written", partial(self._remember, live, rehearsed), wait="none")]
             )
+        declarations.register(self.cluster, self.declared)
         for resource in after if self.waits_for_objects else ():
             await resource.urn.future()
         last = after[-1] if after else None  # a team's stack has no object where it cannot read the cluster

@@ -13,9 +13,11 @@ from slurm_components.backends.shared.hooks import BEFORE
 from slurm_components.components.base import Component
 from slurm_components.components.hooks.binding import BoundHook, binding
 from slurm_components.components.hooks.member_upgrades import Upgrades
+from slurm_components.findings import masked
 from slurm_components.kube.manifests import compact, dig
 from slurm_components.model.plain_data import Json
 from slurm_components.rules.sharing import OutsideMember
+from slurm_components.slurmconf import syntax
 
 _UPGRADED_FROM = f"{PREFIX}/upgraded-from"
 """On the NodeSet's object: its `resourceVersion` before its last upgrade. The resource changes whenever this does."""
@@ -24,7 +26,7 @@ _UPGRADED_FROM = f"{PREFIX}/upgraded-from"
 def _shown(member: OutsideMember, upgraded_from: str | None) -> Json:
     shown: Json = {"added_by": member.added_by}
     if member.kind == "Partition":
-        return shown | {"node_sets": sorted(member.needs)}
+        return shown | {"node_sets": sorted(member.needs)} | compact({"settings": masked(syntax.line(member.settings))})
     if not (view := member.node_set):
         return shown
     # What `up` is about to do. Once it is done it is not stored, so the next preview finds no difference.

@@ -7,6 +7,7 @@ from dataclasses import replace
 import pulumi
 
 from slurm_components import rules
+from slurm_components.agent.losses import Queue
 from slurm_components.backends.shared.trials import Trial
 from slurm_components.components.base import Component, report
 from slurm_components.components.target import NotKnownYetError, resolved
@@ -32,12 +33,17 @@ async def trials_of(live: Inspection, components: Collection[Component]) -> dict
     return judging.distinct(live.stack, trials)
 
 
-async def rehearse(live: Inspection, trials: list[Trial], cluster: pulumi.Resource, locate: rules.Locate) -> None:
-    """During `up`, a failure ends the run. A preview goes on, so that its report is whole, and fails at its end."""
+async def rehearse(
+    live: Inspection, trials: list[Trial], of_slurmctld: Trial | None, cluster: pulumi.Resource, locate: rules.Locate
+) -> Queue:
+    """During `up`, a failure ends the run. A preview goes on, so that its report is whole, and fails at its end.
+
+    Returns the jobs on which the change was tried.
+    """
     is_up = not pulumi.runtime.is_dry_run()
     await cluster.urn.future()  # what it depends on may be a pull secret
     pulumi.log.info("rehearsing the new images and files", cluster, ephemeral=True)
-    result = await asyncio.to_thread(judging.rehearse, live, trials, is_up)
+    result = await asyncio.to_thread(judging.rehearse, live, trials, of_slurmctld, is_up)
     for sentence in result.skipped:
         pulumi.log.warn(sentence)
     try:
@@ -48,3 +54,4 @@ async def rehearse(live: Inspection, trials: list[Trial], cluster: pulumi.Resour
         pulumi.log.error(str(error))
     for subject in () if is_up else result.passed:
         pulumi.log.info(f"Rehearsed {subject}")
+    return result.judged

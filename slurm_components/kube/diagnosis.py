@@ -36,7 +36,8 @@ def _troubles(pod: Json) -> Iterator[str]:
         waiting = container["state"].get("waiting", {})
         ended = container["state"].get("terminated") or container.get("lastState", {}).get("terminated")
         if ended and ended["exitCode"] and not container["ready"]:
-            yield f"{container['name']} exited with {ended['exitCode']} ({ended.get('reason')})"
+            cause = (ended.get("message") or "").strip().rpartition("\n")[2][:200] or ended.get("reason")
+            yield f"{container['name']} exited with {ended['exitCode']} ({cause})"
         if waiting.get("reason") not in (None, "PodInitializing", "ContainerCreating"):
             yield f"{container['name']} is in {waiting['reason']}: {waiting.get('message', '')}"
 

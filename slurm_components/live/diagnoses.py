@@ -31,7 +31,7 @@ class Diagnosis(NamedTuple):
     cause: str
     next_command: str
     is_fault: bool = True
-    """False for what a roll brings about and ends by itself, and for what is long past."""
+    """False for what a roll brings about, for what a person has chosen, and for what is long past."""
 
 
 def _end(job: Job) -> str:
@@ -54,24 +54,24 @@ class Examination:
     unanswered: str
     """Why, if slurmctld was asked in vain."""
 
-    def _kubectl(self, *words: str) -> str:
+    def kubectl(self, *words: str) -> str:
         context = [f"--context={self.context}"] if self.context else []
         return shlex.join(["kubectl", *context, f"--namespace={self.live.kube.namespace}", *words])
 
-    def _slurm(self, *words: str) -> str:
-        return self._kubectl("exec", self.live.stack.names.controller_pod, "--container=slurmctld", "--", *words)
+    def in_slurmctld(self, *words: str) -> str:
+        return self.kubectl("exec", self.live.stack.names.controller_pod, "--container=slurmctld", "--", *words)
 
     def _of_pod(self, subject: str, pod: str) -> Diagnosis:
         cause = diagnosis.trouble(self.live.found.objects["Pod"][pod])
         if crashed := re.match(r"(\S+) exited with", cause):
-            command = self._kubectl("logs", pod, f"--container={crashed[1]}", "--previous")
+            command = self.kubectl("logs", pod, f"--container={crashed[1]}", "--previous")
         else:
-            command = self._kubectl("describe", "pod", pod)
+            command = self.kubectl("describe", "pod", pod)
         return Diagnosis(subject, masked(cause) or "its pod is still starting", command)
 
     def _of_missing_pods(self, subject: str, kind: str, name: str, cause: str) -> Diagnosis:
         events = [] if "Pod" in self.live.snapshot.skipped else diagnosis.warnings(self.live.kube, name)
-        return Diagnosis(subject, ": ".join([cause, *events[-1:]]), self._kubectl("describe", kind.lower(), name))
+        return Diagnosis(subject, ": ".join([cause, *events[-1:]]), self.kubectl("describe", kind.lower(), name))
 
     def of_controller(self, pods: Sequence[PodView]) -> Iterator[Diagnosis]:
         if not pods and not self.live.stack.cluster.controller.external:
@@ -80,7 +80,7 @@ class Examination:
             yield self._of_pod("slurmctld", pods[0].name)
         elif self.nodes is None:
             command = ("logs", pods[0].name, "--all-containers") if pods else ("get", "pods")
-            yield Diagnosis("slurmctld", f"cannot be asked: {self.unanswered}", self._kubectl(*command))
+            yield Diagnosis("slurmctld", f"cannot be asked: {self.unanswered}", self.kubectl(*command))
 
     def of_other_daemons(self) -> Iterator[Diagnosis]:
         """Those whose pods fail, not those that only restart."""
@@ -98,15 +98,15 @@ class Examination:
         own = [pod for pod in pods.values() if dig(pod, "metadata", "labels", TASK_LABEL) == name]
         if not any(map(diagnosis.is_ready, own)):
             cause = f"is down, so jobs go on but changes wait: {diagnosis.summary(own)}"
-            yield Diagnosis("the agent", masked(cause), self._kubectl("describe", "deployment", name))
+            yield Diagnosis("the agent", masked(cause), self.kubectl("describe", "deployment", name))
             return
         status = dig(kube.get("ConfigMap", stack.names.of(agent.STATUS)), "data") or {}
         for note in (note for loop in ("cluster", "records") for note in agent_reports.notes_in(status, loop)):
-            logs = self._kubectl("logs", note.pod or f"deployment/{name}")
+            logs = self.kubectl("logs", note.pod or f"deployment/{name}")
             yield Diagnosis(note.subject, masked(note.text), logs, is_fault=note.state == FAILED)
 
     def _of_node(self, node: Node) -> Iterator[Diagnosis]:
-        show = self._slurm("scontrol", "show", "node", node.name)
+        show = self.in_slurmctld("scontrol", "show", "node", node.name)
         if "INVALID" in node.state:
             yield Diagnosis(node.name, refused(node), show)
         elif not node.works:
@@ -118,12 +118,12 @@ class Examination:
         elif node.reason.startswith(_BY_MACHINERY):
             jobs = [job for job in self.jobs if node.name in job.nodes]
             cause = f"is being replaced or removed, and {_awaited(jobs)}" if jobs else f"is drained: {node.reason}"
-            yield Diagnosis(node.name, cause, self._slurm("squeue", f"--nodelist={node.name}"), is_fault=False)
+            yield Diagnosis(node.name, cause, self.in_slurmctld("squeue", f"--nodelist={node.name}"), is_fault=False)
         elif node.reason.startswith(UNHEALTHY):
             yield Diagnosis(node.name, f"is drained until it passes the {node.reason}", show)
         elif "DRAIN" in node.state:
-            resume = self._slurm("scontrol", "update", f"nodename={node.name}", "state=resume")
-            yield Diagnosis(node.name, f"is drained: {node.reason}", resume)
+            resume = self.in_slurmctld("scontrol", "update", f"nodename={node.name}", "state=resume")
+            yield Diagnosis(node.name, f"is drained: {node.reason}", resume, is_fault=node.is_drained_by_slurm)
 
     def _of_restart(self, subject: str, pod: Json) -> Iterator[Diagnosis]:
         """Its node looks well again, but its jobs are gone."""
@@ -136,7 +136,7 @@ class Examination:
                 when = datetime.fromisoformat(ended["finishedAt"])
                 how = "for lack of memory" if ended.get("reason") == "OOMKilled" else f"with status {ended['exitCode']}"
                 cause = f"was killed {how} at {when:%Y-%m-%d %H:%M} UTC, and so were its jobs"
-                logs = self._kubectl("logs", pod["metadata"]["name"], "--container=slurmd", "--previous")
+                logs = self.kubectl("logs", pod["metadata"]["name"], "--container=slurmd", "--previous")
                 yield Diagnosis(subject, cause, logs, is_fault=datetime.now(UTC) - when < _RECENT)
 
     def of_node_set(self, node_set: NodeSetView, pods: Sequence[PodView]) -> Iterator[Diagnosis]:
@@ -151,7 +151,7 @@ class Examination:
             elif not pod.is_ready and (diagnosis.trouble(raw) or not of_node):
                 yield self._of_pod(subject, pod.name)
             elif self.nodes is not None and pod.node_name not in nodes:
-                yield Diagnosis(subject, "has not registered with slurmctld", self._kubectl("logs", pod.name))
+                yield Diagnosis(subject, "has not registered with slurmctld", self.kubectl("logs", pod.name))
             else:
                 yield from of_node
         if len(pods) < node_set.wanted and "Pod" not in self.live.snapshot.skipped:

@@ -90,7 +90,7 @@ def inspect_own(
         shared = replace(members.as_sharing(membership, listed), portal_lines=lines, departed=departed)
         objects = backends.plan(stack)
         snapshot = replace(snapshot_of(stack, objects, found, run), sharing=shared)
-    snapshot = reading.with_jobs_at_risk(kube, stack, snapshot)
+    snapshot = reading.with_jobs_at_risk(kube, stack, found, snapshot)
     snapshot = reading.with_revoked(kube, stack, found, snapshot) if run.clusters else snapshot
     return Inspection(kube, stack, objects, found, snapshot, wanted if stack.serves_members else None)
 
@@ -162,5 +162,5 @@ def inspect_joined(target: Target, namespace: str, declared: Declared, run: Run,
         if dig(live, "metadata", "labels", TEAM_LABEL) != team.id
     ]
     snapshot = replace(snapshot_of(stack, objects, found, run), sharing=shared, foreign_objects=taken)
-    snapshot = reading.with_jobs_at_risk(kube, stack, _as_its_own_cluster(snapshot, team, earlier))
+    snapshot = reading.with_jobs_at_risk(kube, stack, found, _as_its_own_cluster(snapshot, team, earlier))
     return Inspection(kube, stack, objects, found, snapshot, published, team.id)

@@ -125,20 +125,28 @@ def _portal_lines(snapshot: Snapshot, owners_partitions: Collection[str]) -> lis
     ]
 
 
+def _settings(line: parsing.Line | None) -> dict[str, str]:
+    return {key: value for key, value in (line.pairs[1:] if line else ()) if key.lower() != "nodes"}
+
+
 def _partitions(conf: str, added_by: str) -> Iterator[OutsideMember]:
     features = members.defined_node_sets(conf)
     for name, line in members.partition_lines(conf).items():
         if name.upper() != "DEFAULT":
             needs = [features.get(each) or each.removeprefix(NODE_SET_PREFIX) for each in members.named_nodes(line)]
-            yield OutsideMember("Partition", name, added_by, needs=needs)
+            yield OutsideMember("Partition", name, added_by, needs=needs, settings=_settings(line))
 
 
-def _of_team(team: Team, views: Mapping[tuple[str | None, str], NodeSetView]) -> Iterator[OutsideMember]:
+def _of_team(
+    team: Team, views: Mapping[tuple[str | None, str], NodeSetView], lines: Mapping[str, parsing.Line]
+) -> Iterator[OutsideMember]:
     added_by = f"stack {team.stack}"
     for name in team.node_sets:
         yield OutsideMember("NodeSet", name, added_by, team.id, node_set=views.get((team.id, name)))
     for name, args in team.partitions.items():
-        yield OutsideMember("Partition", name, added_by, team.id, needs=args.members)
+        yield OutsideMember(
+            "Partition", name, added_by, team.id, needs=args.members, settings=_settings(lines.get(name))
+        )
 
 
 def _of_portals(
@@ -181,7 +189,8 @@ def read_membership(stack: Stack, found: LiveObjects, snapshot: Snapshot) -> Mem
     holders = members_duty.assign_names(registry.holders, asking, keys_of(published) if published else (), conf)
     teams = [_held(team, holders) for team in declared]
     views = {(view.team, view.name): view for view in snapshot.members}
-    everyone = [*(member for team in teams for member in _of_team(team, views)), *of_portals]
+    in_force = members.partition_lines(dig(config_map, "data", members_duty.FILES["slurm.conf"]) or "")
+    everyone = [*(member for team in teams for member in _of_team(team, views, in_force)), *of_portals]
     return Membership(
         config_map, replace(registry, holders=holders), published, teams, everyone, lines, syntax.text([*lines, file])
     )

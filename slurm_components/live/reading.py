@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from slurm_components.agent import revocations
-from slurm_components.agent.duties.records import PURPOSE
-from slurm_components.agent.protocol import SHARES_LABEL
+from slurm_components.agent.duties.records import APPLIED, PURPOSE
+from slurm_components.agent.protocol import SHARES_LABEL, checksum
 from slurm_components.backends import backend_of
 from slurm_components.backends.shared import agent, sharing
 from slurm_components.backends.shared.objects import Object
@@ -22,6 +22,7 @@ from slurm_components.live.snapshot import LiveObjects
 from slurm_components.model.plain_data import Json
 from slurm_components.model.stack import Stack
 from slurm_components.rules.live import platform, removals, settings
+from slurm_components.rules.queue import Offer
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.slurmconf import records
 
@@ -143,12 +144,41 @@ def with_jobs(kube: Kube, stack: Stack, snapshot: Snapshot) -> Snapshot:
         return replace(snapshot, skipped={**snapshot.skipped, "jobs": str(error)})
 
 
-def with_jobs_at_risk(kube: Kube, stack: Stack, snapshot: Snapshot) -> Snapshot:
-    """Slurm is asked only if the change could lose jobs."""
+def offer_of(slurm: PodSlurm, stack: Stack, snapshot: Snapshot) -> Offer:
+    has_records = (stack.qos or stack.accounts) and snapshot.live.versions.get("slurmdbd")
+    query = ("association", "where", f"cluster={stack.names.cluster_name.lower()}", "format=user,account")
+    associations: list[tuple[str, str]] | None = None
+    with suppress(UnavailableError):
+        associations = [(row[0], row[1]) for row in slurm.records(*query)] if has_records else []
+    partitions = {
+        name: {key.lower(): value for key, value in each.items()} for name, each in slurm.partitions().items()
+    }
+    return Offer(slurm.nodes(with_hidden=True), partitions, associations=associations)
+
+
+def _bears_on_jobs(stack: Stack, found: LiveObjects, snapshot: Snapshot) -> bool:
+    applied = dig(found.get("ConfigMap", stack.names.of(PURPOSE)), "metadata", "annotations", APPLIED)
+    has_new_records = (stack.qos or stack.accounts) and applied != checksum(records.entries(stack))
+    has_new_workers = any(("node_sets", name) not in snapshot.deployed for name in stack.node_sets)
+    return bool(has_new_records or has_new_workers or snapshot.live.conf != snapshot.planned.conf)
+
+
+def with_jobs_at_risk(kube: Kube, stack: Stack, found: LiveObjects, snapshot: Snapshot) -> Snapshot:
+    """Slurm is asked only if the change could lose jobs, or keep them from starting."""
     snapshot = replace(snapshot, interruptions=list(backend_of(stack).interruptions(stack, snapshot)))
     is_removing = removals.removed_node_sets(snapshot) or removals.removed_partitions(stack, snapshot)
     is_disturbing = snapshot.interruptions or any(settings.disruptive_changes(snapshot))
-    return with_jobs(kube, stack, snapshot) if is_removing or is_disturbing else snapshot
+    is_run = bool(snapshot.run.clusters) and snapshot.has_slurmctld
+    bears_on_jobs = is_run and _bears_on_jobs(stack, found, snapshot)
+    slurm, trouble, offer = PodSlurm(kube, stack.names.controller_pod), "", None
+    with ThreadPoolExecutor(1) as pool, suppress(UnavailableError):
+        probe = pool.submit(slurm.saving_trouble) if is_run and not snapshot.run.is_preview else None
+        if is_removing or is_disturbing or bears_on_jobs:
+            snapshot = with_jobs(kube, stack, snapshot)
+        trouble = probe.result() if probe else ""
+        if bears_on_jobs and not all(job.nodes for job in snapshot.jobs):
+            offer = offer_of(slurm, stack, snapshot)
+    return replace(snapshot, saving_trouble=trouble, offer=offer)
 
 
 def with_revoked(kube: Kube, stack: Stack, found: LiveObjects, snapshot: Snapshot) -> Snapshot:

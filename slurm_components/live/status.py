@@ -1,13 +1,14 @@
 """What a stack declares against what is running."""
 
 from collections import Counter
+from dataclasses import replace
 
 from slurm_components import rules
 from slurm_components.agent.slurm import Node
-from slurm_components.findings import dotted
+from slurm_components.findings import dotted, masked
 from slurm_components.kube import diagnosis
 from slurm_components.kube.errors import UnavailableError
-from slurm_components.live import reading
+from slurm_components.live import health, reading
 from slurm_components.live.diagnoses import Diagnosis, Examination
 from slurm_components.live.inspection import Inspection
 from slurm_components.model.inputs import known
@@ -17,6 +18,7 @@ from slurm_components.model.versions import is_newer, version_in
 from slurm_components.rules.live import drift
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.rules.views import NodeSetView, PodView
+from slurm_components.slurmconf import syntax
 
 
 def _running(pods: list[PodView]) -> list[str]:
@@ -101,14 +103,24 @@ def status(live: Inspection, context: str | None) -> Json:
     names, unread = stack.names, dict(snapshot.skipped)
     controllers = snapshot.pods_of("slurmctld").get(names.controller, [])
     ready = any(pod.is_ready for pod in controllers)
-    has_files, nodes, jobs = bool(live.objects), None, []
+    has_files, examination = bool(live.objects), Examination(live, context, None, [], "")
+    of_slurm, reservations, backup = [], [], None
     try:
         if ready or stack.cluster.controller.external:
             slurm = reading.slurm_of(kube, stack, snapshot)
-            nodes, jobs = slurm.nodes(), slurm.jobs()
+            examination = replace(examination, nodes=slurm.nodes(), jobs=slurm.jobs())
+            of_slurm, reservations = list(health.of_slurm(examination, slurm)), health.reservations(slurm)
     except UnavailableError as error:
         unread["Slurm's nodes"] = str(error)
-    troubles = _troubles(Examination(live, context, nodes, jobs, unread.get("Slurm's nodes", "")))
+        examination = replace(examination, nodes=None, unanswered=str(error))
+    try:
+        backup = health.backup(live)
+    except UnavailableError as error:
+        unread["the backups"] = str(error)
+    troubles, nodes = [*_troubles(examination), *of_slurm], list(examination.nodes or ())
+    if backup and backup["has_failed"]:
+        command = examination.kubectl("describe", "cronjob", names.of("backup"))
+        troubles.append(Diagnosis("the backup", "has failed the last time that it was due", command))
     trouble = diagnosis.summary([found.objects["Pod"][pod.name] for pod in controllers])
     return {
         "cluster": stack.name,
@@ -121,9 +133,12 @@ def status(live: Inspection, context: str | None) -> Json:
             "ready": ready,
             "note": "" if ready else trouble if snapshot.live.controller else "not deployed",
         },
-        "node_sets": _node_sets(stack, snapshot, nodes or [], has_files),
+        "node_sets": _node_sets(stack, snapshot, nodes, has_files),
+        "reservations": reservations,
+        "backup": backup,
         "outside_partitions": [
             {"name": each.name, "node_sets": sorted(each.needs), "added_by": each.added_by}
+            | {"settings": masked(syntax.line(each.settings))}
             for each in snapshot.sharing.members
             if each.kind == "Partition"
         ],

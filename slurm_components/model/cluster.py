@@ -95,6 +95,8 @@ class ExternalMembers(Model):
 
     may_use: CommaList[Word] | None = None
     """The NodeSets that a team's partitions may span beside the team's own. Left out: all."""
+    may_outrank: bool = False
+    """On your workers, let a team's partition have a higher priority or a longer time limit than your own have."""
 
 
 class Dcgm(Model):
@@ -195,6 +197,8 @@ class ClusterArgs(Model):
     """Overwrite the lines that someone else put on the live Controller. The refusal gives the value."""
     force_removal: CommaList[UnixName] = []
     """NodeSets, partitions, QOS, accounts, users and clusters that may go although they have jobs."""
+    accept_job_loss: Word | None = None
+    """Make one change although it erases, kills, fails or holds jobs. The refusal gives the value."""
     keep_on_destroy: bool = True
     """Keep generated keys, and every claim and volume, also of `extra_objects`. False takes an `up` first."""
     suppress: CommaList[str] = []

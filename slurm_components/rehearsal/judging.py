@@ -1,17 +1,18 @@
 """Lets the real daemons judge new images and files, in throwaway pods, before any object is written."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from slurm_components.agent import isolation, losses
 from slurm_components.agent.duties import members as members_duty
 from slurm_components.backends import backend_of
 from slurm_components.backends.shared import agent_reports, sharing
 from slurm_components.backends.shared.slurm_client import PodSlurm
 from slurm_components.backends.shared.trials import Trial, image_trials
-from slurm_components.findings import Finding, KeyPath, dotted, masked, printable
+from slurm_components.findings import Finding, KeyPath, dotted, errors, masked, printable
 from slurm_components.kube.errors import UnavailableError
 from slurm_components.kube.manifests import checksum
 from slurm_components.live import members
@@ -19,7 +20,7 @@ from slurm_components.live.inspection import Inspection
 from slurm_components.model.inputs import holds_output, known
 from slurm_components.model.plain_data import Json
 from slurm_components.model.stack import Stack
-from slurm_components.rehearsal import trial_runs
+from slurm_components.rehearsal import queue, trial_runs
 from slurm_components.rehearsal.trial_runs import TrialResult
 from slurm_components.rules import log_lines
 from slurm_components.rules.snapshot import Snapshot
@@ -40,6 +41,8 @@ class Result:
     skipped: list[str] = field(default_factory=list)
     """Each is a sentence that begins with "Skipped"."""
     passed: list[str] = field(default_factory=list)
+    judged: losses.Queue = field(default_factory=dict)
+    """The jobs on which the new files were tried."""
 
 
 def planned(live: Inspection) -> list[Trial]:
@@ -116,7 +119,7 @@ def _others_files(live: Inspection) -> dict[str, str]:
     if live.cluster:
         files |= _members_files(live)
     # A team is not told of the cluster's secret files.
-    withheld = rehearsal_files.included(files["slurm.conf"]) if stack.existing else cluster.secret_files
+    withheld = isolation.included(files["slurm.conf"]) if stack.existing else cluster.secret_files
     return {name: "# The rehearsal gets no secret.\n" for name in withheld if "/" not in name} | files
 
 
@@ -215,24 +218,32 @@ def _outcomes(live: Inspection, trials: Sequence[Trial], files: dict[str, str], 
         yield from pool.map(run, trials)
 
 
-def rehearse(live: Inspection, trials: Sequence[Trial], is_up: bool) -> Result:
-    stack, result, files = live.stack, Result(), {}
-    if stack.cluster.wait == "none" or live.snapshot.machines == []:
-        cause = "'wait' is none" if stack.cluster.wait == "none" else "Kubernetes has no node"
-        return Result(skipped=[f"Skipped the rehearsal of new images and files: {cause}."])
-    label = str(checksum([live.snapshot.run.stack, live.holder, stack.name])) if is_up else "preview"
-    with suppress(UnavailableError):
-        # Only one `up` of a stack runs at a time, so these are of one that was killed.
-        for job in live.kube.find("Job", {trial_runs.LABEL: label}) if is_up else ():
-            live.kube.delete("Job", job["metadata"]["name"])
-    with suppress(UnavailableError):
-        files = files_for(live, trials)
-    skipped: dict[str, list[str]] = {}
+def _label(live: Inspection, is_up: bool) -> str:
+    return str(checksum([live.snapshot.run.stack, live.holder, live.stack.name])) if is_up else "preview"
+
+
+def _on_the_queue(live: Inspection, trial: Trial, files: dict[str, str], label: str) -> Result:
+    try:
+        outcome = queue.rehearse(live, trial, files, label)
+    except UnavailableError as error:
+        return Result(skipped=[printable(f"Skipped the rehearsal on the real queue: {str(error)[:400]}")])
+    findings = list(queue.findings(live.stack, outcome))
+    passed = [f"the queue ({len(outcome.judged)} jobs)"] * bool(outcome.judged and not findings)
+    return Result(findings, passed=passed, judged=outcome.judged)
+
+
+def rehearse_on_the_queue(live: Inspection, trial: Trial) -> Result:
+    """Once more, during `up`."""
+    return _on_the_queue(live, trial, files_for(live, [trial]), _label(live, is_up=True))
+
+
+def _of_trials(live: Inspection, trials: Sequence[Trial], files: dict[str, str], label: str) -> Result:
+    result, skipped = Result(), dict[str, list[str]]()
     for trial, outcome in zip(trials, _outcomes(live, trials, files, label), strict=True):
         subject = f"{dotted(trial.path)} ({trial.image})"
         if outcome.verdict == "unknown":
             skipped.setdefault(re.sub(r"-rehearsal-[\w-]+", "-rehearsal", outcome.said), []).append(subject)
-        elif finding := finding_of(stack, live.snapshot, trial, outcome, files.get("slurm.conf", "")):
+        elif finding := finding_of(live.stack, live.snapshot, trial, outcome, files.get("slurm.conf", "")):
             # slurmctld and the workers often refuse the same line.
             if (finding.path, finding.severity) not in ((each.path, each.severity) for each in result.findings):
                 result.findings.append(finding)
@@ -241,3 +252,33 @@ def rehearse(live: Inspection, trials: Sequence[Trial], is_up: bool) -> Result:
     for cause, subjects in skipped.items():
         result.skipped.append(printable(f"Skipped the rehearsal of {', '.join(subjects[:5])}: {cause[:400]}"))
     return result
+
+
+def rehearse(live: Inspection, trials: Sequence[Trial], of_slurmctld: Trial | None, is_up: bool) -> Result:
+    """`of_slurmctld` is the trial to repeat on the real queue, if slurmctld will read its files anew."""
+    stack, files, label = live.stack, {}, _label(live, is_up)
+    if stack.cluster.wait == "none" or live.snapshot.machines == []:
+        cause = "'wait' is none" if stack.cluster.wait == "none" else "Kubernetes has no node"
+        return Result(skipped=[f"Skipped the rehearsal of new images and files: {cause}."] * bool(trials))
+    with suppress(UnavailableError):
+        # Only one `up` of a stack runs at a time, so these are of one that was killed.
+        for job in live.kube.find("Job", {trial_runs.LABEL: label}) if is_up else ():
+            live.kube.delete("Job", job["metadata"]["name"])
+    with suppress(UnavailableError):
+        files = files_for(live, [*trials, *filter(None, [of_slurmctld])])
+    with ThreadPoolExecutor(1) as pool:
+        on_the_queue = pool.submit(_on_the_queue, live, of_slurmctld, files, label) if of_slurmctld else None
+        result = _of_trials(live, trials, files, label)
+    if on_the_queue and not errors(result.findings):
+        more = on_the_queue.result()
+        # What stops slurmctld on an empty state stops it on the copy too, and has been judged.
+        is_doubted = any("slurmctld fails" in each.problem for each in result.findings)
+        result.findings += [each for each in more.findings if not is_doubted]
+        result.skipped += more.skipped
+        result.passed += more.passed
+        result.judged = more.judged
+    return result
+
+
+def of_slurmctld(trials: Iterable[Trial]) -> Trial | None:
+    return next((trial for trial in trials if trial.daemon == "slurmctld" and "slurm.conf" in trial.files), None)

@@ -17,7 +17,10 @@ from slurm_components.model.plain_data import Json, merge
 
 LABEL = f"{PREFIX}/rehearsal"
 """The only label of its objects, so that no selector of a member matches them."""
+OWN_CONFIG_MAP = "(its own)"
+"""In a trial's pod, it stands for the name of the ConfigMap with its files."""
 
+_MOST_LINES = 10**7
 _PATIENCE = 15
 """Seconds, in which a kubelet tries twice to pull an image or to mount a volume."""
 _CERTAIN_PULL_FAILURE = re.compile(r"(?i)InvalidImageName|ErrImageNeverPull|not found|manifest unknown|no match")
@@ -27,6 +30,7 @@ _NO_SHELL = re.compile(r'"sh".*(not found|no such file)')
 class TrialResult(NamedTuple):
     verdict: Literal["passed", "failed", "no image", "unknown"]
     said: str = ""
+    output: str = ""
 
 
 def given_files(trial: Trial, files: Mapping[str, str]) -> dict[str, str]:
@@ -35,6 +39,7 @@ def given_files(trial: Trial, files: Mapping[str, str]) -> dict[str, str]:
     return {
         "rehearse.sh": scripts.text("rehearse.sh"),
         **hooks,
+        **trial.code,
         **{f"file-{name}": text for name, text in files.items()},
     }
 
@@ -53,7 +58,9 @@ def _create(kube: Kube, metadata: Json, trial: Trial, files: Mapping[str, str], 
     name, pod = metadata["name"], _without_service_account(kube, trial.pod)
     if trial.daemon:
         mount = {"volumeMounts": [{"name": "given", "mountPath": GIVEN}]}
-        pod = merge(pod, {"volumes": [{"name": "given", "configMap": {"name": name}}]})
+        own = {"configMap": {"name": name}}
+        volumes = [*pod["volumes"], {"name": "given", "configMap": {"name": OWN_CONFIG_MAP}}]
+        pod["volumes"] = [each | own if dig(each, "configMap", "name") == OWN_CONFIG_MAP else each for each in volumes]
         pod["containers"] = [merge(pod["containers"][0], mount)]
     spec = {
         "backoffLimit": 0,
@@ -90,7 +97,7 @@ def _ended(ended: Json) -> TrialResult:
     return TrialResult("unknown", f"its pod ended with {ended.get('reason')} {said}".strip())
 
 
-def _await(kube: Kube, name: str, timeout: int) -> TrialResult:
+def _await(kube: Kube, name: str, timeout: int, reads_output: bool) -> TrialResult:
     start, first_failed_pull, pull_error = time.monotonic(), None, ""
     while (waited := time.monotonic() - start) < timeout:
         pod = next(iter(kube.find("Pod", {"batch.kubernetes.io/job-name": name})), {})
@@ -98,7 +105,8 @@ def _await(kube: Kube, name: str, timeout: int) -> TrialResult:
         state = statuses[0]["state"] if statuses else {}
         waiting = state.get("waiting", {})
         if "terminated" in state:
-            return _ended(state["terminated"])
+            output = kube.log(pod["metadata"]["name"], "rehearsal", False, _MOST_LINES) if reads_output else ""
+            return _ended(state["terminated"])._replace(output=output)
         if re.search("Image(Pull|Never|Name)", waiting.get("reason", "")):
             first_failed_pull = first_failed_pull or waited
             pull_error = max(pull_error, f"{waiting['reason']}: {waiting.get('message', '')}", key=len)
@@ -124,7 +132,7 @@ def run(kube: Kube, prefix: str, label: str, trial: Trial, files: Mapping[str, s
     name = f"{prefix[:35]}-rehearsal-{secrets.token_hex(3)}"
     try:
         _create(kube, {"name": name, "labels": {LABEL: label}}, trial, files, timeout)
-        return _await(kube, name, timeout)
+        return _await(kube, name, timeout, bool(trial.code))
     except UnavailableError as error:
         return TrialResult("unknown", str(error))
     finally:

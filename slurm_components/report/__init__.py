@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from slurm_components.backends.shared.effects import Effect
-from slurm_components.report import external_members, impact
+from slurm_components.report import declarations, external_members, impact
 from slurm_components.report.items import Item
 from slurm_components.report.layout import Layout, layouts
 from slurm_components.report.preview import Message, Preview
+
+_OF_JOBS = ("change-loses-jobs", "interrupts-jobs", "jobs-cannot-start")
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,12 @@ class Report:
 def report(preview: Preview) -> Report:
     # The stack writes a portal's lines again, which is no change to that partition.
     others = {(step.cluster, step.kind, step.name) for step in preview.outside if step.kind == "Partition"}
-    items = [item for item in impact.items(preview.steps) if (item.cluster, item.kind, item.name) not in others]
+    recorded = {cluster for cluster, (old, _) in preview.declared.items() if old is not None}
+    steps = [
+        step for step in preview.steps if step.cluster not in recorded or step.purpose not in declarations.PURPOSES
+    ]
+    items = [item for item in impact.items(steps) if (item.cluster, item.kind, item.name) not in others]
+    items = declarations.added_to(preview, items)
     items += external_members.items(preview.outside)
     items.sort(key=lambda item: (-item.effect, item.cluster, item.kind, item.name))
     unknown = [
@@ -45,7 +52,7 @@ def report(preview: Preview) -> Report:
     ]
     effects = [
         *(item.effect for item in items),
-        *(Effect.JOBS_AT_RISK for finding in preview.findings if finding.rule == "interrupts-jobs"),
+        *(Effect.JOBS_AT_RISK for finding in preview.findings if finding.rule in _OF_JOBS),
         Effect.UNKNOWN if unknown else Effect.NONE,
     ]
     drawn = layouts(preview, items)

@@ -22,6 +22,10 @@ from slurm_components.slurmconf import members, parsing
 
 _NOT_KNOWN_YET = Outcome(Effect.UNKNOWN, "not known until up")
 _HOLDERS = ("Namespace", "PersistentVolumeClaim", "Secret")
+_LOSSES = {
+    "Namespace": Outcome(Effect.JOBS_AT_RISK, "all jobs at risk, and data is deleted"),
+    **dict.fromkeys(("PersistentVolume", "PersistentVolumeClaim"), Outcome(Effect.JOBS_AT_RISK, "data is deleted")),
+}
 _HEADLINE = ("replicas", "image", "cpus", "memory", "Gres", "Features", "features", "Weight")
 
 Judge = Callable[[str, Value], Outcome]
@@ -121,7 +125,7 @@ def _other(step: PreviewStep) -> list[Change]:
         return _whole(step, NOTHING)
     outcome = step.effects.outcome(FieldChange(step))
     if step.action != "changed":
-        return _whole(step, EVERY_JOB if step.kind in _HOLDERS[:2] else outcome)
+        return _whole(step, _LOSSES.get(step.kind, outcome))
     if step.kind == "ConfigMapPatch":
         old, new = (
             {key: Value("", text) for key, text in (dig(side, "data") or {}).items()} for side in (step.old, step.new)

@@ -13,10 +13,11 @@ from slurm_components.report.layout import Layout
 LIMIT = 60_000
 """In bytes. A comment holds 65,536 characters."""
 _EDGES = 80
-_ROWS = 12
+_ROWS = 40
 
 _HEADINGS = {
     Effect.NONE: "no effect on jobs",
+    Effect.POLICY: "what jobs and users may do changes",
     Effect.RECONFIGURE: "Slurm reconfigures",
     Effect.RESTART: "daemons restart",
     Effect.REPLACE: "workers are drained and replaced",
@@ -121,7 +122,8 @@ def markdown(report: Report) -> str:
     head += _block("Findings", entries, LIMIT // 5)
     head += _block("Unknown or skipped", [f"{printable(text[:400])}\n" for text in report.unknown], LIMIT // 12)
     head += _block("Passed the rehearsal", [f"{printable(text[:300])}\n" for text in report.rehearsed], LIMIT // 24)
-    others = [printable(f"{each.kind} {each.name}: {each.added_by}"[:300]) + "\n" for each in report.outside_members]
+    lines = (f"{each.kind} {each.name}: {each.added_by}  {each.settings}".rstrip() for each in report.outside_members)
+    others = [f"{printable(line[:400])}\n" for line in lines]
     head += _block("Added by others", others, LIMIT // 12)
     tail = "".join(_within(map(_diagram, report.layouts), LIMIT // 3, "diagrams"))
     several = len({item.cluster for item in report.items}) > 1

@@ -85,6 +85,8 @@ class Preview:
     stack: str = ""
     steps: list[PreviewStep] = field(default_factory=list)
     outside: list[OutsideStep] = field(default_factory=list)
+    declared: dict[str, tuple[Json | None, Json]] = field(default_factory=dict)
+    """Each cluster's fields, before and after. A release that did not record them leaves None."""
     findings: list[Message] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     rehearsed: list[str] = field(default_factory=list)
@@ -146,6 +148,9 @@ def read(text: str) -> Preview:
         preview.stack, operation = head.removeprefix("urn:pulumi:"), entry["op"]
         if not (owner := _OURS.search(types)):
             preview.others += operation not in ("same", "read", "refresh") and not types.startswith("pulumi:")
+        elif types.endswith(":Declarations") and operation not in ("refresh", "delete"):
+            old, new = (dig(entry, side, "inputs", "fields") for side in ("oldState", "newState"))
+            preview.declared[name] = (old, new or {})
         elif (outside := _OUTSIDE.search(types)) and operation != "refresh":
             cluster, _, member = name.partition("/")
             old, new = (dig(entry, side, "inputs") for side in ("oldState", "newState"))

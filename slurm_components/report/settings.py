@@ -6,17 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from slurm_components.findings import masked
+from slurm_components.model.fields import PRIVATE
 from slurm_components.report.preview import UNKNOWN
 from slurm_components.slurmconf import parsing
 
 SECRET = "[secret]"
 _SECRET_MARK = "4dabf18193072939515e22adb298388d"
 
-# People put credentials in these without marking them.
-_PRIVATE = re.compile(
-    r"(?i)\b(env|customEnv|args|command|lifecycle|data|stringData|httpHeaders|options)\b|pass|token|annotations"
-    r"|credential|secret|volumeAttributes"
-)
 _DERIVED = re.compile(r"slurm-components/(revision|slurm-version)$")
 
 
@@ -67,7 +63,7 @@ def shown(name: str, value: Any) -> str | None:
     text = value if isinstance(value, str) else json.dumps(value, sort_keys=True)
     if UNKNOWN in text:
         return "(not known yet)"
-    if _PRIVATE.search(name) or _SECRET_MARK in text or _PRIVATE.search(text if not isinstance(value, str) else ""):
+    if PRIVATE.search(name) or _SECRET_MARK in text or PRIVATE.search(text if not isinstance(value, str) else ""):
         return "(not shown)"
     return shortened(text)
 

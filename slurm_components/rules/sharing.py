@@ -19,6 +19,8 @@ class OutsideMember:
     """The id of the team that declares it. None for a portal's, and for the owner's."""
     needs: Collection[str] = ()
     """The NodeSets of a partition."""
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """Of a partition, as Slurm has them."""
     node_set: NodeSetView | None = None
     """None while a team has declared it, and not yet created it."""
     follows: bool = False

@@ -14,6 +14,7 @@ from slurm_components.kube.storage import Claim, StorageClass, Volume
 from slurm_components.model.names import ObjectKey
 from slurm_components.model.plain_data import Json
 from slurm_components.rules.placement import Placed
+from slurm_components.rules.queue import Offer
 from slurm_components.rules.sharing import Sharing
 from slurm_components.rules.views import ClusterView, NodeSetView, PodView
 from slurm_components.slurmconf import parsing
@@ -147,6 +148,10 @@ class Snapshot:
     jobs: Sequence[Job] = ()
     """Like `nodes`, asked for only if a change could lose jobs."""
     nodes: Sequence[Node] = ()
+    offer: Offer | None = None
+    """What jobs can get today. Asked for only if the change bears on that."""
+    saving_trouble: str = ""
+    """Why slurmctld cannot save its state."""
     interruptions: Sequence[Interruption] = ()
     revoked: Revoked = field(default_factory=Revoked)
     """What slurmdbd has from the stack, and the stack no longer declares."""
@@ -178,6 +183,14 @@ class Snapshot:
         """The members that are neither in the state nor declared."""
         undeclared = (each for each in self.members if each.object_name not in self.planned_sets)
         return [each for each in undeclared if each.object_name not in self.ledger.node_sets]
+
+    @cached_property
+    def has_slurmctld(self) -> bool:
+        return any(pod.is_ready for pod in self.pods_of("slurmctld").get(self.controller_name, []))
+
+    @property
+    def restarts_slurmctld(self) -> bool:
+        return self.has_slurmctld and ("cluster", "controller") not in self.deployed
 
     def pods_of(self, daemon: str) -> dict[str, list[PodView]]:
         """By the name of the object that they belong to."""

@@ -3,7 +3,7 @@
 # and the exit status is 0 unless that is certain to fail in the real cluster too.
 # shellcheck disable=SC2013,SC2016
 given=${0%/*} daemon=$1 log=/run/rehearsal.log
-exec >"$2" 2>&1
+exec 3>&1 >"$2" 2>&1
 
 fail() {
     grep -E 'error|fatal' $log | head -c 3500 | grep . || tail -n 10 $log
@@ -71,6 +71,7 @@ for key in slurm.key jwt.key; do head -c 1024 /dev/urandom >$key; done
 for file in slurm.conf cgroup.conf; do echo '#' >/etc/slurm-profile/$file; done
 chmod 600 ./*.key ./*.conf
 export SLURM_CONF=/etc/slurm/slurm.conf
+[ "$daemon" != queue ] || exec python3 -B -m agent.state_copy /etc/slurm "$3" >&3 # $3 has the real state
 command -v "$daemon" >/dev/null || exit 0 # the image's entry point knows where it is
 
 case $daemon in

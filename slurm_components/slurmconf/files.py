@@ -2,7 +2,7 @@
 
 from slurm_components.agent import hooks
 from slurm_components.model.stack import Stack
-from slurm_components.slurmconf import nodes, profiles, scripts
+from slurm_components.slurmconf import accepted_losses, nodes, profiles, scripts
 
 APPENDED = ("gres.conf", "plugstack.conf")
 """A user's file of this name follows the library's lines."""
@@ -14,7 +14,7 @@ def generated(stack: Stack) -> dict[str, str]:
     files = {"cgroup.conf": profiles.cgroup_conf(stack), "gres.conf": nodes.gres_conf(stack)}
     if stack.cluster.pyxis:
         files["plugstack.conf"] = "include /usr/share/pyxis/*\n"
-    return files | scripts.files(stack)
+    return files | scripts.files(stack) | accepted_losses.files(stack)
 
 
 def config_files(stack: Stack) -> dict[str, str]:

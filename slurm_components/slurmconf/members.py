@@ -5,7 +5,7 @@ from slurm_components.agent.duties.members import FILES
 from slurm_components.model.partition import ALL
 from slurm_components.model.stack import Stack
 from slurm_components.model.teams import Team
-from slurm_components.slurmconf import nodes, parsing, partitions, spare_nodes, syntax
+from slurm_components.slurmconf import nodes, parsing, partitions, ranks, spare_nodes, syntax
 from slurm_components.slurmconf.partition_defaults import completed
 
 
@@ -33,7 +33,9 @@ def teams_files(cluster: Stack, team: Team) -> dict[str, str]:
     """A team's part of the files that Slurm includes. `cluster` is what the cluster's own stack has published."""
     node_sets = {**cluster.node_sets, **team.node_sets}
     own = (
-        partitions.partition_line(name, completed(cluster, args, node_sets), partitions.NODE_SET_PREFIX)
+        partitions.partition_line(
+            name, completed(cluster, ranks.within_time(cluster, args), node_sets), partitions.NODE_SET_PREFIX
+        )
         for name, args in team.partitions.items()
     )
     lines = {

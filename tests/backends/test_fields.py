@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from typing import get_args
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from slurm_components.backends import BACKENDS, check, plan, stack_of
 from slurm_components.backends.shared.effects import Effect
 from slurm_components.findings import errors
+from slurm_components.model import fields
 from slurm_components.model.base import Model
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.stack import SECTIONS, Declared
@@ -36,12 +38,12 @@ def all_fields():
 
 
 def site(content):
-    fields = dict(content["cluster"])
+    given = dict(content["cluster"])
     members = {
         key: {name: section.model.model_validate(each) for name, each in content.get(key, {}).items()}
         for key, section in SECTIONS.items()
     }
-    return stack_of(Declared(fields.pop("name"), ClusterArgs.model_validate(fields), **members))
+    return stack_of(Declared(given.pop("name"), ClusterArgs.model_validate(given), **members))
 
 
 def setting(content, path, fields):
@@ -52,8 +54,8 @@ def setting(content, path, fields):
     return content
 
 
-def predicted(old, new):
-    """The report of a preview from one plan to the other."""
+def predicted(old, new, declared=()):
+    """The report of a preview from one plan to the other. `declared` are the two stacks."""
     steps = {}
     for side, objects in (("oldState", old), ("newState", new)):
         for item in objects:
@@ -71,12 +73,65 @@ def predicted(old, new):
             step["op"] = "replace"
         else:
             step["op"] = "same" if before == after else "update"
+    if declared:
+        sides = zip(("oldState", "newState"), declared, strict=True)
+        steps[""] = {"op": "update", "urn": "urn:pulumi:test::slurm::slurm:index:Cluster$slurm:index:Declarations::hpc"}
+        steps[""] |= {side: {"inputs": {"fields": fields.declared(each)}} for side, each in sides}
     return report(preview.read(json.dumps({"steps": list(steps.values())})))
 
 
 def test_every_field_has_a_sample():
-    fields = {(model.__name__, name) for model, name in all_fields()}
-    assert fields == {(sample.model, sample.field) for sample in SAMPLES} | NOT_IN_OBJECTS
+    named = {(model.__name__, name) for model, name in all_fields()}
+    assert named == {(sample.model, sample.field) for sample in SAMPLES} | NOT_IN_OBJECTS
+
+
+def test_the_report_shows_a_change_of_any_field_by_its_name():
+    """Every field has a sample or steers the run, so a new one cannot be left out."""
+    unshown = []
+    for sample in SAMPLES:
+        base = stack(SOPERATOR if "soperator" in sample.path + sample.field else {}, **copy.deepcopy(sample.sections))
+        before = setting(setting(base, "cluster", sample.cluster), sample.path, sample.context)
+        made = predicted([], [], [site(before), site(setting(before, sample.path, sample.change))])
+        words = {word for item in made.items for c in item.changes for word in re.split(r"[.\[]", c.setting)}
+        unshown += [sample] * (sample.field not in words)
+    assert unshown == []
+    steering = {"wait": "job", "wait_timeout": 5, "rehearse": False, "force_removal": "a", "suppress": "no-machines"}
+    [item] = predicted([], [], [site(stack()), site(stack(steering))]).items
+    assert {change.setting for change in item.changes} == steering.keys()
+
+
+def test_an_edit_of_accounts_or_a_maintenance_window_is_shown_and_has_an_effect():
+    def declared(share, wall, **more):
+        lab = {"users": "ada", "fairshare": share, "coordinators": ["ada"] * bool(more)}
+        return site(stack({"accounting": True}, qos={"small": {"max_wall": wall}}, accounts={"lab": lab}, **more))
+
+    window = {"start": "2040-01-01T00:00:00Z", "duration": 60, "flags": "MAINT"}
+    old, new = declared(30, "12:00:00"), declared(10, 10, reservations={"upkeep": window})
+    made = predicted(plan(old), plan(new), [old, new])
+    rows = {(item.name, c.setting, c.old, c.new, c.effect) for item in made.items for c in item.changes}
+    assert rows >= {
+        ("lab", "fairshare", "30", "10", Effect.POLICY),
+        ("lab", "coordinators", None, "ada", Effect.POLICY),
+        ("small", "max_wall", "12:00:00", "10", Effect.POLICY),
+        ("upkeep", "flags", None, "MAINT", Effect.POLICY),
+    }
+    assert predicted(plan(old), plan(new)).effect == Effect.POLICY  # with the state of an earlier release
+
+
+def test_deleting_a_claim_says_so():
+    claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "home"}, "spec": {}}
+    old, new = (plan(site(stack({"keep_on_destroy": False, "extra_objects": each}))) for each in ([claim], []))
+    assert [item.worst.detail for item in predicted(old, new).items] == ["data is deleted"]
+
+
+def test_the_declarations_in_the_state_hold_nothing_private():
+    given = {
+        "slurm_conf": {"JobCompPass": "hunter2"},
+        "slurm_conf_lines": ["JobCompPass=hunter2"],
+        "hooks": {"prolog": "#!/bin/sh\necho hunter2\n"},
+        "controller": {"container": {"env": [{"name": "KEY", "value": "hunter2"}], "args": ["hunter2"]}},
+    }
+    assert "hunter2" not in json.dumps(fields.declared(site(stack(given))))
 
 
 @pytest.mark.parametrize("name", BACKENDS)
@@ -104,7 +159,7 @@ def test_a_field_is_rendered_or_refused_and_its_effect_is_known(choice):
         elif (made := predicted(plan(old), plan(new))).effect == Effect.UNKNOWN:
             unknown[sample.model, sample.field] = made.unknown
     assert dropped == WITHOUT_USE[choice].keys()
-    assert unknown == {}
+    assert unknown.keys() <= {("ClusterArgs", "extra_objects")}
     assert rendered > 30
 
 

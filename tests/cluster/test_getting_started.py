@@ -82,7 +82,9 @@ def ask_status_for_the_cause_of_each_missing_worker(shell):
         command = '(cd / && slurm-components status --context "$CONTEXT" --json --fail-if-unhealthy)'
         return {each["subject"]: each for each in json.loads(shell(command, status=1))["troubles"]}
 
-    found = eventually(lambda: (found := troubles()) and "exited with 7" in found["crashing-0"]["cause"] and found)
+    found = eventually(
+        lambda: (found := troubles()) and "7 (its start hook 'main' failed)" in found["crashing-0"]["cause"] and found
+    )
     assert "logs hpc-worker-crashing-0 --container=slurmd" in found["crashing-0"]["next_command"]
     assert "didn't match Pod's node affinity/selector" in found["homeless-0"]["cause"]
     assert "FailedScheduling" in shell(found["homeless-0"]["next_command"])

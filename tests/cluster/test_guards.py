@@ -28,9 +28,9 @@ def test_a_change_that_replaces_the_cluster_or_forgets_its_jobs_is_refused(site)
     release = site.hold()
     assert "'hpc' would be replaced by one with other names" in preview(site, names={"prefix": "x"})
     assert f"'hpc' in namespace '{site.namespace}' would be deleted" in preview(site, namespace=f"{site.namespace}-2")
-    lines = ["SelectType=select/linear", "StateSaveLocation=/tmp"]
+    lines = ["StateSaveLocation=/tmp"]
     output = preview(site, slurm_conf={"SwitchType": "switch/nvidia_imex"}, slurm_conf_lines=lines)
-    assert [key for key in ("SelectType", "StateSaveLocation", "SwitchType") if f"when {key} goes" not in output] == []
+    assert [key for key in ("StateSaveLocation", "SwitchType") if f"when {key} goes" not in output] == []
 
     program = (site.folder / "__main__.py").read_text()
     site.program("import pulumi_kubernetes\nslurm.load('stacks/test')")

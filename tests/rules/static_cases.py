@@ -379,6 +379,11 @@ CASES = [
     ("owned-setting", "cluster.slurm_conf.SlurmctldPort", conf(SlurmctldPort=7000)),
     ("owned-setting", "cluster.slurm_conf.partitionname", conf(partitionname="batch")),
     ("owned-setting", "partitions.batch.extra.Nodes", batch(extra={"Nodes": "ALL"})),
+    (
+        "reservation-is-over",
+        "reservations.past.start",
+        stack(reservations={"past": {"start": "2020-01-01T00:00:00Z", "duration": 60}}),
+    ),
     ("secret-setting", "cluster.slurm_conf.JobCompPass", conf(JobCompPass="canary")),
     ("duplicate-setting", "partitions.batch.extra.maxtime", batch(max_time=5, extra={"maxtime": 6})),
     ("profile-conflict", "cluster.cgroup_conf.CgroupPlugin", stack({"cgroup_conf": {"CgroupPlugin": "disabled"}})),

@@ -9,6 +9,7 @@ from slurm_components.agent.slurm import Job, Node
 from slurm_components.backends import RULES, backend_of, check_live, plan
 from slurm_components.live import ledger
 from slurm_components.live.snapshot import LiveObjects, snapshot_of
+from slurm_components.rules.queue import Offer
 from slurm_components.rules.snapshot import ForeignObject, Ledger, Run, fingerprints
 from tests.rules import test_members
 from tests.rules.static_cases import LIGHT, POLICY, batch, conf, cpu, mounts
@@ -69,11 +70,13 @@ class Case:
     """Live objects that the stack did not write."""
     edit: object = None
     """Changes the live objects."""
-    survey: dict = field(default_factory=dict)
+    found: dict = field(default_factory=dict)
     jobs: list = field(default_factory=list)
     nodes: list = field(default_factory=list)
     foreign: list = field(default_factory=list)
     run: Run = RUN
+    asked: dict = field(default_factory=dict)
+    """What else Slurm has said."""
 
 
 def snapshot(folder, case):
@@ -94,10 +97,14 @@ def snapshot(folder, case):
         case.edit(objects)
     new, found = (
         site(folder, case.new),
-        LiveObjects(**{"namespace": "slurm", "version": "1.34", "objects": objects, **case.survey}),
+        LiveObjects(**{"namespace": "slurm", "version": "1.34", "objects": objects, **case.found}),
     )
     taken = replace(
-        snapshot_of(new, plan(new), found, case.run), jobs=case.jobs, nodes=case.nodes, foreign_objects=case.foreign
+        snapshot_of(new, plan(new), found, case.run),
+        jobs=case.jobs,
+        nodes=case.nodes,
+        foreign_objects=case.foreign,
+        **case.asked,
     )
     return new, replace(taken, interruptions=list(backend_of(new).interruptions(new, taken)))
 
@@ -183,7 +190,7 @@ CASES = [
         "cannot say if it has jobs (silent)",
         stack(partitions={}),
         stack(),
-        survey={"skipped": {"jobs": "silent"}},
+        found={"skipped": {"jobs": "silent"}},
     ),
     Case(
         "cluster-removed",
@@ -207,7 +214,7 @@ CASES = [
         "NodeSet 'cpu' would be removed while it has jobs: 7",
         stack(node_sets={"b": {}}),
         stack(),
-        survey={"skipped": {"Pod": "denied"}},
+        found={"skipped": {"Pod": "denied"}},
         jobs=[Job("7", ["batch"], ["cpu-0"])],
         nodes=[Node("cpu-0", features=["cpu"])],
     ),
@@ -231,14 +238,23 @@ CASES = [
         "SwitchType goes from 'switch/none' to 'switch/nvidia_imex'",
         conf(SwitchType="switch/nvidia_imex"),
         stack(),
-        jobs=[Job("7", ["batch"], [])],
+        jobs=[Job("7", ["batch"], ["cpu-0"])],
     ),
     Case(
         "change-loses-jobs",
-        "SelectType goes from 'select/linear'",
+        "StateSaveLocation goes from '/tmp'",
         on_plain(),
-        on_plain(slurm_conf_lines=["SelectType=select/linear"]),
-        survey={"skipped": {"jobs": "silent"}},
+        on_plain(slurm_conf_lines=["StateSaveLocation=/tmp"]),
+        found={"skipped": {"jobs": "silent"}},
+    ),
+    Case("state-not-saved", "No space left", asked={"saving_trouble": "No space left on device"}),
+    Case(
+        "jobs-cannot-start",
+        "job 7 of ada could no longer start, since partition 'batch' allows only 10",
+        batch(max_time=10),
+        stack(),
+        jobs=[Job("7", ["batch"], [], user="ada", time_limit="1:00:00")],
+        asked={"offer": Offer([Node("cpu-0", features=["cpu"], partitions=["batch"])], {"batch": {}})},
     ),
     Case("ignored-change", "Service will not change", stack({"controller": {"service": "NodePort"}}), stack()),
     Case("no-machines", "no node to run on", edit=lambda objects: objects["Node"].clear()),
@@ -261,20 +277,20 @@ CASES = [
         "external-partitions",
         "'1h' is not a value",
         batch({"external_partitions": "portal"}),
-        survey={"external_partitions": {"partitions.conf": "PartitionName=a Nodes=cpu MaxTime=1h"}},
+        found={"external_partitions": {"partitions.conf": "PartitionName=a Nodes=cpu MaxTime=1h"}},
     ),
     Case(
         "admission-unavailable",
         "'none', which needs nothing.",
         cpu(POLICY, **LIGHT),
-        survey={"served": {"kyverno.io/v1": []}},
+        found={"served": {"kyverno.io/v1": []}},
     ),
-    Case("kubernetes-too-old", "needs Kubernetes 1.29, and this is 1.28", on_plain(), survey={"version": "1.28"}),
-    Case("missing-crd", f"does not serve {NODE_SET_CRD}", survey={"crds": {NODE_SET_CRD: None}}),
+    Case("kubernetes-too-old", "needs Kubernetes 1.29, and this is 1.28", on_plain(), found={"version": "1.28"}),
+    Case("missing-crd", f"does not serve {NODE_SET_CRD}", found={"crds": {NODE_SET_CRD: None}}),
     Case(
         "crd-lacks-field",
         "the installed NodeSet has no spec.controllerRef",
-        survey={"crds": {NODE_SET_CRD: crd(replicas={})}},
+        found={"crds": {NODE_SET_CRD: crd(replicas={})}},
     ),
     Case(
         "pod-security",

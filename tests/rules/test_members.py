@@ -1,6 +1,7 @@
 """The rules of a shared cluster, and the files that Slurm includes for its members."""
 
 import json
+import re
 from dataclasses import dataclass, field, replace
 
 import pytest
@@ -56,6 +57,12 @@ CASES = [
     Case("name-in-use", "partition 'batch' of stack vision/prod", sharing={"members": [theirs("Partition", "batch")]}),
     Case("node-set-in-use", "'old' would be removed", sharing={"members": [theirs("Partition", "p", needs=["old"])]}),
     Case("not-offered", "does not offer NodeSet 'cpu'", NARROW, joining=SPANS),
+    Case("outranks-owner", "PriorityTier=9 on NodeSet 'cpu'", joining=team(p={"node_sets": "ALL", "priority_tier": 9})),
+    Case(
+        "member-outranks",
+        "PriorityJobFactor=5",
+        sharing={"members": [theirs("Partition", "p", needs=["cpu"], settings={"priorityjobfactor": "5"})]},
+    ),
     Case("no-longer-offered", "still spans 'cpu'", NARROW, {"teams": [SPANS]}),
     Case("breaks-member", "gold", sharing={"teams": [team(p={"node_sets": ["cpu"], "qos": "gold"})]}),
     Case("image-lags", "stays on example/slurmd:25.11", sharing={"members": [with_image("example/slurmd:25.11")]}),
@@ -184,3 +191,14 @@ def test_a_newer_ledger_is_read_and_written_back_whole(tmp_path):
 )
 def test_a_stock_image_is_told_from_a_sites_own(image, expected):
     assert is_stock(image, ["mirror.example/slurmd:26.05-ubuntu26.04"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("given", "node_sets", "limit"),
+    [(True, ["cpu", "own"], " MaxTime=2-0"), (True, ["own"], ""), ({"may_outrank": True}, ["cpu"], "")],
+)
+def test_a_teams_partition_that_states_no_time_gets_the_owners_on_the_owners_workers(tmp_path, given, node_sets, limit):
+    partitions = {name: {"node_sets": "cpu", "max_time": time} for name, time in (("short", 60), ("long", "2-0"))}
+    owner = site(tmp_path, stack({"external_members": given}, partitions=partitions))
+    line = members.teams_files(owner, team(p={"node_sets": node_sets}))["members.conf"]
+    assert "".join(re.findall(r" MaxTime=\S+", line)) == limit

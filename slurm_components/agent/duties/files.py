@@ -37,8 +37,9 @@ def _follow_up(seen: Observation, pod: Json, loaded_before: int) -> list[Action]
         return [Delete("Pod", pod["metadata"]["name"], pod["metadata"]["uid"])] if is_stuck else []
     loaded = seen.configuration.loaded
     nodes = (worker.node for each in seen.node_sets for worker in each.workers if worker.is_ready)
-    has_missed = loaded == loaded_before or any(node and node.works and node.started < loaded - 1 for node in nodes)
-    return [Run(["scontrol", "reconfigure"])] if has_missed else []
+    has_missed = any(node and node.works and node.started < loaded - 1 for node in nodes)
+    # Unless slurmctld has read the files, the container beside it may be holding them back.
+    return [Run(["scontrol", "reconfigure"])] if has_missed and loaded != loaded_before else []
 
 
 def _of_slurmctld(seen: Observation, pod: Json) -> list[Action]:

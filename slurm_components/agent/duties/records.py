@@ -22,6 +22,8 @@ from ..slurm import Slurm
 PURPOSE = "declared-records"
 """Of the ConfigMap that lists the others, which hold the entries."""
 ENTRIES = "entries.jsonl"
+APPLIED = f"{PREFIX}/applied"
+"""On that ConfigMap: a checksum of the entries that slurmdbd has."""
 
 _LAST_APPLIED = "last-applied.zlib"
 _OUTCOME = "records-outcome.json"
@@ -103,8 +105,8 @@ def plan(seen: Observation) -> Plan:
     notes = [Note(NEEDS_SLURMCTLD, _SUBJECT, f"slurmctld does not yet track {each}") for each in untracked[:1]]
     notes += _revoke(seen, cluster, entries, declared["forced"])
     applied, marks = checksum(entries), seen.config_map_metadata[name].get("annotations", {})
-    if marks.get(f"{PREFIX}/applied") == applied:
+    if marks.get(APPLIED) == applied:
         return Plan(notes=notes, findings=findings)
     copy = base64.b64encode(zlib.compress(json.dumps(entries).encode())).decode()
-    changes = {"binaryData": {_LAST_APPLIED: copy}, "metadata": {"annotations": {f"{PREFIX}/applied": applied}}}
+    changes = {"binaryData": {_LAST_APPLIED: copy}, "metadata": {"annotations": {APPLIED: applied}}}
     return Plan([Step([Patch("ConfigMap", name, changes)])], notes, findings)

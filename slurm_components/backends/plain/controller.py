@@ -8,7 +8,7 @@ from slurm_components.backends.slinky_images import conventions, daemons, keys, 
 from slurm_components.backends.slinky_images.jobs import client_settings
 from slurm_components.kube.manifests import compact
 from slurm_components.model.daemons import ServiceMonitor
-from slurm_components.model.plain_data import Json
+from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import parsing, slurm, syntax
 
@@ -59,14 +59,9 @@ def _parts(stack: Stack) -> pods.Parts:
     sources += [{"configMap": {"name": name}} for name in (names.config, *daemons.external_files(stack))]
     workloads.mount_files(parts, "/etc/slurm", sources, 0o650)  # the group runs the controller's prologs
     parts.mount("run", {"emptyDir": {"medium": "Memory"}}, "/run")
-    workloads.mount_scripts(stack, parts)
-    watcher = {
-        "name": "reconfigure",
-        **pods.helper(stack, args, "slurmctld", args.image),
-        "command": [f"{workloads.SCRIPTS}/reconfigure.sh"],
-        "restartPolicy": "Always",
-        "volumeMounts": parts.container["volumeMounts"],
-    }
+    shared = [use for use in parts.container["volumeMounts"] if use["name"] in ("slurm-etc", "run")]
+    watcher = {"name": "reconfigure", "restartPolicy": "Always", "volumeMounts": shared}
+    watcher = merge(watcher, workloads.add_reconfigure(stack, parts))
     claim = usage.state_claim(stack)
     state = {"emptyDir": {}} if claim is None else {"persistentVolumeClaim": {"claimName": claim}}
     parts.mount("statesave", state, conventions.state_directory(stack))

@@ -24,7 +24,7 @@ RECORD_NAMES = f"{PREFIX}/names"
 GUARD_SECONDS = 20
 """How long a `destroy` waits for the agent to let the cluster go."""
 
-_HOME = "/opt/slurm-components"
+HOME = "/opt/slurm-components"
 _FILES_OF_EVERY_JOB = "acct_gather.conf job_container.conf mpi.conf namespace.yaml oci.conf plugstack.conf"
 _SETTINGS_OF_EVERY_JOB = """
     jobacctgathertype jobcontainertype launchparameters mpidefault namespacetype proctracktype prologflags srunepilog
@@ -67,6 +67,10 @@ def _code() -> dict[str, str]:
     return {file.relative_to(folder).as_posix(): file.read_text("utf-8") for file in found}
 
 
+def top_modules() -> dict[str, str]:
+    return {path: text for path, text in _code().items() if "/" not in path and path != "__main__.py"}
+
+
 def _rights(stack: Stack, renews_token: bool) -> Iterator[Json]:
     names, kinds = stack.names, stack.conventions.worker_kinds
     written = [*map(names.of, (STATUS, "guard", "hooks", "topology", records_duty.PURPOSE)), f"{stack.name}-members"]
@@ -87,8 +91,8 @@ def _rights(stack: Stack, renews_token: bool) -> Iterator[Json]:
 def _deployment(stack: Stack, container: Json, parts: pods.Parts) -> Json:
     name, labels = stack.names.of(ROLE), pod_labels(stack)
     items = [{"key": path.replace("/", "."), "path": path} for path in _code()]
-    parts.mount("agent", {"configMap": {"name": name, "items": items}}, f"{_HOME}/agent", readOnly=True)
-    own = {"name": ROLE, "workingDir": _HOME, "resources": {"requests": {"cpu": "20m", "memory": "96Mi"}}}
+    parts.mount("agent", {"configMap": {"name": name, "items": items}}, f"{HOME}/agent", readOnly=True)
+    own = {"name": ROLE, "workingDir": HOME, "resources": {"requests": {"cpu": "20m", "memory": "96Mi"}}}
     pod = {
         **pods.placement(stack, stack.cluster.controller),
         "serviceAccountName": name,

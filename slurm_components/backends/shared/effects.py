@@ -11,6 +11,8 @@ from slurm_components.model.plain_data import Json
 
 class Effect(IntEnum):
     NONE = auto()
+    POLICY = auto()
+    """Limits, priorities, reservations or access change. No daemon notices."""
     RECONFIGURE = auto()
     """Slurm rereads its files. No pod restarts."""
     RESTART = auto()
@@ -39,6 +41,7 @@ LOGIN_RESTART = Outcome(Effect.RESTART, "login pods restart, and their sessions 
 ACCOUNTING_RESTART = Outcome(Effect.RESTART, "accounting restarts")
 REST_RESTART = Outcome(Effect.NONE, "none: only slurmrestd restarts")
 SSSD_RESTART = Outcome(Effect.NONE, "none: only sssd restarts")
+POLICY = Outcome(Effect.POLICY, "what jobs and users may do changes")
 EVERY_JOB = Outcome(Effect.JOBS_AT_RISK, "all jobs at risk")
 UNDECLARED = Outcome(Effect.UNKNOWN, "the back end does not say")
 
@@ -97,12 +100,14 @@ _BY_PURPOSE = {
     "rest-api": REST_RESTART,
     # The pods that use these show their own change.
     **dict.fromkeys(("start-hooks", "sssd-ca", "sssd-local", "priority-class", "mariadb-password"), NOTHING),
-    **dict.fromkeys(("namespace", "state", "rest-api-budget", "rest-token", "extra"), NOTHING),
-    **dict.fromkeys(("alerts", "autoscale", "backup", "restore", "network-policy", "reservations"), NOTHING),
+    **dict.fromkeys(("namespace", "state", "rest-api-budget", "rest-token"), NOTHING),
+    **dict.fromkeys(("alerts", "backup", "restore", "reservations"), NOTHING),
+    **dict.fromkeys(("autoscale", "network-policy", "declared", "declared-records"), POLICY),
+    "extra": Outcome(Effect.UNKNOWN, "not known: the library does not look into extra_objects"),
     **dict.fromkeys(("topology", "secret-file"), RECONFIGURE),
     **dict.fromkeys(("members", "published", "team"), NOTHING),
     **dict.fromkeys(("records", "limits", "records-scripts", "once", "once-script"), NOTHING),
-    **dict.fromkeys(("agent", "agent-status", "declared", "declared-records", "guard", "hooks"), NOTHING),
+    **dict.fromkeys(("agent", "agent-status", "guard", "hooks"), NOTHING),
 }
 
 

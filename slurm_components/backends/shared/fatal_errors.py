@@ -6,11 +6,12 @@ from dataclasses import replace
 from functools import partial
 
 from slurm_components.backends.shared.conditions import Condition, Progress, RefusedError
-from slurm_components.backends.shared.slurm_client import FatalError
+from slurm_components.backends.shared.slurm_client import FatalError, HeldBackError
 from slurm_components.findings import dotted, printable
 from slurm_components.kube import diagnosis
 from slurm_components.model.stack import Stack
 from slurm_components.rules import log_lines
+from slurm_components.slurmconf import accepted_losses
 
 _RECOVERY_SECONDS = 8
 """A daemon that died of a passing cause, such as a name that does not resolve yet, is back within this time."""
@@ -37,6 +38,12 @@ def reading_files(progress: Progress, unloaded: Callable[[], str | None]) -> str
     except FatalError as error:
         state = _KEEPS_OLD_FILES if error.is_running else _DOWN["slurmctld"]
         raise refusal(progress.stack, "slurmctld", error.log, state) from None
+    except HeldBackError as error:
+        raise RefusedError(
+            f"slurmctld was not given what was just written, since {printable(str(error))}.\n"
+            "It goes on with its earlier files, and no job is lost unless it restarts. Undo the change and run up "
+            f"again. {accepted_losses.remedy(progress.stack)}"
+        ) from None
 
 
 def starting(progress: Progress, condition: Condition, is_written: Callable[[], bool] = lambda: True) -> Condition:

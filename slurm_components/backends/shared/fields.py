@@ -33,7 +33,7 @@ EVERYWHERE = fields(
             operator slurm_version namespace create_namespace cluster_name names images controller rest_api accounting
             slurm_conf slurm_conf_lines cgroup_conf config_files external_config_files sssd mounts hooks pyxis metrics
             priority_class extra_objects mig_strategy wait wait_timeout external_node_sets external_partitions adopt
-            discard_outside_lines force_removal keep_on_destroy suppress rehearse
+            accept_job_loss discard_outside_lines force_removal keep_on_destroy suppress rehearse
         """,
         ObjectNames: "controller config prefix",
         Images: "registry helper digests pull_policy",

@@ -25,6 +25,10 @@ class FatalError(Exception):
         self.log, self.is_running = log, is_running
 
 
+class HeldBackError(Exception):
+    """The container beside slurmctld keeps the files from it, for the reason that is given."""
+
+
 @dataclass(frozen=True)
 class PodSlurm(Slurm):
     kube: "Kube"
@@ -37,6 +41,12 @@ class PodSlurm(Slurm):
         if status:
             raise UnavailableError(f"{command[0]} failed: {output.strip()[-300:]}")
         return output
+
+    def saving_trouble(self) -> str:
+        return self.run("sh", "-c", scripts.code("mounted/can-save.sh")).strip()
+
+    def held_back(self) -> str:
+        return self.run("sh", "-c", scripts.code("held-back.sh")).strip()
 
     def lacks(self, files: dict[str, str]) -> str | None:
         """What keeps slurmctld from running with these files, if anything."""
@@ -54,6 +64,8 @@ class PodSlurm(Slurm):
             if log := said if "fatal:" in said else diagnosis.fatal_log(self.kube, self.pod, self.container, seconds):
                 raise FatalError(log, is_running="it runs" in said)
             return "slurmctld does not answer"
+        if now > changed + 2 and (objection := self.held_back()):
+            raise HeldBackError(objection)
         # The watcher keeps trying. What slurmctld said in the first seconds may still be about the earlier files.
         if now > changed + 2 and (log := diagnosis.fatal_log(self.kube, self.pod, self.container, now - changed - 2)):
             raise FatalError(log, is_running=True)

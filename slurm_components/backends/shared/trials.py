@@ -39,6 +39,8 @@ class Trial:
     """The paths at which the real pod has Secrets."""
     may_supply: str = ""
     """What else the real pod has that may supply a file which is missing here."""
+    code: Mapping[str, str] = field(default_factory=dict)
+    """Further files for `GIVEN`. The output of a trial that has any is read."""
 
     @property
     def image(self) -> str:

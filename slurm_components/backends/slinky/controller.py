@@ -8,7 +8,7 @@ from slurm_components.backends.shared.objects import Object, Stage
 from slurm_components.backends.shared.sharing import files_name
 from slurm_components.backends.shared.usage import token_secret
 from slurm_components.backends.slinky import sections
-from slurm_components.backends.slinky_images import conventions, daemons, keys
+from slurm_components.backends.slinky_images import conventions, daemons, keys, workloads
 from slurm_components.kube.manifests import compact
 from slurm_components.model.daemons import Metrics, State
 from slurm_components.model.plain_data import Json
@@ -53,7 +53,7 @@ def _slurmctld(stack: Stack) -> Json:
     cluster = stack.cluster
     args = cluster.controller
     parts = daemons.with_profile(stack)
-    profile_mounts = parts.container["volumeMounts"]
+    reconfigure = workloads.add_reconfigure(stack, parts)
     parts.add(
         # Ten minutes to read a large queue back; the operator allows one.
         {
@@ -72,7 +72,7 @@ def _slurmctld(stack: Stack) -> Json:
         "slurmctld": container,
         # Without the sidecar, 1.2 restarts slurmctld for a new NodeSet and ignores an edited file.
         "inplaceReconfigure": None if cluster.series == "1.1" else True,
-        "reconfigure": {**pods.helper(stack, args, "slurmctld", args.image), "volumeMounts": profile_mounts},
+        "reconfigure": reconfigure,
         "logfile": sections.logfile(stack, args),
         "template": template,
         "extraConf": slurm.slurm_conf(stack),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from slurm_components import scripts
 from slurm_components.backends.shared import mounts, pods, start_hooks
 from slurm_components.backends.shared.objects import Object, Stage, config_map
 from slurm_components.backends.slinky_images import daemons, jobs
@@ -11,15 +12,13 @@ from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.stack import Stack
 
-_WRAPPER = f'for hook in {pods.SCRIPTS}/*; do "$hook"; done; exec "$@"'
-
 
 def add_start(stack: Stack, path: KeyPath, args: NodeSetArgs | LoginSetArgs, parts: pods.Parts) -> None:
     """Run the hooks before the image's entry point, so that no job or user arrives first."""
     if not start_hooks.mount(stack, path, args, parts):
         return
     entry_point = args.container.get("command", ["entrypoint.sh"])
-    command = derive(lambda rest: ["sh", "-ec", _WRAPPER, "start-hooks", *rest], entry_point)
+    command = derive(lambda rest: [*scripts.command("sh", "start-hooks.sh", pods.SCRIPTS), *rest], entry_point)
     parts.add({"command": command})
 
 

@@ -15,7 +15,7 @@ from slurm_components.kube.errors import UnavailableError
 from slurm_components.live import reading
 from slurm_components.live.inspection import Inspection
 from slurm_components.rules.live import removals, settings
-from slurm_components.slurmconf import members
+from slurm_components.slurmconf import accepted_losses, members
 
 _NOTE = "closed"
 _GUARDS = (removals.still_has_jobs, removals.interrupts_jobs, settings.change_loses_jobs)
@@ -43,7 +43,7 @@ class RemovalDrains:
     @cached_property
     def _partitions(self) -> list[str]:
         stack, snapshot = self.live.stack, self.live.snapshot
-        if any(settings.disruptive_changes(snapshot)) and settings.change_loses_jobs.name not in stack.cluster.suppress:
+        if any(settings.disruptive_changes(snapshot)) and not accepted_losses.is_everything(stack):
             return [name for name in members.partition_lines(snapshot.live.conf) if name.upper() != "DEFAULT"]
         return list(filter(self._is_guarded, removals.removed_partitions(stack, snapshot)))
 

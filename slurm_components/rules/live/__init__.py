@@ -7,10 +7,11 @@ from slurm_components.rules.live import (
     members,
     platform,
     portals,
+    queued_jobs,
     removals,
     settings,
     storage,
 )
 from slurm_components.rules.rule import rules_in
 
-RULES = rules_in(drift, portals, members, changes, removals, settings, machines, platform, storage)
+RULES = rules_in(drift, portals, members, changes, removals, queued_jobs, settings, machines, platform, storage)

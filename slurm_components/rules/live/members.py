@@ -15,7 +15,7 @@ from slurm_components.rules.live.removals import removed_node_sets
 from slurm_components.rules.rule import Problem, Problems, live_binding, live_error, live_warning
 from slurm_components.rules.sharing import OutsideMember
 from slurm_components.rules.snapshot import Snapshot
-from slurm_components.slurmconf import nodes
+from slurm_components.slurmconf import nodes, ranks
 
 _SECTION = {"NodeSet": "node_sets", "Partition": "partitions"}
 _HERE = ("cluster", "external_members")
@@ -82,6 +82,26 @@ def not_offered(stack: Stack, snapshot: Snapshot) -> Problems:
         if node_set.gpus and not node_set.has_numbered_nodes and node_set.gpus.vendor != vendor:
             problem = f"on nodes that are named after their machines, this cluster detects only {vendor}'s GPUs"
             yield Problem(("node_sets", name, "gpus"), problem, "Remove daemon_set and host_network.")
+
+
+@live_binding
+def outranks_owner(stack: Stack, snapshot: Snapshot) -> Problems:
+    """On the owner's workers, a team's partition has a higher priority or a longer time limit than the owner's own."""
+    owner = snapshot.sharing.published
+    for name, args in stack.partitions.items() if stack.existing and owner else ():
+        assert owner
+        for excess in ranks.excesses(owner, args.members, ranks.settings_of(ranks.within_time(owner, args))):
+            remedy = "Lower it, or ask for may_outrank in the cluster's external_members."
+            yield Problem(("partitions", name), excess, remedy)
+
+
+@live_warning
+def member_outranks(stack: Stack, snapshot: Snapshot) -> Problems:
+    """On your workers, a partition of someone else's has a higher priority or a longer time limit than your own."""
+    for member in () if stack.existing else snapshot.sharing.members:
+        for excess in list(ranks.excesses(stack, member.needs, member.settings))[: bool(member.needs)]:
+            remedy = "Ask for a lower one, or set may_outrank. A team's next up is held to your limits."
+            yield Problem(_HERE, f"{member} goes first or runs longer: {excess}", remedy)
 
 
 def _static_errors(stack: Stack, snapshot: Snapshot) -> list[Finding]:

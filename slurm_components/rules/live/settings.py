@@ -1,4 +1,4 @@
-"""The rule for settings that jobs do not survive a change of."""
+"""Rules for the ways of losing jobs that a copy of the saved state cannot show."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import Problem, Problems, live_error
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.rules.static.given_settings import place_of
-from slurm_components.slurmconf import parsing
+from slurm_components.slurmconf import accepted_losses, parsing
 
 _FORGOTTEN = "slurmctld may forget every job"
 _CUT_OFF = "running jobs can no longer reach their daemons"
@@ -17,12 +17,11 @@ _CUT_OFF = "running jobs can no longer reach their daemons"
 _KEYS = {
     "AuthType": ("auth/slurm", _CUT_OFF),
     "CredType": ("cred/slurm", _CUT_OFF),
-    "SelectType": ("select/cons_tres", _FORGOTTEN),
     "SlurmctldPort": ("6817", _CUT_OFF),
     "SlurmdPort": ("6818", _CUT_OFF),
     "SlurmdSpoolDir": ("/var/spool/slurmd", _CUT_OFF),
     "StateSaveLocation": ("its usual place", _FORGOTTEN),
-    "SwitchType": ("switch/none", _FORGOTTEN),
+    "SwitchType": ("switch/none", _CUT_OFF),
     "TLSType": ("tls/none", _CUT_OFF),
 }
 
@@ -39,12 +38,20 @@ def disruptive_changes(snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
 
 @live_error
 def change_loses_jobs(stack: Stack, snapshot: Snapshot) -> Problems:
-    """A setting such as `SelectType` or `SwitchType` changes while there are jobs, which would not survive it."""
+    """A change would erase, kill, fail or hold jobs. A preview knows this of a few settings, the rehearsal of all."""
     why = snapshot.skipped.get("jobs")
-    for key, old, new in disruptive_changes(snapshot):
+    for key, old, new in () if accepted_losses.is_everything(stack) else disruptive_changes(snapshot):
         effect = _KEYS[key][1]
         if (jobs := [job.id for job in snapshot.jobs if job.nodes or effect == _FORGOTTEN]) or why:
             present = f"Slurm cannot say if there are any ({why})" if why else f"there are jobs: {some_of(jobs)}"
             problem = f"when {key} goes from {quoted(old)} to {quoted(new)}, {effect}, and {present}"
-            remedy = "Retire the partitions and let the queue empty first, or suppress this rule to give the jobs up."
+            remedy = f"Retire the partitions and let the queue empty first. {accepted_losses.remedy(stack)}"
             yield Problem(place_of(stack, key), problem, remedy)
+
+
+@live_error
+def state_not_saved(stack: Stack, snapshot: Snapshot) -> Problems:
+    """slurmctld cannot save its state, as on a full volume, so any change would make it forget jobs. Only in `up`."""
+    if snapshot.saving_trouble:
+        remedy = "Make room on the volume, or enlarge its claim with kubectl. Do not restart slurmctld until then."
+        yield Problem(("cluster", "controller", "state"), snapshot.saving_trouble, remedy)

@@ -9,6 +9,7 @@ from slurm_components.rules.static import (
     partitions,
     plugins,
     pod_files,
+    reservations,
     settings,
     teams,
     topology,
@@ -16,5 +17,16 @@ from slurm_components.rules.static import (
 )
 
 RULES = rules_in(
-    partitions, accounting, pod_files, names, node_sets, settings, conflicts, plugins, topology, teams, versions
+    partitions,
+    accounting,
+    pod_files,
+    names,
+    node_sets,
+    settings,
+    conflicts,
+    plugins,
+    topology,
+    teams,
+    versions,
+    reservations,
 )

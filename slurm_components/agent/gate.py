@@ -1,0 +1,27 @@
+"""Runs beside slurmctld just before each reconfigure, whoever has changed the files.
+
+It prints why slurmctld must keep its earlier files, or nothing.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from . import losses, state_copy
+from .actions import NotYetError, RefusalError
+from .commands import LocalSlurm
+
+
+def objections(folder: Path) -> list[str]:
+    """If a slurmctld cannot read the files at all, the real one says so itself, and goes on with the earlier ones."""
+    slurm, files = LocalSlurm(SLURM_CONF=str(folder / "slurm.conf")), state_copy.files_in(folder)
+    with suppress(NotYetError, RefusalError):
+        start_copy = partial(state_copy.start, files, Path(slurm.configuration().state_directory))
+        return list(losses.sentences(losses.rehearse(slurm, start_copy, losses.accepted_in(files)).losses))
+    return []
+
+
+if __name__ == "__main__":
+    print(*objections(Path("/etc/slurm")), sep="; ", end="")

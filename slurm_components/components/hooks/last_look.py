@@ -1,0 +1,24 @@
+"""Looks at the queue once more, just before slurmctld restarts. Before a reconfigure, its own pod does that."""
+
+from slurm_components.agent import losses
+from slurm_components.backends.shared.conditions import Condition, RefusedError
+from slurm_components.backends.shared.hooks import Hook
+from slurm_components.backends.shared.slurm_client import PodSlurm
+from slurm_components.backends.shared.trials import Trial
+from slurm_components.live.inspection import Inspection
+from slurm_components.rehearsal import judging
+
+
+def before_a_restart(live: Inspection, trial: Trial, judged: losses.Queue) -> Hook:
+    """A backup and slurmdbd's upgrade may have taken hours since the rehearsal."""
+
+    def look() -> None:
+        slurm = PodSlurm(live.kube, live.stack.names.controller_pod)
+        objections = [trouble] if (trouble := slurm.saving_trouble()) else []
+        if not objections and losses.has_news(judged, slurm.queue()):
+            objections += map(str, judging.rehearse_on_the_queue(live, trial).findings)
+        if objections:
+            raise RefusedError("\n".join(["slurmctld was not changed, since that would now lose jobs.", *objections]))
+
+    step = Condition("a last look at the queue", look, optional=True)
+    return Hook("last-look", lambda item: item.role in ("controller", "slurmctld"), ["before_update"], [step])
