@@ -69,7 +69,7 @@ def test_links_lead_somewhere(page):
         assert file.exists()
         if anchor:
             titles = re.findall("(?m)^#+ (.*)", file.read_text())
-            assert anchor in [title.lower().replace(" ", "-").replace("`", "") for title in titles]
+            assert anchor in [re.sub("[`,]", "", title.lower()).replace(" ", "-") for title in titles]
 
 
 def test_the_generated_pages_are_current():

@@ -224,6 +224,10 @@ class Slurm:
         users = (row for row in rows if row["JobID"].isdecimal() and not row["Partition"].startswith(CANARY_PREFIX))
         return {int(row["JobID"]): _entry(row) for row in users}
 
+    def runs_a_canary_job(self) -> bool:
+        rows = self._queue(["Partition"], "--states=CONFIGURING,RUNNING,COMPLETING", "--user=root")
+        return any(row["Partition"].startswith(CANARY_PREFIX) for row in rows)
+
     def canary_jobs(self, names: Collection[str]) -> dict[str, CanaryJob]:
         columns = ("Name", "JobID", "State", "Reason", "StartTime", "EndTime", "Comment")
         return {

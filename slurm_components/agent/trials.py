@@ -115,7 +115,10 @@ def failure(trial: Trial, node: Node, refusal: str, is_first: bool, now: float) 
 
 def end(trial: Trial, node: Node | None, hold: str) -> list[Action]:
     """`hold` is the reason for which the node stays drained, if it does. That comes before the reservation goes."""
-    actions: list[Action] = [Run(["scancel", trial.job.id])] if trial.job and trial.job.state in _UNFINISHED else []
+    # It may have started meanwhile, and a slurmd whose job is cancelled in its prolog reads no new files for minutes.
+    options = ["--state=PENDING"] * (not trial.has_started)
+    is_unfinished = trial.job and trial.job.state in _UNFINISHED
+    actions: list[Action] = [Run(["scancel", *options, trial.job.id])] if trial.job and is_unfinished else []
     is_by_the_job = bool(node and node.has_failed_a_launch and trial.has_started)
     if (
         node

@@ -94,8 +94,6 @@ def register(
         # A ConfigMap's patch has its labels and annotations too, and would conflict with a change to them.
         body = _annotated(body, {"pulumi.com/patchForce": "true"})
     is_teams = item.is_main and TEAM_LABEL in body["metadata"].get("labels", ())
-    if item.role == "agent" and item.kind == "Deployment":  # its pod must have its rights until it has ended
-        body = _annotated(body, {"pulumi.com/waitFor": "jsonpath={.metadata.name}", "pulumi.com/patchForce": "true"})
     if is_teams or item.kind == "Job" or (item.takes_over and item.kind in _WORKLOADS):
         # Otherwise the name stays taken until the pods are gone: days for workers, and too long for a Job's successor.
         body = _annotated(body, {"pulumi.com/skipAwait": "true", "pulumi.com/deletionPropagationPolicy": "background"})

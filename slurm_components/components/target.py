@@ -1,6 +1,7 @@
 """Finds the Kubernetes cluster that a component's provider points at."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
 import pulumi
@@ -73,4 +74,8 @@ async def target_of(resource: pulumi.Resource) -> Target | None:
     else:
         config = pulumi.Config("kubernetes")
         values = {key: config.get(key) for key in _SETTINGS} | {"render": config.get("renderYamlToDirectory")}
-    return None if values.pop("render") else Target(**values)
+    if values.pop("render"):
+        return None
+    # Here and not in the thread that connects. Beside the program's own imports, it could see half-loaded modules.
+    import_module("slurm_components.kube.connection")
+    return Target(**values)

@@ -20,7 +20,7 @@ class Target:
     @cached_property
     def connection(self) -> "Connection":
         """Made once, so that a plugin runs once."""
-        # The client is slow to import. Here that overlaps with the start of Pulumi's provider.
+        # The client is slow to import, and many commands need none.
         from slurm_components.kube.connection import connect
 
         return connect(self)

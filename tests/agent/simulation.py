@@ -98,7 +98,8 @@ class Simulation:
         if program == "sbatch":
             self.jobs[given["job-name"]] = CanaryJob(given["job-name"], "PENDING")
         elif program == "scancel":
-            self.jobs[verb] = self.jobs[verb]._replace(state="CANCELLED")
+            job = action.command[-1]
+            self.jobs[job] = self.jobs[job]._replace(state="CANCELLED")
         elif verb == "update":
             for name in given["nodename"].split(","):
                 self.pods[name].reason = given.get("reason", "")

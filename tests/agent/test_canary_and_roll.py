@@ -1,6 +1,6 @@
 """The canary and the roll, tick by tick against a simulated cluster, with an agent that is killed at will."""
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from slurm_components.agent import protocol, trials
@@ -49,6 +49,7 @@ def test_a_good_change_reaches_every_worker_and_leaves_nothing_behind(job_ends, 
 
 
 @given(JOBS, EDITS, DEATHS, DEATHS)
+@example({"b-0": 0, "a-0": 1}, {"revision": "{}", "prolog": "{}"}, [], [])
 def test_a_bad_change_costs_one_worker_meets_no_user_and_its_revert_heals(job_ends, fields, deaths, later_deaths):
     cluster = settled(job_ends)
     edit(cluster, fields, "bad")

@@ -68,8 +68,10 @@ def test_a_cluster_whose_jobs_cannot_be_told_stays_if_it_has_workers(has_workers
     assert isinstance(action, Create) == stays
 
 
-@pytest.mark.parametrize(("loaded", "started", "reconfigures"), [(990, 990, False), (900, 900, True), (990, 900, True)])
-def test_slurm_is_reminded_once_of_files_that_it_or_a_worker_has_missed(loaded, started, reconfigures):
+@pytest.mark.parametrize(
+    ("loaded", "started", "reconfigures"), [(990, 990, False), (900, 900, False), (990, 900, True)]
+)
+def test_slurm_is_reminded_once_of_files_that_a_worker_has_missed(loaded, started, reconfigures):
     ready = {"type": "Ready", "status": "True", "lastTransitionTime": "2000-01-01T00:00:00Z"}
     noted = {"slurm-components/files": f"{protocol.checksum([])} 900 980"}
     pod = {"metadata": {"name": "a", "annotations": noted}, "spec": {"volumes": []}, "status": {"conditions": [ready]}}

@@ -433,6 +433,7 @@ SAMPLES = [
 NOT_IN_OBJECTS = {
     *(("ClusterArgs", field) for field in ("operator", "operator_version", "wait", "wait_timeout", "force_removal")),
     *(("ClusterArgs", field) for field in ("rehearse", "accept_job_loss")),
+    ("ExternalMembers", "may_outrank"),
     *((model, "adopt") for model in ("ClusterArgs", "NodeSetArgs", "LoginSetArgs")),
     *((f"{model}Args", "suppress") for model in ("Cluster", "NodeSet", "LoginSet", "Partition", "Qos", "Account")),
     ("Jail", "accept_erasure"),

@@ -108,7 +108,7 @@ def test_an_override_gets_kubernetes_types_and_adds_to_our_lists(tmp_path):
 
 def test_nothing_empty_is_sent(tmp_path):
     without_files = [item | {"data": "left out"} for item in rendered(tmp_path, EVERYTHING).values()]
-    assert not re.search(r": (\[\]|\{\}|None|'')", str(without_files))
+    assert not re.search(r": (\[\]|\{\}|None|'')", str(without_files).replace("'emptyDir': {}", ""))
 
 
 def test_one_identity_reaches_every_worker_and_login_pod(tmp_path):

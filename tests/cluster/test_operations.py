@@ -245,6 +245,7 @@ def test_a_backup_precedes_an_upgrade_and_brings_back_the_queue_and_the_history(
         fails=True, backup={"restore": scheduled}
     )
 
+    site.admin("scancel", queued)  # the backup still has it
     site.pulumi("destroy", "--yes", "--skip-preview")
     site.kubectl("delete", "pods", "--all", "--grace-period=1")
     site.kubectl("delete", "pvc", "statesave-hpc-controller-0", "data-hpc-mariadb-0")

@@ -98,7 +98,7 @@ def test_an_edited_file_is_updated_in_place_under_the_sidecar(project):
     project.up()
     uids = project.versions("uid")
     project.write(stack({"config_files": {"mpi.conf": "PMIxDebug=1\n"}}))
-    assert project.changes() == [("update", "ConfigMapPatch", "hpc/config")]
+    assert project.changes() == [("update", "ConfigMapPatch", f"hpc/{role}") for role in ("config", "declared")]
     project.up()
     assert project.versions("uid") == uids
     data = project.get("configmap/hpc-config-files")["data"]

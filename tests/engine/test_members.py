@@ -44,9 +44,11 @@ def owner(request, tmp_path, api):
     kube = Kube(Target(kubeconfig=str(api.kubeconfig)), project.namespace, KINDS)
     loop, is_over = Loop("cluster", [members.plan], 0, settings, kube), threading.Event()
 
+    project.agent_lock = threading.Lock()
+
     def run():
         while not is_over.wait(0.3):
-            with suppress(UnavailableError):
+            with project.agent_lock, suppress(UnavailableError):
                 loop.look()
 
     agent = threading.Thread(target=run)
@@ -193,9 +195,10 @@ def test_members_that_cannot_be_read_stop_the_owner(owner):
 
 def test_a_preview_asks_no_more_for_a_hundred_outside_node_sets_than_for_one(owner):
     owner.add_portal_sets("first")
-    reads = owner.reads_of_a_preview()
-    owner.add_portal_sets(*(f"more{number}" for number in range(99)))
-    assert owner.reads_of_a_preview() == reads > (0, 0)
+    with owner.agent_lock:  # its requests would count too
+        reads = owner.reads_of_a_preview()
+        owner.add_portal_sets(*(f"more{number}" for number in range(99)))
+        assert owner.reads_of_a_preview() == reads > (0, 0)
     assert len(owner.changes()) == 100
 
 

@@ -51,6 +51,7 @@ def test_a_configuration_change_touches_only_config_maps(project):
     assert project.changes() == [
         ("update", "ConfigMapPatch", "hpc/config"),
         ("update", "ConfigMapPatch", "hpc/controller"),
+        ("update", "ConfigMapPatch", "hpc/declared"),
     ]
 
 

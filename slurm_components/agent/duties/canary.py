@@ -89,9 +89,10 @@ def _hooks_needs(node_sets: Sequence[NodeSet], known: Verdicts, version: str) ->
         serving = [worker for worker in node_set.workers if worker.is_serving]
         revisions = {worker.revision for worker in node_set.workers}
         needed = {worker.revision for worker in serving} | (revisions & failed)
-        # The jobs of a drained worker have their epilogs still to come.
+        # The jobs of a drained worker have their epilogs still to come, and a roll that stops opens its workers again.
         if not serving and not any(known.has_passed(revision, version) for revision in revisions):
-            needed |= {worker.revision for worker in node_set.workers if worker.is_busy and not worker.trial}
+            drained = (w for w in node_set.workers if w.is_busy or (w.is_ready and roll.awaits_replacement(w)))
+            needed |= {worker.revision for worker in drained if not worker.trial}
         for revision in sorted(each for each in needed if not known.has_passed(each, version)):
             candidates = [worker for worker in serving if worker.revision == revision]
             yield Need(node_set, revision, version, True, candidates, may_wait=not failed)

@@ -44,7 +44,7 @@ def _is_out(worker: Worker) -> bool:
     return worker.is_ready and not worker.trial and bool(worker.node and worker.node.is_closed_by_others)
 
 
-def _awaits_replacement(worker: Worker) -> bool:
+def awaits_replacement(worker: Worker) -> bool:
     return bool(worker.node and worker.node.reason == protocol.AWAITS_REPLACEMENT)
 
 
@@ -74,7 +74,7 @@ def turns(node_sets: Sequence[NodeSet], known: Verdicts) -> dict[str, Turn]:
         changed = (each for each in unproved if not each.is_new and has_first_worker(each))
         begun = [each for each in changed if not any(worker.is_serving for worker in each.updated)]
         idle = (each for each in unproved if not all(worker.is_busy or _is_out(worker) for worker in each.outdated))
-        first = begun or sorted(idle, key=lambda each: not any(map(_awaits_replacement, each.outdated)))[:1]
+        first = begun or sorted(idle, key=lambda each: not any(map(awaits_replacement, each.outdated)))[:1]
         has_failed = any(known.has_failed(s.revision) or any(worker.fault for worker in s.updated) for s in begun)
         for each in unproved:
             if first and each not in first:
@@ -111,7 +111,7 @@ def moves(node_set: NodeSet, turn: Turn, now: float) -> Moves:
     going = {worker.pod for worker in (*closed, *broken)}
     return Moves(
         drain=[worker for worker in closed if not is_closed(worker)],
-        undrain=[w for w in node_set.workers if w.is_ready and _awaits_replacement(w) and w.pod not in going],
+        undrain=[w for w in node_set.workers if w.is_ready and awaits_replacement(w) and w.pod not in going],
         # Only a node that was seen drained and empty can have no job.
         delete=broken + [worker for worker in chosen if is_closed(worker) and not worker.is_busy],
     )

@@ -92,18 +92,25 @@ def _deployment(stack: Stack, container: Json, parts: pods.Parts) -> Json:
     name, labels = stack.names.of(ROLE), pod_labels(stack)
     items = [{"key": path.replace("/", "."), "path": path} for path in _code()]
     parts.mount("agent", {"configMap": {"name": name, "items": items}}, f"{HOME}/agent", readOnly=True)
-    own = {"name": ROLE, "workingDir": HOME, "resources": {"requests": {"cpu": "20m", "memory": "96Mi"}}}
+    # Kubernetes refuses a request above the limit.
+    requests = {} if "resources" in container else {"resources": {"requests": {"cpu": "20m", "memory": "96Mi"}}}
+    container = pods.with_room(container, "256Mi") | {"name": ROLE, "workingDir": HOME, **requests}
     pod = {
         **pods.placement(stack, stack.cluster.controller),
         "serviceAccountName": name,
         "enableServiceLinks": False,
         "terminationGracePeriodSeconds": 10,
-        "containers": [merge(merge(own, container), parts.container)],
+        "containers": [merge(container, parts.container)],
         **parts.pod,
     }
     metadata = {"labels": labels, "annotations": {f"{PREFIX}/code": protocol.checksum(_code())}}
     spec = {"replicas": 1, "selector": {"matchLabels": labels}, "template": {"metadata": metadata, "spec": pod}}
-    return manifest(stack, "apps/v1", "Deployment", name, spec=spec)
+    body = manifest(stack, "apps/v1", "Deployment", name, spec=spec)
+    # Pulumi need not wait for its pod to start. But a pod that runs must keep its rights until it has ended.
+    waiting = {"skipAwait": "true"} if stack.cluster.wait == "none" else {"waitFor": "jsonpath={.metadata.name}"}
+    own = {"patchForce": "true", **waiting}
+    body["metadata"]["annotations"] = {f"pulumi.com/{key}": value for key, value in own.items()}
+    return body
 
 
 def _declaration(stack: Stack, role: str, stage: Stage, content: Json) -> Object:

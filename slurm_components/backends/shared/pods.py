@@ -5,12 +5,13 @@ from typing import Any
 
 from slurm_components.backends.shared.labels import TASK_LABEL
 from slurm_components.backends.shared.objects import manifest
-from slurm_components.kube.manifests import compact
+from slurm_components.kube.manifests import compact, dig
 from slurm_components.kube.scheduling import LINUX
-from slurm_components.model.inputs import Input
+from slurm_components.model.inputs import Input, is_output
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.pod import Placement, Pod
+from slurm_components.model.quantities import amount
 from slurm_components.model.stack import Stack
 
 SCRIPTS = "/etc/slurm-hooks"
@@ -56,6 +57,14 @@ def image(stack: Stack, name: str, own: "Input[str] | None" = None, version: str
 def helper(stack: Stack, args: Pod, name: str = "alpine", own: "Input[str] | None" = None) -> Json:
     container: Json = merge(image(stack, name, own), args.helpers)
     return container
+
+
+def with_room(container: Json, memory: str) -> Json:
+    """`helpers` may state a memory limit that suits only the small containers."""
+    limit = dig(container, "resources", "limits", "memory")
+    if limit is None or is_output(limit) or amount(limit) >= amount(memory):
+        return container
+    return dict(merge(container, {"resources": {"limits": {"memory": memory}}}))
 
 
 def root_helper(stack: Stack, args: Pod, name: str, script: str, mounts: list[Json], *capabilities: str) -> Json:

@@ -34,7 +34,11 @@ def _registration(progress: Progress) -> Iterator[Hook]:
         arguments = (conf, conventions.state_directory(stack), stack.names.cluster_name.lower())
         progress.slurm.run("sh", "-c", scripts.code("register-cluster.sh"), "register", *arguments)
 
-    if may_have_state and (stack.qos or stack.accounts or not snapshot.live.versions.get("slurmdbd")):
+    if (
+        may_have_state
+        and snapshot.machines != []
+        and (stack.qos or stack.accounts or not snapshot.live.versions.get("slurmdbd"))
+    ):
         # Whatever `wait` says, since the records that follow would otherwise stop slurmctld.
         step = Condition("the cluster to be entered in slurmdbd", register, wait="none")
         yield Hook("registration", lambda item: item.role == records.PURPOSE, ["before_create"], [step])

@@ -64,7 +64,8 @@ def add_reconfigure(stack: Stack, parts: pods.Parts) -> Json:
         "env": [{"name": "PYTHONPATH", "value": agent.HOME}, {"name": "TMPDIR", "value": scratch}],
         "volumeMounts": mounts,
     }
-    return dict(merge(container, pods.helper(stack, args, "slurmctld", args.image)))
+    # It starts a second slurmctld, on a copy of the state.
+    return pods.with_room(merge(container, pods.helper(stack, args, "slurmctld", args.image)), args.memory or "2Gi")
 
 
 def start_through(

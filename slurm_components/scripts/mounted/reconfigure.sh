@@ -7,9 +7,10 @@ version() { readlink /etc/slurm/..data; }
 
 objection() { "${0%/*}/can-save.sh" | grep . || python3 -B -m agent.gate; }
 
-loaded=$(version)
+# It is kept in a file, so that a restart of this container forgets no change.
+[[ -s $TMPDIR/loaded ]] || version >"$TMPDIR/loaded"
 while sleep 0.5; do
-    [[ $(version) != "$loaded" ]] || continue
+    [[ $(version) != "$(<"$TMPDIR/loaded")" ]] || continue
     sleep 1 # several ConfigMaps may be changing, and `up` compares times in whole seconds
     current=$(version)
     said=$(objection)
@@ -19,7 +20,7 @@ while sleep 0.5; do
         echo "$current $said" | tee "$held_back"
         for _ in {1..20}; do [[ $(version) != "$current" ]] || sleep 0.5; done
     elif rm -f "$held_back" && scontrol reconfigure; then
-        loaded=$current && echo "slurmctld has read $loaded"
+        echo "$current" >"$TMPDIR/loaded" && echo "slurmctld has read $current"
     else
         sleep 4
     fi
