@@ -10,10 +10,13 @@ import random
 import re
 import sys
 import tempfile
+import time
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 from sandbox import cluster
+from slurm_components.agent import losses
 from tests.cluster.slurm import SHARED, SlurmProject
 from tests.soak import setting
 from tests.support import PLAIN, stack
@@ -111,13 +114,32 @@ def soak(site, seed, count):
     return all(map(str.islower, outcomes))
 
 
+def cost(site):
+    """The fastest of three `up` that change slurm.conf, with ever more jobs."""
+    site.admin("scancel", "--user=nobody")
+    site.content = copy.deepcopy(BASE)
+    site.change(slurm_conf={"MaxJobCount": 50000})
+    submit = "seq {} | xargs -P4 -I_ sbatch -Q --mem=32 -o /dev/null --begin=now+99999 --wrap=true"
+    for earlier, count in pairwise([0, 0, 2000, 20000]):
+        for _ in range((count - earlier) // 1000):
+            site.user("sh", "-c", submit.format(1000))
+        time.sleep(losses.SAVE_SECONDS)
+        times = []
+        for age in (301, 302, 303):
+            start = time.monotonic()
+            site.change(slurm_conf={"MaxJobCount": 50000, "MinJobAge": age})
+            times.append(time.monotonic() - start)
+        print(f"{count} jobs: {min(times):.1f} s", flush=True)
+    return True
+
+
 def main(seed="1", count="200"):
     operator = cluster.slinky_operator() if os.environ.get("SLINKY_OPERATOR") else None
     with tempfile.TemporaryDirectory() as name:
         try:
             kubernetes = cluster.start(Path(name, "node"), node=True, operator=operator)
             site = SlurmProject(Path(name, "project"), kubernetes, {} if operator else PLAIN, wait="workers")
-            return 0 if soak(site, int(seed), int(count)) else 1
+            return 0 if soak(site, int(seed), int(count)) and cost(site) else 1
         finally:
             cluster.stop(Path(name, "node"))
 

@@ -1,12 +1,13 @@
 """Runs beside slurmctld just before each reconfigure, whoever has changed the files.
 
-It prints why slurmctld must keep its earlier files, or nothing.
+It prints why slurmctld must keep its earlier files, or nothing. Not knowing is a refusal.
 """
 
 from __future__ import annotations
 
+import os
+import sys
 import time
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -25,14 +26,19 @@ def _await_canary_jobs(slurm: LocalSlurm) -> None:
 
 
 def objections(folder: Path) -> list[str]:
-    """If a slurmctld cannot read the files at all, the real one says so itself, and goes on with the earlier ones."""
     slurm, files = LocalSlurm(SLURM_CONF=str(folder / "slurm.conf")), state_copy.files_in(folder)
-    with suppress(NotYetError, RefusalError):
-        _await_canary_jobs(slurm)
-        start_copy = partial(state_copy.start, files, Path(slurm.configuration().state_directory))
-        return list(losses.sentences(losses.rehearse(slurm, start_copy, losses.accepted_in(files)).losses))
-    return []
+    _await_canary_jobs(slurm)
+    start_copy = partial(state_copy.start, files, Path(slurm.configuration().state_directory))
+    outcome = losses.rehearse(slurm, start_copy, losses.accepted_in(files))
+    # After a fatal error the real slurmctld goes on with its earlier files too, and says why in its own log.
+    if outcome.fatal and "fatal:" not in outcome.fatal:
+        return [f"a slurmctld on a copy of the queue has not started: {' '.join(outcome.fatal.split())}"]
+    return list(losses.sentences(outcome.losses))
 
 
 if __name__ == "__main__":
-    print(*objections(Path("/etc/slurm")), sep="; ", end="")
+    try:
+        print(*objections(Path("/etc/slurm")), sep="; ", end="")
+    except (NotYetError, RefusalError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(os.EX_TEMPFAIL)

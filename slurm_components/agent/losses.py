@@ -33,7 +33,7 @@ class Accepted(NamedTuple):
     partitions: Collection[str] = ()
 
     def covers(self, loss: Loss) -> bool:
-        return self.everything or any(name in self.partitions for name in loss.job.partitions.split(","))
+        return any(name in self.partitions for name in loss.job.partitions.split(","))
 
 
 def accepted_in(files: Mapping[str, str]) -> Accepted:
@@ -55,8 +55,7 @@ def _loss(number: int, job: QueueEntry, copy: Copy) -> Loss | None:
     if copied.state != "PENDING":
         # It has been requeued since, or the copy has cancelled it as the real slurmctld is about to.
         return None if copied.restarts < job.restarts else Loss(job, f"ended as {copied.state}", reason)
-    # The copy has no database, which is where the licences of a server are.
-    return Loss(job, "held", reason) if copied.is_held and not job.is_held and "@" not in job.licenses else None
+    return Loss(job, "held", reason) if copied.is_held and not job.is_held else None
 
 
 def compare(before: Queue, copy: Copy, after: Queue) -> list[Loss]:
@@ -66,12 +65,25 @@ def compare(before: Queue, copy: Copy, after: Queue) -> list[Loss]:
 
 
 def _needs(job: QueueEntry) -> tuple[str, ...]:
-    return job.partitions, job.licenses, job.needs
+    return job.partitions, job.licenses, job.reservation, job.needs
 
 
 def has_news(judged: Queue, now: Queue) -> bool:
     """Whether a job has come that differs from all that were judged."""
     return not set(map(_needs, now.values())) <= set(map(_needs, judged.values()))
+
+
+def _without_those_of_the_database(slurm: Slurm, losses: Sequence[Loss]) -> list[Loss]:
+    """The copy has no database. So it holds a job that needs a server's licence, and drops a QOS's reservation."""
+    reservations = slurm.reservations() if any(loss.job.reservation for loss in losses) else {}
+    dropped = {
+        name
+        for name, fields in reservations.items()
+        if fields.get("QOS", "(null)") != "(null)" or "@" in fields.get("Licenses", "")
+    }
+    of_a_server = (loss for loss in losses if loss.fate == "held" and "@" in loss.job.licenses)
+    excused = {*of_a_server, *(loss for loss in losses if loss.fate != "erased" and loss.job.reservation in dropped)}
+    return [loss for loss in losses if loss not in excused]
 
 
 class Outcome(NamedTuple):
@@ -83,7 +95,7 @@ class Outcome(NamedTuple):
 
 def rehearse(slurm: Slurm, start_copy: Callable[[], Copy], accepted: Accepted) -> Outcome:
     """It goes on for as long as jobs of new kinds arrive, but for only a few rounds."""
-    before = slurm.queue()
+    before = {} if accepted.everything else slurm.queue()
     most_jobs = slurm.configuration().max_job_count if before else 0
     for _ in range(_ROUNDS if before else 0):
         for is_repeat in (False, True):
@@ -91,6 +103,7 @@ def rehearse(slurm: Slurm, start_copy: Callable[[], Copy], accepted: Accepted) -
                 return Outcome({}, fatal=copy.fatal)
             after, lag = slurm.queue(), copy.saved_at + SAVE_SECONDS - copy.copied_at
             losses = [loss for loss in compare(before, copy, after) if not accepted.covers(loss)]
+            losses = _without_those_of_the_database(slurm, losses)
             if lag > 0 and copy.max_job_count >= most_jobs:
                 # A busy queue always has a few jobs that are about to be saved. They fare as their like do.
                 saved = {_needs(job) for number, job in after.items() if number in copy.queue}

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .actions import NotYetError
 from .hostlist import hosts
 from .protocol import OUR_REASON, PREFIX
 
@@ -106,6 +107,7 @@ class QueueEntry(NamedTuple):
     user: str = ""
     partitions: str = ""
     licenses: str = ""
+    reservation: str = ""
     needs: str = ""
     """What else it names that a change of Slurm's files may take away."""
 
@@ -190,14 +192,15 @@ def _entry(row: dict[str, str]) -> QueueEntry:
         user=row["UserName"],
         partitions=row["Partition"],
         licenses=row["Licenses"],
-        needs=" ".join(row[column] for column in ("ReqNodes", "Reservation", "tres-per-node", "Feature")),
+        reservation=row["Reservation"],
+        needs=" ".join(row[column] for column in ("ReqNodes", "tres-per-node", "Feature")),
     )
 
 
 class Slurm:
     def run(self, *command: str) -> str:
         """The output of a command that succeeds, with its times in seconds since 1970."""
-        raise NotImplementedError
+        raise NotYetError("Slurm cannot be asked from here")
 
     def _queue(self, columns: Sequence[str], *options: str) -> list[dict[str, str]]:
         layout = "\t,".join(f"{column}:0" for column in columns)

@@ -17,6 +17,7 @@ PRIVATE = re.compile(
 )
 """People put credentials in the fields that match, without marking them."""
 
+_OF_SLURM = ("slurm_conf.", "accounting.slurmdbd_conf.")
 _WITH_TEXTS = re.compile(r"hooks|config_files|sssd|ssh|extra_objects")
 
 
@@ -36,8 +37,9 @@ def _leaves(value: object, path: tuple[str | int, ...]) -> Iterator[tuple[str, s
 
 
 def _safe(name: str, text: str) -> str:
-    if "pass" in name.lower():  # a checksum of a password could be guessed
-        return WITHHELD if "." not in name.lower().rpartition("pass")[2] else masked(text)
+    is_setting = name.startswith(_OF_SLURM) and "\n" not in text
+    if is_setting and "pass" in name.lower():  # a checksum of a password could be guessed
+        return WITHHELD
     is_private = PRIVATE.search(name) or _WITH_TEXTS.search(name) or "\n" in text
     return WITHHELD + hashlib.sha256(masked(text).encode()).hexdigest()[:8] if is_private else masked(text)
 

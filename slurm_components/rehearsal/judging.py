@@ -87,9 +87,8 @@ def distinct(stack: Stack, trials: Sequence[Trial]) -> dict[str, Trial]:
 
 
 def _members_files(live: Inspection) -> dict[str, str]:
-    """As the agent will write them, once a team's new declaration is there."""
+    """As the agent will write them, once a team's new declaration is there. Every partition counts as busy."""
     seen = agent_reports.observation(live.kube, live.stack)
-    seen.jobs = []  # a partition that stays only for its jobs has been read before
     own, stack = None, live.stack
     if stack.existing:
         lines = {
@@ -273,7 +272,7 @@ def rehearse(live: Inspection, trials: Sequence[Trial], of_slurmctld: Trial | No
         more = on_the_queue.result()
         # What stops slurmctld on an empty state stops it on the copy too, and has been judged.
         is_doubted = any("slurmctld fails" in each.problem for each in result.findings)
-        result.findings += [each for each in more.findings if not is_doubted]
+        result.findings += [each for each in more.findings if not (is_doubted and queue.DOES_NOT_START in each.problem)]
         result.skipped += more.skipped
         result.passed += more.passed
         result.judged = more.judged

@@ -19,6 +19,8 @@ from slurm_components.rehearsal import trial_runs
 from slurm_components.rules import log_lines
 from slurm_components.slurmconf import accepted_losses
 
+DOES_NOT_START = "slurmctld would not start on its saved jobs"
+
 _STATE = "/var/spool/real-state"
 
 
@@ -64,8 +66,8 @@ def rehearse(live: Inspection, trial: Trial, files: Mapping[str, str], label: st
 
 def findings(stack: Stack, outcome: losses.Outcome) -> Iterator[Finding]:
     problems = list(losses.sentences(outcome.losses))
-    if outcome.fatal and not accepted_losses.is_everything(stack):
-        problems.append(f"slurmctld would not start on its saved jobs: {log_lines.complaint(outcome.fatal)}")
+    if outcome.fatal:
+        problems.append(f"{DOES_NOT_START}: {log_lines.complaint(outcome.fatal)}")
     for problem in problems:
         remedy = f"Undo the edit, or let those jobs end first. {accepted_losses.remedy(stack)}"
         yield Finding(accepted_losses.RULE, "error", ("cluster",), f"with this change, {problem}", remedy)

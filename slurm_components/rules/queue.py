@@ -58,6 +58,8 @@ def can_run(job: Job, node: Node) -> bool:
 
 def _of_nodes(job: Job, partition: str, offer: Offer) -> Iterator[str]:
     nodes = [node for node in offer.nodes if partition in node.partitions]
+    if len(job.required_nodes) > job.node_count:  # any of them will do
+        nodes, job = [node for node in nodes if node.name in job.required_nodes], replace(job, required_nodes=())
     if absent := sorted({*job.required_nodes} - {node.name for node in nodes}):
         yield f"partition {partition!r} has no node {absent[0]}"
     if len(nodes) < job.node_count:

@@ -28,7 +28,6 @@ def remedy(stack: Stack) -> str:
 
 
 def files(stack: Stack) -> dict[str, str]:
-    everything = is_everything(stack) or "still-has-jobs" in stack.cluster.suppress
     gone = {*stack.cluster.force_removal} - {stack.name, *stack.partitions}
-    accepted = losses.Accepted(everything, sorted(gone))
+    accepted = losses.Accepted(is_everything(stack), sorted(gone))
     return {losses.ACCEPTED: json.dumps(accepted._asdict()) + "\n"} if any(accepted) else {}

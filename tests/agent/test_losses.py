@@ -20,6 +20,9 @@ class Real:
     def queue(self):
         return self.queues.pop(0) if self.queues[1:] else self.queues[0]
 
+    def reservations(self):
+        return {"gold": {"QOS": "gold"}, "plain": {"QOS": "(null)"}}
+
     def configuration(self):
         return Configuration(0, max_job_count=100)
 
@@ -56,6 +59,12 @@ def test_an_unsaved_job_fares_as_its_like_unless_there_is_less_room():
     real = {1: QUEUED, 2: QUEUED}
     assert fates(Real(real), {1: QUEUED}) == ([], 1)
     assert fates(Real(real), {1: QUEUED}, {1: QUEUED, 3: QUEUED}, most=1) == (["erased"], 2)
+
+
+def test_what_the_copy_loses_only_for_lack_of_a_database_is_no_loss():
+    jobs = [QUEUED._replace(licenses="a@server"), *(QUEUED._replace(reservation=name) for name in ("gold", "plain"))]
+    held = [QUEUED._replace(is_held=True), *[QUEUED._replace(state="RESV_DEL_HOLD")] * 2]
+    assert fates(Real(dict(enumerate(jobs))), dict(enumerate(held)), age=60) == (["ended as RESV_DEL_HOLD"], 1)
 
 
 def test_a_job_that_is_never_saved_is_a_loss():

@@ -128,7 +128,8 @@ def test_the_declarations_in_the_state_hold_nothing_private():
     given = {
         "slurm_conf": {"JobCompPass": "hunter2"},
         "slurm_conf_lines": ["JobCompPass=hunter2"],
-        "hooks": {"prolog": "#!/bin/sh\necho hunter2\n"},
+        "hooks": {"start": {"passwd.sh": "#!/bin/sh\necho hunter2\n"}},
+        "config_files": {"bypass.lua": "hunter2"},
         "controller": {"container": {"env": [{"name": "KEY", "value": "hunter2"}], "args": ["hunter2"]}},
     }
     assert "hunter2" not in json.dumps(fields.declared(site(stack(given))))

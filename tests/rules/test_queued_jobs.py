@@ -39,7 +39,12 @@ def said(folder, sections, **fields):
     ("sections", "stuck", "free", "words"),
     [
         (with_cpu(features=[]), {"constraint": "fast"}, {"constraint": "fast|cpu"}, "have the features fast"),
-        (with_cpu(replicas=1), {"required_nodes": ["cpu-1"]}, {"required_nodes": ["cpu-0"]}, "has no node cpu-1"),
+        (
+            with_cpu(replicas=1),
+            {"required_nodes": ["cpu-1"]},
+            {"required_nodes": ["cpu-0", "cpu-1"]},
+            "has no node cpu-1",
+        ),
         (with_cpu(replicas=1), {"node_count": 2}, {}, "has 1 nodes"),
         (with_cpu(cpus=2), {"cpus": 3}, {"cpus": 2}, "have 3 CPUs"),
         (with_cpu(memory="1Gi"), {"megabytes": 1024}, {"megabytes": 768}, "have 1024M of memory"),

@@ -39,7 +39,7 @@ def _follow_up(seen: Observation, pod: Json, loaded_before: int) -> list[Action]
     nodes = (worker.node for each in seen.node_sets for worker in each.workers if worker.is_ready)
     has_missed = any(node and node.works and node.started < loaded - 1 for node in nodes)
     # Unless slurmctld has read the files, the container beside it may be holding them back.
-    return [Run(["scontrol", "reconfigure"])] if has_missed and loaded != loaded_before else []
+    return [Run(["scontrol", "reconfigure"])] if has_missed and loaded_before not in (0, loaded) else []
 
 
 def _of_slurmctld(seen: Observation, pod: Json) -> list[Action]:

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ..actions import Patch, Plan, RefusalError, Run, Step
+from ..actions import Patch, Plan, RefusalError, Step
 from ..hostlist import hosts
 from ..observation import Observation
 from ..protocol import WORKING, Json, Note
 
-_FILE, _ROOT = "topology.yaml", "root"
+_FILE, _REMINDER, _ROOT = "topology.yaml", "topology-last-joined", "root"
 
 
 def by_leaf(nodes: list[str], places: dict[str, str], blocks: list[str]) -> dict[str, list[str]]:
@@ -94,8 +94,8 @@ def plan(seen: Observation) -> Plan:
     workers = (worker for each in seen.node_sets for worker in each.workers if worker.is_ready and worker.node)
     if not (lost := [each for each in workers if each.node_name not in loaded.get(earlier[each.node_name], ())]):
         return Plan()
-    # Once for each worker that has joined, so that a file which Slurm refuses does not have it reconfigure for ever.
-    has_joined = any((worker.ready_since or 0) >= seen.configuration.loaded - 2 for worker in lost)
-    is_due = has_joined and seen.now > seen.configuration.loaded + 3
-    steps = [Step([Run(["scontrol", "reconfigure"])], "topology")] if is_due else []
+    # Any change of slurmctld's files has it reconfigure, if no job would be lost. Once for each worker that has joined.
+    joined, read = max(worker.ready_since or 0 for worker in lost), seen.configuration.loaded
+    is_due = joined >= read - 2 and seen.now > read + 3 and seen.data(name).get(_REMINDER) != f"{joined:.0f}"
+    steps = [Step([Patch("ConfigMap", name, {"data": {_REMINDER: f"{joined:.0f}"}})])] if is_due else []
     return Plan(steps, [Note(WORKING, "the topology", f"Slurm has yet to place {lost[0].node_name}")])

@@ -12,13 +12,17 @@ from slurm_components.rehearsal import judging
 def before_a_restart(live: Inspection, trial: Trial, judged: losses.Queue) -> Hook:
     """A backup and slurmdbd's upgrade may have taken hours since the rehearsal."""
 
+    skipped: list[str] = []
+
     def look() -> None:
         slurm = PodSlurm(live.kube, live.stack.names.controller_pod)
-        objections = [trouble] if (trouble := slurm.saving_trouble()) else []
-        if not objections and losses.has_news(judged, slurm.queue()):
-            objections += map(str, judging.rehearse_on_the_queue(live, trial).findings)
+        objections, now = list(filter(None, [slurm.saving_trouble()])), slurm.queue()
+        if not objections and (len(now) > len(judged) or losses.has_news(judged, now)):
+            result = judging.rehearse_on_the_queue(live, trial)
+            objections += map(str, result.findings)
+            skipped.extend(result.skipped)
         if objections:
             raise RefusedError("\n".join(["slurmctld was not changed, since that would now lose jobs.", *objections]))
 
-    step = Condition("a last look at the queue", look, optional=True)
+    step = Condition("a last look at the queue", look, optional=True, remarks=lambda: skipped)
     return Hook("last-look", lambda item: item.role in ("controller", "slurmctld"), ["before_update"], [step])

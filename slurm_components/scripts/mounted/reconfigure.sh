@@ -1,11 +1,11 @@
 #!/bin/bash
 # Has slurmctld reread its files whenever the kubelet has replaced them, unless that would cost a job.
 trap exit TERM
-held_back=$TMPDIR/held-back
+held_back=$TMPDIR/held-back TRY_AGAIN=75
 
 version() { readlink /etc/slurm/..data; }
 
-objection() { "${0%/*}/can-save.sh" | grep . || python3 -B -m agent.gate; }
+objection() { "${0%/*}/can-save.sh" | grep . || ! command -v python3 >/dev/null || python3 -B -m agent.gate; }
 
 # It is kept in a file, so that a restart of this container forgets no change.
 [[ -s $TMPDIR/loaded ]] || version >"$TMPDIR/loaded"
@@ -14,10 +14,13 @@ while sleep 0.5; do
     sleep 1 # several ConfigMaps may be changing, and `up` compares times in whole seconds
     current=$(version)
     said=$(objection)
+    status=$?
     if [[ $(version) != "$current" ]]; then
         continue
-    elif [[ $said ]]; then
-        echo "$current $said" | tee "$held_back"
+    elif ((status == TRY_AGAIN)); then
+        sleep 2
+    elif [[ $said ]] || ((status)); then
+        echo "$current ${said:-the container reconfigure could not try them on a copy of the queue}" | tee "$held_back"
         for _ in {1..20}; do [[ $(version) != "$current" ]] || sleep 0.5; done
     elif rm -f "$held_back" && scontrol reconfigure; then
         echo "$current" >"$TMPDIR/loaded" && echo "slurmctld has read $current"
