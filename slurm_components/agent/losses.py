@@ -60,7 +60,7 @@ def _loss(number: int, job: QueueEntry, copy: Copy) -> Loss | None:
 
 def compare(before: Queue, copy: Copy, after: Queue) -> list[Loss]:
     """Of the jobs that were in the real queue both before and after the copy was made."""
-    staying = ((number, after[number]) for number in before if number in after)
+    staying = ((number, after[number]) for number in sorted(before) if number in after)
     return list(filter(None, (_loss(number, job, copy) for number, job in staying)))
 
 

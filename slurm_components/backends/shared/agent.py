@@ -92,6 +92,8 @@ def _deployment(stack: Stack, container: Json, parts: pods.Parts) -> Json:
     name, labels = stack.names.of(ROLE), pod_labels(stack)
     items = [{"key": path.replace("/", "."), "path": path} for path in _code()]
     parts.mount("agent", {"configMap": {"name": name, "items": items}}, f"{HOME}/agent", readOnly=True)
+    # slurmctld's `helpers` may mount a volume that only its own pod has.
+    container = {key: value for key, value in container.items() if key != "volumeMounts"}
     # Kubernetes refuses a request above the limit.
     requests = {} if "resources" in container else {"resources": {"requests": {"cpu": "20m", "memory": "96Mi"}}}
     container = pods.with_room(container, "256Mi") | {"name": ROLE, "workingDir": HOME, **requests}

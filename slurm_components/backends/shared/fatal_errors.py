@@ -15,6 +15,8 @@ from slurm_components.slurmconf import accepted_losses
 
 _RECOVERY_SECONDS = 8
 """A daemon that died of a passing cause, such as a name that does not resolve yet, is back within this time."""
+_REPLACEMENT_SECONDS = 45
+"""A pod that has died of earlier files is replaced within this time, if the files have changed."""
 
 _DOWN = {
     "slurmctld": "slurmctld is down, and would not survive a restart. Running jobs go on, but none can start.",
@@ -62,8 +64,8 @@ def starting(progress: Progress, condition: Condition, is_written: Callable[[], 
             return missing
         if log := diagnosis.fatal_log(kube, name, daemon):
             uid = pod["metadata"]["uid"]
-            keeps_failing = time.monotonic() - failing_since.setdefault(uid, time.monotonic()) > _RECOVERY_SECONDS
-            if keeps_failing and uid not in earlier:
+            patience = _REPLACEMENT_SECONDS if uid in earlier else _RECOVERY_SECONDS
+            if time.monotonic() - failing_since.setdefault(uid, time.monotonic()) > patience:
                 raise refusal(progress.stack, daemon, log, _DOWN[daemon])
         return missing
 
