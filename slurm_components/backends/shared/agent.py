@@ -107,12 +107,7 @@ def _deployment(stack: Stack, container: Json, parts: pods.Parts) -> Json:
     }
     metadata = {"labels": labels, "annotations": {f"{PREFIX}/code": protocol.checksum(_code())}}
     spec = {"replicas": 1, "selector": {"matchLabels": labels}, "template": {"metadata": metadata, "spec": pod}}
-    body = manifest(stack, "apps/v1", "Deployment", name, spec=spec)
-    # Pulumi need not wait for its pod to start. But a pod that runs must keep its rights until it has ended.
-    waiting = {"skipAwait": "true"} if stack.cluster.wait == "none" else {"waitFor": "jsonpath={.metadata.name}"}
-    own = {"patchForce": "true", **waiting}
-    body["metadata"]["annotations"] = {f"pulumi.com/{key}": value for key, value in own.items()}
-    return body
+    return manifest(stack, "apps/v1", "Deployment", name, spec=spec)
 
 
 def _declaration(stack: Stack, role: str, stage: Stage, content: Json) -> Object:
@@ -186,7 +181,7 @@ def objects(stack: Stack, container: Json, parts: pods.Parts, renews_token: bool
         yield _written_by_the_agent(stack, "topology", {})
     if cluster.topology and cluster.topology.labels:
         yield from rights.across_the_cluster(stack, ROLE, [rights.right("", "nodes", "list")])
-    yield Object(ROLE, _deployment(stack, container, parts), Stage.DATABASE)
+    yield Object(ROLE, _deployment(stack, container, parts), Stage.DATABASE, takes_over=True)
     yield from _records(stack) if cluster.accounting else ()
     # Once slurmctld has the files that go with it.
     yield _declaration(stack, "declared", Stage.SLURMRESTD, _declared(stack, renews_token)._asdict())
