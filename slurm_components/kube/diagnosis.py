@@ -28,7 +28,7 @@ def _containers(pod: Json) -> list[Json]:
     return [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
 
 
-def _troubles(pod: Json) -> Iterator[str]:
+def _causes(pod: Json) -> Iterator[str]:
     for condition in pod.get("status", {}).get("conditions", []):
         if condition["type"] == "PodScheduled" and condition["status"] == "False":
             yield f"cannot be scheduled: {condition.get('message', '')}"
@@ -44,14 +44,14 @@ def _troubles(pod: Json) -> Iterator[str]:
 
 def trouble(pod: Json) -> str:
     """Why it does not run. Empty if it only needs time."""
-    return "; ".join(_troubles(pod))
+    return "; ".join(_causes(pod))
 
 
 def summary(pods: list[Json]) -> str:
     """One line for a progress report."""
     for pod in pods:
         if not is_ready(pod):
-            return f"pod {pod['metadata']['name']}: {next(_troubles(pod), 'starting')}"
+            return f"pod {pod['metadata']['name']}: {next(_causes(pod), 'starting')}"
     return "rolling out" if pods else "no pod yet"
 
 
@@ -105,7 +105,7 @@ def _explain(kube: "Kube", find_pods: Callable[[], list[Json]], owners: set[str]
             if "persistentVolumeClaim" in v
         }
         yield f"pod {pod['metadata']['name']} is {pod['status'].get('phase')}"
-        yield from (f"  {line}" for line in (*_troubles(pod), *_logs(kube, pod)))
+        yield from (f"  {line}" for line in (*_causes(pod), *_logs(kube, pod)))
     lines = {}
     for event in _events(kube):
         subject = event["involvedObject"]

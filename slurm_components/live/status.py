@@ -65,7 +65,7 @@ def _lagging(snapshot: Snapshot, node_set: NodeSetView, pods: list[PodView]) -> 
     return sorted(filter(lags, {pod.image for pod in pods}))
 
 
-def _troubles(examination: Examination) -> list[Diagnosis]:
+def _diagnoses(examination: Examination) -> list[Diagnosis]:
     stack, snapshot = examination.live.stack, examination.live.snapshot
     workers = snapshot.pods_of("slurmd")
     controllers = snapshot.pods_of("slurmctld").get(stack.names.controller, [])
@@ -117,7 +117,7 @@ def status(live: Inspection, context: str | None) -> Json:
         backup = health.backup(live)
     except UnavailableError as error:
         unread["the backups"] = str(error)
-    troubles, nodes = [*_troubles(examination), *of_slurm], list(examination.nodes or ())
+    troubles, nodes = [*_diagnoses(examination), *of_slurm], list(examination.nodes or ())
     if backup and backup["has_failed"]:
         command = examination.kubectl("describe", "cronjob", names.of("backup"))
         troubles.append(Diagnosis("the backup", "has failed the last time that it was due", command))

@@ -1,4 +1,4 @@
-"""promtool runs the alerts. tests/cluster/test_day_two.py checks that slurmctld serves their metrics."""
+"""promtool runs the alerts. tests/cluster/test_operations.py checks that slurmctld serves their metrics."""
 
 import json
 
