@@ -30,6 +30,8 @@ AUTOSCALED = f"{PREFIX}/autoscaled"
 NODE_NAME_FORMAT = f"{PREFIX}/node-name"
 """On a pod: its node's name, with `%d` for its index. Without it, the node is named after its machine."""
 INDEX_LABEL = "apps.kubernetes.io/pod-index"
+REVISION_LABEL, OPERATORS_REVISION_LABEL = "controller-revision-hash", "controller.kubernetes.io/hash"
+"""On a pod: which template it was made from, by Kubernetes itself or by an operator."""
 DECLARATIONS = "declarations.json"
 
 # The reasons for which a node is drained. The workers' join.sh and leave.sh write them too.

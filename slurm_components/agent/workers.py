@@ -77,9 +77,9 @@ class NodeSet(NamedTuple):
 
     @property
     def outdated(self) -> list[Worker]:
-        """Those that the agent has yet to replace."""
+        """Those that the agent has yet to replace. One whose revision it cannot tell would be replaced for ever."""
         staying = (worker for worker in self.workers if not worker.is_stopping)
-        return [worker for worker in staying if worker.revision != self.revision and self.max_unavailable]
+        return [worker for worker in staying if worker.revision not in ("", self.revision) and self.max_unavailable]
 
     @property
     def updated(self) -> list[Worker]:
@@ -116,13 +116,13 @@ def _fault(pod: Json, node: Node | None, age: float) -> str:
 
 
 def _worker(pod: Json, nodes: Mapping[str, Node], trials: Mapping[str, Trial], now: float) -> Worker:
-    metadata = pod["metadata"]
-    name = metadata["labels"].get("nodeset.slinky.slurm.net/pod-hostname") or protocol.node_name(pod)
+    metadata, labels = pod["metadata"], pod["metadata"]["labels"]
+    name = labels.get("nodeset.slinky.slurm.net/pod-hostname") or protocol.node_name(pod)
     created, node = seconds(metadata["creationTimestamp"]), nodes.get(name)
     return Worker(
         pod=metadata["name"],
         uid=metadata["uid"],
-        revision=_hash(metadata["labels"].get("controller-revision-hash", "")),
+        revision=_hash(labels.get(protocol.REVISION_LABEL) or labels.get(protocol.OPERATORS_REVISION_LABEL, "")),
         node_name=name,
         node=node,
         trial=trials.get(name),

@@ -105,7 +105,7 @@ def test_an_edited_file_is_updated_in_place_under_the_sidecar(project):
     assert (data["mpi.conf"], "oci.conf" in data) == ("PMIxDebug=1\n", False)
     controller = project.get("controller/hpc")["spec"]
     assert controller["inplaceReconfigure"] is True
-    assert controller["configFileRefs"] == [{"name": "hpc-config-files"}]
+    assert controller["configFileRefs"] == [{"name": "hpc-config-files"}, {"name": "hpc-hooks"}]
 
 
 def test_a_mistake_fails_before_any_object_changes(project):

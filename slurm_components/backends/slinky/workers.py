@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from slurm_components.agent.protocol import OPERATORS_REVISION_LABEL
 from slurm_components.backends.shared import mounts, pods
 from slurm_components.backends.shared.objects import Object, Stage
 from slurm_components.backends.slinky import admission, sections
@@ -34,7 +35,7 @@ def _add_joining_and_leaving(stack: Stack, name: str, args: NodeSetArgs, parts: 
     if not sizes.has_unknown_limit(args):
         variables["POD_MEMORY"] = "0"  # the node states its memory, so the image need not reserve any
     parts.add({"env": [{"name": key, "value": value} for key, value in variables.items() if value]})
-    plain_workers.add_canary_gate(stack, parts)
+    plain_workers.add_canary_gate(stack, parts, OPERATORS_REVISION_LABEL)
     lifecycle.add_script(parts, "postStart", "join-under-slinky.sh")
     # The operator does not drain a NodeSet that is deleted, and a team's `destroy` asks nobody.
     plain_workers.add_leaving(stack, parts, waits_for_jobs=bool(stack.existing))

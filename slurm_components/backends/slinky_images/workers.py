@@ -41,9 +41,9 @@ def add_leaving(stack: Stack, parts: pods.Parts, waits_for_jobs: bool = True) ->
     lifecycle.add_command(parts, "preStop", f"{workloads.SCRIPTS}/leave.sh{'' if waits_for_jobs else ' --now'}")
 
 
-def add_canary_gate(stack: Stack, parts: pods.Parts) -> None:
+def add_canary_gate(stack: Stack, parts: pods.Parts, label: str = protocol.REVISION_LABEL) -> None:
     """What join.sh needs to tell whether the worker may take users' jobs at once."""
-    revision = {"fieldRef": {"fieldPath": "metadata.labels['controller-revision-hash']"}}
+    revision = {"fieldRef": {"fieldPath": f"metadata.labels['{label}']"}}
     parts.add({"env": [{"name": "REVISION", "valueFrom": revision}]})
     items = [{"key": verdicts.PROVED, "path": verdicts.PROVED}]
     source = {"configMap": {"name": stack.names.of(agent.STATUS), "items": items, "optional": True}}
