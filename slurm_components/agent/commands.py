@@ -34,6 +34,8 @@ class LocalSlurm(Slurm):
             said = " ".join(f"{done.stdout[-500:]} {done.stderr[-500:]}".split())
             if not done.returncode or _UNCHANGED.search(said):
                 return done.stdout
+            if command[0] == "sbatch" and "invalid partition specified" in said:
+                raise NotYetError("a reconfigure has just dropped the canary job's partition")
             if not _UNANSWERED.search(said):
                 raise RefusalError(said)
             self.silence[daemon] = said

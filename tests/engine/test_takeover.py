@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import threading
 from contextlib import suppress
 
 import pytest
@@ -223,8 +224,11 @@ def test_an_up_that_is_killed_halfway_converges(project, when):
     sets = {f"set{number}": {} for number in range(30)}
     project.write(stack(node_sets=sets))
     with project.start("up", "--yes", "--skip-preview", "--parallel=1") as up:
+        reader = threading.Thread(target=up.stdout.read)  # a full pipe would stop it early
+        reader.start()
         eventually(lambda: project.get(when), pause=0)
         kill_session(up.pid)
+        reader.join()
     assert len(project.get("nodesets")) < len(sets)
     keys = {name: item["data"] for name, item in project.get("secrets").items()}
 
