@@ -30,6 +30,7 @@ class Simulation:
     max_unavailable: int = 1
     revision: str = "first"
     prolog: str = "first"
+    is_observed: bool = True
     now: int = 0
     status: dict = field(default_factory=dict)
     reservations: dict = field(default_factory=dict)
@@ -78,7 +79,15 @@ class Simulation:
             trials=found,
             nodes=nodes,
             node_sets=[
-                NodeSet(name, name, f"{self.revision}{name}", len(own), own, self.max_unavailable)
+                NodeSet(
+                    name,
+                    name,
+                    f"{self.revision}{name}",
+                    len(own),
+                    own,
+                    self.max_unavailable,
+                    is_observed=self.is_observed,
+                )
                 for name, own in workers.items()
             ],
         )

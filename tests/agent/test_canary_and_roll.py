@@ -126,3 +126,10 @@ def test_a_job_that_fails_with_no_sign_of_a_cause_gets_a_second_try():
     trial = trials.new("a-0", "new", "1", True, False, 0)._replace(job=CanaryJob("7", "FAILED"))
     found = [trials.failure(trial, Node("a-0", "IDLE"), "", is_first, 60) for is_first in (True, False)]
     assert found == [trials.DISTURBED, "canary job 7 ended as FAILED"]
+
+
+def test_a_change_that_kubernetes_has_not_seen_is_not_taken_for_the_proved_revision():
+    cluster = settled({"a-0": 0})
+    cluster.is_observed = False
+    run(cluster, [], 1)
+    assert [(note.state, note.node_set) for note in cluster.notes] == [(protocol.WORKING, "a")]

@@ -79,7 +79,7 @@ def _workers_needs(node_set: NodeSet, known: Verdicts) -> Iterator[Need]:
     for revision in sorted({node_set.revision, *(worker.revision for worker in staying if worker.is_held)}):
         own = [worker for worker in staying if worker.revision == revision and worker.is_ready]
         candidates = [worker for worker in own if worker.is_held] or [worker for worker in own if worker.is_serving]
-        if not known.is_proved(revision) and (node_set.replicas or not node_set.is_observed):
+        if not known.is_proved(revision) and node_set.replicas:
             yield Need(node_set, revision, known.version, False, candidates, may_wait=bool(node_set.outdated))
 
 
@@ -102,8 +102,6 @@ def _without_candidate(need: Need, turn: roll.Turn, now: float) -> Note | None:
     node_set = need.node_set
     if need.tries_new_hooks:
         return need.note(DEFERRED, "its workers are draining")
-    if not node_set.is_observed:
-        return need.note(WORKING, "Kubernetes has not yet seen the change")
     if broken := next((worker for worker in node_set.updated if worker.fault), None):
         return need.note(FAILED, f"worker {broken.pod} does not start: {broken.fault}", broken.pod)
     starting = [worker for worker in node_set.updated if not worker.is_ready]
@@ -231,6 +229,9 @@ def plan(seen: Observation) -> Plan:
             is_leaving = need.revision != need.node_set.revision and need.node_set.outdated
             note = need.note(DEFERRED if is_leaving else FAILED, f"on {verdict.pod}, {verdict.failure}", verdict.pod)
         notes += [note] if note else []
+    # Until then a NodeSet's status names its earlier revision, which is proved.
+    unseen = (each for each in seen.node_sets if not each.is_observed)
+    notes += [Note(WORKING, f"NodeSet {s.name!r}", "Kubernetes has not yet seen it", s.object_name) for s in unseen]
     needless = [each for each in going_on if each not in kept and not each.has_started]
     steps = [*(_ending(seen, each, known) for each in (*over, *needless)), *steps]
 
