@@ -67,6 +67,11 @@ def _code() -> dict[str, str]:
     return {file.relative_to(folder).as_posix(): file.read_text("utf-8") for file in found}
 
 
+@cache
+def _code_version() -> str:
+    return protocol.checksum(_code())
+
+
 def top_modules() -> dict[str, str]:
     return {path: text for path, text in _code().items() if "/" not in path and path != "__main__.py"}
 
@@ -105,7 +110,7 @@ def _deployment(stack: Stack, container: Json, parts: pods.Parts) -> Json:
         "containers": [merge(container, parts.container)],
         **parts.pod,
     }
-    metadata = {"labels": labels, "annotations": {f"{PREFIX}/code": protocol.checksum(_code())}}
+    metadata = {"labels": labels, "annotations": {f"{PREFIX}/code": _code_version()}}
     spec = {"replicas": 1, "selector": {"matchLabels": labels}, "template": {"metadata": metadata, "spec": pod}}
     return manifest(stack, "apps/v1", "Deployment", name, spec=spec)
 
