@@ -27,7 +27,7 @@ BASE = stack(
     partitions={"batch": {"node_sets": "cpu", "default": True}, "other": {"node_sets": "cpu"}},
     qos={"small": {}},
     accounts={"lab": {"users": "nobody", "qos": ["normal", "small"]}},
-    reservations={"work": {"start": "2040-01-31T02:00:00Z", "duration": 600, "nodes": "cpu-0", "users": "nobody"}},
+    reservations={"work": {"start": "2040-01-31T02:00:00Z", "duration": 600, "nodes": "cpu-0", "accounts": "lab"}},
 )
 QUEUE = {
     "running": "--begin=now",
@@ -68,12 +68,12 @@ EDITS = [
 
 def _intact(site):
     """The names of the jobs that wait or run, and are not held."""
-    lines = site.admin("squeue", "--noheader", "--states=PENDING,RUNNING", "--user=nobody", "--format=%j %Q")
+    lines = site.admin("squeue", "--noheader", "--states=PENDING,RUNNING", "--account=lab", "--format=%j %Q")
     return {name for name, priority in map(str.split, lines.splitlines()) if priority != "0"}
 
 
 def _fill(site):
-    site.admin("scancel", "--user=nobody")
+    site.admin("scancel", "--account=lab")
     site.user("sh", "-ec", "\n".join(SUBMIT.format(*each) for each in QUEUE.items()))
 
 
@@ -95,7 +95,7 @@ def _edit(site, chance):
     wanted["cluster"]["accept_job_loss"] = token[1]
     _up(site, wanted)
     outcome = "refused, and " + ("loses a job if forced" if before - _intact(site) else "IS HARMLESS")
-    site.admin("scancel", "--user=nobody")
+    site.admin("scancel", "--account=lab")
     site.settle(BASE)
     _fill(site)
     return outcome, output
@@ -116,7 +116,7 @@ def soak(site, seed, count):
 
 def cost(site):
     """The fastest of three `up` that change slurm.conf, with ever more jobs."""
-    site.admin("scancel", "--user=nobody")
+    site.admin("scancel", "--account=lab")
     site.content = copy.deepcopy(BASE)
     site.change(slurm_conf={"MaxJobCount": 50000})
     submit = "seq {} | xargs -P4 -I_ sbatch -Q --mem=32 -o /dev/null --begin=now+99999 --wrap=true"

@@ -133,3 +133,13 @@ def test_a_change_that_kubernetes_has_not_seen_is_not_taken_for_the_proved_revis
     cluster.is_observed = False
     run(cluster, [], 1)
     assert [(note.state, note.node_set) for note in cluster.notes] == [(protocol.WORKING, "a")]
+
+
+def test_a_revert_that_kubernetes_has_not_seen_is_not_taken_for_the_failed_revision():
+    cluster = settled({"a-0": 0, "a-1": 0})
+    cluster.revision = "bad"
+    run(cluster, [], 20)
+    assert [note.state for note in cluster.notes] == [protocol.FAILED]
+    cluster.is_observed = False
+    run(cluster, [], 1)
+    assert [note.state for note in cluster.notes] == [protocol.WORKING]

@@ -228,8 +228,8 @@ def plan(seen: Observation) -> Plan:
             # New hooks may need what only the new workers have.
             is_leaving = need.revision != need.node_set.revision and need.node_set.outdated
             note = need.note(DEFERRED if is_leaving else FAILED, f"on {verdict.pod}, {verdict.failure}", verdict.pod)
-        notes += [note] if note else []
-    # Until then a NodeSet's status names its earlier revision, which is proved.
+        notes += [note] if note and need.node_set.is_observed else []
+    # Until then a NodeSet's status names its earlier revision, whose verdict says nothing about the change.
     unseen = (each for each in seen.node_sets if not each.is_observed)
     notes += [Note(WORKING, f"NodeSet {s.name!r}", "Kubernetes has not yet seen it", s.object_name) for s in unseen]
     needless = [each for each in going_on if each not in kept and not each.has_started]
