@@ -20,6 +20,7 @@ class Pod:
     busy_until: int = 0
     reason: str = ""
     has_joined: bool = True
+    is_stopping: bool = False
 
 
 @dataclass
@@ -64,7 +65,7 @@ class Simulation:
         for name, pod in self.pods.items():
             ready = pod.created + START_TICKS if pod.has_joined else None
             worker = Worker(name, name, pod.revision, name, nodes[name], by_node.get(name), "", pod.created, ready)
-            workers.setdefault(name.partition("-")[0], []).append(worker)
+            workers.setdefault(name.partition("-")[0], []).append(worker._replace(is_stopping=pod.is_stopping))
         entries = [{"key": "Prolog", "value": "prolog-main", "is_file": True}]
         maps = {"hpc-hooks": self.files, "hpc-config-files": {"prolog-main": self.prolog}}
         return SimpleNamespace(

@@ -143,3 +143,13 @@ def test_a_revert_that_kubernetes_has_not_seen_is_not_taken_for_the_failed_revis
     cluster.is_observed = False
     run(cluster, [], 1)
     assert [note.state for note in cluster.notes] == [protocol.WORKING]
+
+
+def test_hooks_that_have_failed_only_on_a_worker_that_is_stopping_are_still_open():
+    cluster = settled({"a-0": 0})
+    cluster.prolog = "bad without the new mount"
+    run(cluster, [], 20)
+    assert [note.state for note in cluster.notes] == [protocol.FAILED]
+    cluster.revision, cluster.pods["a-0"].is_stopping = "second", True
+    run(cluster, [], 1)
+    assert protocol.FAILED not in [note.state for note in cluster.notes]

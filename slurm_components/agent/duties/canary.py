@@ -226,7 +226,7 @@ def plan(seen: Observation) -> Plan:
             kept += [trial] if trial else []
         if verdict and not is_open:
             # New hooks may need what only the new workers have.
-            is_leaving = need.revision != need.node_set.revision and need.node_set.outdated
+            is_leaving = need.revision != need.node_set.revision and need.node_set.max_unavailable
             note = need.note(DEFERRED if is_leaving else FAILED, f"on {verdict.pod}, {verdict.failure}", verdict.pod)
         notes += [note] if note and need.node_set.is_observed else []
     # Until then a NodeSet's status names its earlier revision, whose verdict says nothing about the change.
