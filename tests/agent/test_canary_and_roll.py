@@ -153,3 +153,9 @@ def test_hooks_that_have_failed_only_on_a_worker_that_is_stopping_are_still_open
     cluster.revision, cluster.pods["a-0"].is_stopping = "second", True
     run(cluster, [], 1)
     assert protocol.FAILED not in [note.state for note in cluster.notes]
+
+
+def test_a_node_that_slurm_cannot_use_yet_gets_a_second_try():
+    trial, refusal = trials.new("a-0", "new", "1", True, False, 0), "Requested node configuration is not available"
+    found = [trials.failure(trial, Node("a-0", "IDLE"), refusal, is_first, 60) for is_first in (True, False)]
+    assert found == [trials.UNPLACED, f"Slurm refuses the canary job: {refusal}"]

@@ -100,8 +100,10 @@ def test_jobs_go_on_while_the_agent_is_down_and_status_says_so(site):
         site.kubectl("delete", "pod", "hpc-worker-cpu-1")
         eventually(lambda: "cpu-1 idle" in site.sinfo("%N %T"))
         site.await_state(site.sbatch("true", "--nodelist=cpu-0", "--time=1"), "COMPLETED")
-        [trouble] = json.loads(site.command("status", "--json", "--fail-if-unhealthy", status=1))["troubles"]
-        assert (trouble["subject"], "jobs go on but changes wait" in trouble["cause"]) == ("the agent", True)
+        site.kubectl("wait", "--for=condition=Ready", "pod/hpc-worker-cpu-1")
+        troubles = json.loads(site.command("status", "--json", "--fail-if-unhealthy", status=1))["troubles"]
+        assert [each["subject"] for each in troubles] == ["the agent"], troubles
+        assert "jobs go on but changes wait" in troubles[0]["cause"]
     finally:
         site.kubectl("scale", "deployment/hpc-agent", "--replicas=1")
     site.change()

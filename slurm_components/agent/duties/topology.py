@@ -11,6 +11,7 @@ from ..actions import Patch, Plan, RefusalError, Step
 from ..hostlist import hosts
 from ..observation import Observation
 from ..protocol import WORKING, Json, Note
+from ..workers import Worker
 
 _FILE, _REMINDER, _ROOT = "topology.yaml", "topology-last-joined", "root"
 
@@ -78,6 +79,12 @@ def _loaded_places(seen: Observation, file: str) -> dict[str, set[str]]:
     return {}
 
 
+def _has_joined(worker: Worker) -> bool:
+    """Under Slinky, a pod is ready only some seconds after its node takes jobs."""
+    node = worker.node
+    return bool(node and (worker.is_ready or (node.works and not node.is_closed and not worker.is_stopping)))
+
+
 def plan(seen: Observation) -> Plan:
     if not (given := seen.declared.topology):
         return Plan()
@@ -91,11 +98,11 @@ def plan(seen: Observation) -> Plan:
         writing = Step([Patch("ConfigMap", name, {"data": {_FILE: wanted}})])
         return Plan([writing], [Note(WORKING, "the topology", f"the agent is writing {_FILE}")])
     loaded = _loaded_places(seen, present) if present else {}
-    workers = (worker for each in seen.node_sets for worker in each.workers if worker.is_ready and worker.node)
+    workers = (worker for each in seen.node_sets for worker in each.workers if _has_joined(worker))
     if not (lost := [each for each in workers if each.node_name not in loaded.get(earlier[each.node_name], ())]):
         return Plan()
     # Any change of slurmctld's files has it reconfigure, if no job would be lost. Once for each worker that has joined.
-    joined, read = max(worker.ready_since or 0 for worker in lost), seen.configuration.loaded
+    joined, read = max(worker.ready_since or worker.created for worker in lost), seen.configuration.loaded
     is_due = joined >= read - 2 and seen.now > read + 3 and seen.data(name).get(_REMINDER) != f"{joined:.0f}"
     steps = [Step([Patch("ConfigMap", name, {"data": {_REMINDER: f"{joined:.0f}"}})])] if is_due else []
     return Plan(steps, [Note(WORKING, "the topology", f"Slurm has yet to place {lost[0].node_name}")])
