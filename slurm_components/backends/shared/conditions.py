@@ -110,7 +110,9 @@ def refused(node: Node) -> str:
 
 
 def node_trouble(stack: Stack, name: str, nodes: list[Node], wanted: int) -> str | None:
-    working = [node for node in nodes if node.works and node.reason not in (AWAITS_CANARY, FAILED_CANARY)]
+    is_paused = stack.cluster.backup and stack.cluster.backup.restore  # so no canary job can run
+    unproved = () if is_paused else (AWAITS_CANARY, FAILED_CANARY)
+    working = [node for node in nodes if node.works and node.reason not in unproved]
     if len(working) < wanted:
         broken = next((node for node in nodes if node not in working), None)
         if broken and "INVALID" in broken.state:
