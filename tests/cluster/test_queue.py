@@ -66,7 +66,7 @@ def test_a_job_that_comes_after_the_rehearsal_is_not_forgotten(site, edit):
         finally:
             signal_all(process, signal.SIGCONT)
         assert f"job {job} of slurm would be held" in process.communicate()[0]
-    if not edit:
+    if not edit and site.is_plain:  # Slinky has one object for both, so the last look comes before any write
         assert "slurmctld: is not given its new files" in status(site, 1)
     site.settle(BASE)
     assert queue(site) == {job: ("PENDING", False)}
