@@ -110,6 +110,7 @@ def test_nothing_is_changed_while_slurmctld_cannot_save_its_state(project):
     eventually(lambda: "cannot save" in site.kubectl("logs", "hpc-controller-0", "--container=reconfigure"))
     assert site.loaded_at() == loaded
     site.admin("rm", "/small/filler")
+    jobs.append(site.sbatch("true", LATER))  # or slurmctld would try to save only within five minutes
     eventually(lambda: site.loaded_at() != loaded)
     assert sorted(queue(site)) == sorted(jobs)
 
