@@ -15,7 +15,20 @@ from contextlib import suppress
 from . import protocol
 from .actions import Action, Create, NotYetError, Patch, Plan, RefusalError, Run, Step
 from .commands import LocalSlurm
-from .duties import canary, database, files, guard, members, records, reservations, roll, stopped_nodes, token, topology
+from .duties import (
+    canary,
+    database,
+    files,
+    guard,
+    members,
+    records,
+    reservations,
+    roll,
+    stale_status,
+    stopped_nodes,
+    token,
+    topology,
+)
 from .kubernetes_api import Api, NamespaceClosingError
 from .observation import Observation
 from .protocol import NEEDS_SLURMCTLD, WORKING, Json, Note, Settings
@@ -23,7 +36,7 @@ from .workers import ready_since
 
 Duty = Callable[[Observation], Plan]
 
-_OF_WORKERS = (members, files, topology, canary, roll, stopped_nodes, reservations, token)
+_OF_WORKERS = (members, files, topology, canary, roll, stopped_nodes, reservations, token, stale_status)
 _REST_SECONDS = 30
 """For a step that Slurm has refused."""
 

@@ -16,8 +16,7 @@ from .slurm import CANARY_PREFIX, CanaryJob, Node
 STALE = "the worker has not yet read the new hooks"
 """canary.sh reports this."""
 DISTURBED = "a canary job has failed with no sign of a cause, as when its worker rereads its files"
-UNPLACED = "Slurm has no use for the node yet, as before the node has its place in the topology"
-INCONCLUSIVE = (STALE, DISTURBED, UNPLACED)
+INCONCLUSIVE = (STALE, DISTURBED)
 """Another job follows soon."""
 
 _MINUTES = 10
@@ -98,8 +97,6 @@ def is_void(trial: Trial, node: Node | None) -> bool:
 def failure(trial: Trial, node: Node, refusal: str, is_first: bool, now: float) -> str | None:
     """Empty if the trial has passed. None while that is open."""
     if not (job := trial.job):
-        if is_first and "node configuration is not available" in refusal:
-            return UNPLACED
         return f"Slurm refuses the canary job: {refusal}" if refusal else None
     if job.state == "PENDING":
         return f"the node was drained: {node.reason}" if node.is_closed else None

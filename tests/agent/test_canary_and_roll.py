@@ -4,6 +4,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from slurm_components.agent import protocol, trials
+from slurm_components.agent.actions import Plan
+from slurm_components.agent.duties import topology
 from slurm_components.agent.duties.roll import Turn, can_begin, moves
 from slurm_components.agent.slurm import CanaryJob, Node
 from slurm_components.agent.workers import NodeSet, Worker
@@ -155,7 +157,12 @@ def test_hooks_that_have_failed_only_on_a_worker_that_is_stopping_are_still_open
     assert protocol.FAILED not in [note.state for note in cluster.notes]
 
 
-def test_a_node_that_slurm_cannot_use_yet_gets_a_second_try():
-    trial, refusal = trials.new("a-0", "new", "1", True, False, 0), "Requested node configuration is not available"
-    found = [trials.failure(trial, Node("a-0", "IDLE"), refusal, is_first, 60) for is_first in (True, False)]
-    assert found == [trials.UNPLACED, f"Slurm refuses the canary job: {refusal}"]
+def test_no_canary_job_starts_before_its_node_has_a_place_in_the_topology(monkeypatch):
+    cluster, unplaced = settled({"a-0": 0}), [protocol.Note(protocol.WORKING, "the topology", "")]
+    monkeypatch.setattr(topology, "plan", lambda _: Plan(notes=unplaced))
+    cluster.revision, earlier = "second", dict(cluster.jobs)
+    run(cluster, [], 20)
+    assert (cluster.jobs, [note.state for note in cluster.notes]) == (earlier, [protocol.WORKING])
+    unplaced.clear()
+    run(cluster, [], 10)
+    assert is_whole(cluster)

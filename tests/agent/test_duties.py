@@ -8,7 +8,7 @@ import pytest
 
 from slurm_components.agent import protocol
 from slurm_components.agent.actions import Create, NotYetError
-from slurm_components.agent.duties import files, guard, stopped_nodes
+from slurm_components.agent.duties import files, guard, stale_status, stopped_nodes
 from slurm_components.agent.slurm import Configuration, Job, Node
 from slurm_components.agent.workers import NodeSet, Worker
 from tests.agent.simulation import SETTINGS
@@ -44,6 +44,17 @@ SHRUNK = NodeSet("cpu", "cpu", "", 1, [Worker("pod", node_name="cpu-0")])
 def test_slurm_forgets_only_a_node_that_has_left_for_good_and_that_no_job_names(node, node_set, named, goes):
     jobs = [Job("1", [], [], required_nodes=named)]
     assert bool(actions(stopped_nodes, nodes={node.name: node}, node_sets=[node_set], jobs=jobs)) == goes
+
+
+@pytest.mark.parametrize(("shown_ready", "woken", "is_due"), [(0, "984", True), (0, "990", False), (1, "0", False)])
+def test_the_operator_is_woken_now_and_then_while_its_status_is_behind(shown_ready, woken, is_due):
+    ready = {"type": "Ready", "status": "True", "lastTransitionTime": "1970-01-01T00:00:01Z"}
+    metadata = {"name": "pod", "ownerReferences": [{"uid": "set"}]}
+    pod = {"metadata": metadata | {"annotations": {"slurm-components/woke-operator": woken}}}
+    status = {"observedGeneration": 1, "readyReplicas": shown_ready}
+    node_set = {"metadata": {"uid": "set", "generation": 1}, "spec": {"controllerRef": {}}, "status": status}
+    pods = [pod | {"status": {"conditions": [ready]}}]
+    assert bool(actions(stale_status, workloads=[node_set], worker_pods=pods)) == is_due
 
 
 class Silent(SimpleNamespace):

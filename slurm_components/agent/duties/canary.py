@@ -17,7 +17,7 @@ from ..protocol import DEFERRED, FAILED, WORKING, Note, checksum
 from ..trials import Trial
 from ..verdicts import Verdict, Verdicts
 from ..workers import NodeSet, Worker
-from . import roll
+from . import roll, topology
 
 _RETRY_SECONDS = 60
 _SOON_SECONDS = 5
@@ -213,6 +213,8 @@ def plan(seen: Observation) -> Plan:
             note = need.note(DEFERRED, "Slurm starts no job during a restore")
         elif marker and marker not in seen.configuration.prologs:
             note = need.note(WORKING, f"slurmctld has not yet read {hooks.FILE}")
+        elif not trial and topology.plan(seen).notes:  # Slurm refuses a job for a node that has no place there
+            note = need.note(WORKING, "Slurm has yet to read the topology")
         elif verdict and not trial and seen.now < verdict.at + (_SOON_SECONDS if is_open else _RETRY_SECONDS):
             note = need.note(WORKING, verdict.failure, verdict.pod)
         else:
