@@ -55,7 +55,7 @@ field() { grep -oP "(?<!\S)$1=\K(?!\(null\))\S+" <<<"$record" | head -n 1 | sed 
 
 # Slurm reads features, memory and GPUs only from a node that it does not know.
 register_anew() {
-    local deadline=$((SECONDS + 30)) gres
+    local tries=0 gres
     [[ $state == *DRAIN* ]] || update_node state=drain reason="$OURS replacing"
     # Where trust_at_once could not run, supervisord would take a reload in slurmd's first second for a failed start.
     [[ $IS_TRUSTED_AT_ONCE ]] || sleep 2
@@ -65,7 +65,9 @@ register_anew() {
     swap_in_reservations "$NODE_NAME" "$STAND_IN" State=ACTIVE
     swap_in_jobs "$NODE_NAME" "$STAND_IN"
     until scontrol delete nodename="$NODE_NAME"; do
-        ((SECONDS < deadline)) || { say "Slurm keeps the earlier settings of $NODE_NAME" && return; }
+        ((++tries < 35)) || { say "Slurm keeps the earlier settings of $NODE_NAME" && return; }
+        # Slurm gives up the jobs of the earlier pod when slurmd registers, but not in slurmctld's first 20 seconds.
+        ((tries % 10)) || signal_slurmd HUP
         sleep 1
     done
     signal_slurmd HUP
