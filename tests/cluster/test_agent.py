@@ -99,7 +99,8 @@ def test_jobs_go_on_while_the_agent_is_down_and_status_says_so(site):
         eventually(lambda: not [name for name in site.get("pods") if "agent" in name])
         site.kubectl("delete", "pod", "hpc-worker-cpu-1")
         eventually(lambda: "cpu-1 idle" in site.sinfo("%N %T"))
-        site.await_state(site.sbatch("true", "--nodelist=cpu-0", "--time=1"), "COMPLETED")
+        # A worker's own sbatch fails in the moment in which its slurmd rereads its files.
+        site.await_state(eventually(lambda: site.sbatch("true", "--nodelist=cpu-0", "--time=1"), 10), "COMPLETED")
         site.kubectl("wait", "--for=condition=Ready", "pod/hpc-worker-cpu-1")
         troubles = json.loads(site.command("status", "--json", "--fail-if-unhealthy", status=1))["troubles"]
         assert [each["subject"] for each in troubles] == ["the agent"], troubles
