@@ -92,3 +92,24 @@ def test_slurm_is_reminded_once_of_files_that_a_worker_has_missed(loaded, starte
     assert [each.command for each in rest] == [["scontrol", "reconfigure"]] * reconfigures
     pod["metadata"] |= marking.changes["metadata"]
     assert actions(files, node_sets=[workers], **observed) == []
+
+
+@pytest.mark.parametrize(
+    ("created", "loaded", "ready", "is_due"),
+    [(970, 985, 990, True), (970, 995, 990, False), (986, 985, 990, False), (970, 975, 990, False)],
+    ids=["it was starting", "it had joined", "it came later", "the files are held back"],
+)
+def test_a_worker_that_was_starting_as_slurmctld_read_new_files_gets_them(created, loaded, ready, is_due):
+    conditions = [{"type": "Ready", "status": "True", "lastTransitionTime": "1970-01-01T00:00:01Z"}]
+    metadata = {"name": "pod", "annotations": {"slurm-components/files": protocol.checksum([{}])}}
+    volume = {"projected": {"sources": [{"configMap": {"name": "hooks"}}]}}
+    found = actions(
+        files,
+        controller_pod={"metadata": metadata, "spec": {"volumes": [volume]}, "status": {"conditions": conditions}},
+        data=lambda _: {},
+        config_map_metadata={"hooks": {"managedFields": [{"time": "1970-01-01T00:16:20Z"}]}},  # 980
+        configuration=Configuration(loaded),
+        trials=[],
+        node_sets=[NodeSet("cpu", "cpu", "", 1, [Worker("pod", created=created, ready_since=ready)])],
+    )
+    assert [each.command for each in found] == [["scontrol", "reconfigure"]] * is_due

@@ -40,34 +40,44 @@ def partitions(owner):
     return set(owner.admin("sinfo", "--noheader", "--format=%R").split())
 
 
-def test_two_teams_join_at_once_and_their_jobs_run(owner, vision, speech):
+@pytest.fixture(scope="module")
+def earlier_pods(owner, vision, speech):
+    """Those from before both teams joined at once."""
     before = owner.pods()
     with ThreadPoolExecutor() as pool:
         for run in [pool.submit(vision.join, **VISION), pool.submit(speech.join, **SPEECH)]:
             run.result()
-    nodes = owner.srun("--partition=vision", "--nodes=2", "printenv", "SLURMD_NODENAME")
-    assert sorted(nodes.split()) == ["cpu-0", "vision-0"]
-    assert owner.srun("--partition=vision", "--gres=gpu:h100:1", "printenv", "CUDA_VISIBLE_DEVICES") == "0"
-    assert owner.srun("--partition=speech", "printenv", "SLURMD_NODENAME") == "speech-0"
-    assert owner.pods().items() >= before.items()
-    assert [owner.inside(f"hpc-worker-{name}-0", "cat", "/tmp/mark") for name in ("vision", "speech")] == ["hooked"] * 2
-    assert "1 idle" in vision.command("status", "--stack=test")
-    assert vision.changes() == []
+    return before
 
 
-def test_the_owner_keeps_what_a_portal_adds(owner):
+@pytest.fixture(scope="module")
+def everyone(owner, earlier_pods):
     owner.add_portal_sets("burst")
     owner.add_line("NodeSet=ns_burst Feature=burst", "portal")
     owner.add_line("PartitionName=burst Nodes=ns_burst", "portal")
     owner.change(slurm_conf={"MinJobAge": 3600})
     eventually(lambda: "burst-0 burst idle" in owner.sinfo("%N %R %T"))
+
+
+def test_two_teams_join_at_once_and_their_jobs_run(owner, vision, earlier_pods):
+    nodes = owner.srun("--partition=vision", "--nodes=2", "printenv", "SLURMD_NODENAME")
+    assert sorted(nodes.split()) == ["cpu-0", "vision-0"]
+    assert owner.srun("--partition=vision", "--gres=gpu:h100:1", "printenv", "CUDA_VISIBLE_DEVICES") == "0"
+    assert owner.srun("--partition=speech", "printenv", "SLURMD_NODENAME") == "speech-0"
+    assert owner.pods().items() >= earlier_pods.items()
+    assert [owner.inside(f"hpc-worker-{name}-0", "cat", "/tmp/mark") for name in ("vision", "speech")] == ["hooked"] * 2
+    assert "1 idle" in vision.command("status", "--stack=test")
+    assert vision.changes() == []
+
+
+def test_the_owner_keeps_what_a_portal_adds(owner, everyone):
     assert owner.srun("--partition=burst", "printenv", "SLURMD_NODENAME") == "burst-0"
     status = owner.command("status", "--stack=test")
     assert all(who in status for who in ("stack vision/test", "stack speech/test", "portal"))
     assert owner.changes() == []
 
 
-def test_one_edit_upgrades_everyone_and_jobs_end_first(owner, vision):
+def test_one_edit_upgrades_everyone_and_jobs_end_first(owner, vision, everyone):
     releases = [owner.release, *(owner.hold(name, f"--partition={name}") for name in ("vision", "speech", "burst"))]
     owner.content["cluster"]["images"] = {"system": "ubuntu24.04"}
     owner.write(owner.content)
@@ -87,7 +97,7 @@ def test_one_edit_upgrades_everyone_and_jobs_end_first(owner, vision):
     assert "ubuntu24.04" in owner.worker_images()["vision"]
 
 
-def test_teams_leave_and_no_job_is_lost(owner, vision, speech):
+def test_teams_leave_and_no_job_is_lost(owner, vision, speech, everyone):
     release = owner.hold("speech", "--partition=speech")
     assert "still-has-jobs" in speech.join(fails=True)
     with speech.start("destroy", "--yes", "--skip-preview") as destroy:

@@ -5,7 +5,7 @@ A kubelet renews a pod's ConfigMaps once a minute, and also whenever the pod cha
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from ..actions import Action, Delete, NotYetError, Plan, Run, Step, annotate
@@ -18,15 +18,36 @@ _FILES = f"{PREFIX}/files"
 _SCRIPTS = f"{PREFIX}/scripts"
 _FOLLOW_UP_SECONDS = 15
 """Within this time, whatever watches slurmctld's files has seen a change and reconfigured."""
+_JOINING_SECONDS = 90
+"""Within this time of a change, a worker that was starting has joined."""
 
 
 def _noted(pod: Json) -> list[str]:
     return str(pod["metadata"].get("annotations", {}).get(_FILES, "")).split()
 
 
-def _version(seen: Observation, pod: Json) -> str:
+def _config_maps(pod: Json) -> list[str]:
     sources = (each for volume in pod["spec"]["volumes"] for each in volume.get("projected", {}).get("sources", []))
-    return checksum([seen.data(each["configMap"]["name"]) for each in sources if "configMap" in each])
+    return [each["configMap"]["name"] for each in sources if "configMap" in each]
+
+
+def _version(seen: Observation, pod: Json) -> str:
+    return checksum([seen.data(name) for name in _config_maps(pod)])
+
+
+def _last_change(seen: Observation, names: Iterable[str]) -> str:
+    """Of these ConfigMaps, as Kubernetes writes a time. Empty if none exists."""
+    writes = (each for name in names for each in seen.config_map_metadata.get(name, {}).get("managedFields", []))
+    return max((each["time"] for each in writes if "time" in each), default="")
+
+
+def _has_joined_with_earlier_files(seen: Observation, pod: Json) -> bool:
+    """slurmd fetches its files as it starts, and slurmctld sends new ones only to the nodes that have joined."""
+    last = _last_change(seen, _config_maps(pod))
+    if not last or seen.now > seconds(last) + _JOINING_SECONDS or ready_since(pod) is None or seen.trials:
+        return False
+    loaded, workers = seen.configuration.loaded, (worker for each in seen.node_sets for worker in each.workers)
+    return loaded > seconds(last) and any(w.is_ready and w.created <= loaded <= (w.ready_since or 0) for w in workers)
 
 
 def _follow_up(seen: Observation, pod: Json, loaded_before: int) -> list[Action]:
@@ -53,13 +74,14 @@ def _of_slurmctld(seen: Observation, pod: Json) -> list[Action]:
         return [annotate("Pod", name, {_FILES: f"{version} {loaded} {seen.now:.0f}"})]
     if len(noted) == 3 and seen.now > int(noted[2]) + _FOLLOW_UP_SECONDS:
         return [annotate("Pod", name, {_FILES: version}), *_follow_up(seen, pod, int(noted[1]))]
+    with suppress(NotYetError):
+        return [Run(["scontrol", "reconfigure"])] if _has_joined_with_earlier_files(seen, pod) else []
     return []
 
 
 def _of_workers(seen: Observation) -> Iterator[Action]:
     """A worker that is about to be replaced should leave by today's script."""
-    scripts = seen.config_map_metadata.get(seen.settings.name_of("scripts"), {})
-    changed = max((each["time"] for each in scripts.get("managedFields", []) if "time" in each), default="")
+    changed = _last_change(seen, [seen.settings.name_of("scripts")])
     if changed and seen.now < seconds(changed) + 120:
         for metadata in (pod["metadata"] for pod in seen.worker_pods):
             if metadata["creationTimestamp"] < changed and metadata.get("annotations", {}).get(_SCRIPTS) != changed:
