@@ -25,6 +25,7 @@ from slurm_components.components.hooks.binding import BoundHook, binding, deleti
 from slurm_components.components.hooks.member_upgrades import Upgrades
 from slurm_components.components.hooks.removal_drains import RemovalDrains
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
+from slurm_components.components.threads import in_thread
 from slurm_components.components.untracked_objects import UntrackedObjects, provider_id
 from slurm_components.components.waiting import wait_for
 from slurm_components.findings import KeyPath
@@ -96,14 +97,14 @@ class Deployment:
     async def _read_cluster(self, target: Target, namespace: str, run: Run) -> Inspection:
         stack = self.stack
         if self.team_id is not None:
-            return await asyncio.to_thread(inspect_joined, target, namespace, stack, run, await resolved(self.team_id))
+            return await in_thread(inspect_joined, target, namespace, stack, run, await resolved(self.team_id))
         try:
             published = await resolved(sharing.published(stack)) if stack.conventions.is_configless else None
         except NotKnownYetError:
             if stack.cluster.external_members:
                 raise
             published = None
-        return await asyncio.to_thread(inspect_own, target, namespace, stack, self.objects, run, published)
+        return await in_thread(inspect_own, target, namespace, stack, self.objects, run, published)
 
     async def inspect(self, run: Run) -> None:
         """Compare the stack with the live cluster. During `up`, a cluster that cannot be read is an error."""
@@ -243,7 +244,7 @@ class Deployment:
         deadline = time.monotonic() + patient * min(_OUTPUT_WAIT, self.stack.cluster.wait_timeout)
         while self.live:
             with suppress(UnavailableError):
-                if value := await asyncio.to_thread(read, self.live.kube):
+                if value := await in_thread(read, self.live.kube):
                     return value
             if time.monotonic() >= deadline:
                 break
@@ -306,12 +307,12 @@ class Deployment:
     async def write(self, after: list[pulumi.Resource]) -> None:
         self.cluster._stop_if_aborted()
         if self.drains and self._is_writing:
-            await asyncio.to_thread(self.drains.reopen, is_written=False)
+            await in_thread(self.drains.reopen, is_written=False)
         try:
             await self._write_other_stages(await self._write_namespace(after))
         except Exception:
             if self.drains and self.drains.has_closed:
-                await asyncio.to_thread(self.drains.reopen, is_written=False)
+                await in_thread(self.drains.reopen, is_written=False)
             raise
 
     def _is_held_back(self, item: Object) -> bool:
@@ -364,7 +365,7 @@ class Deployment:
         live, rehearsed, start_times = self.live, set[str](), {}
         if live and (self._is_writing or os.environ.get(ASKING_VARIABLE)):
             rehearsed, has_new_files = await self._rehearse(live)
-            start_times = await asyncio.to_thread(self._start_times, live) if has_new_files else {}
+            start_times = await in_thread(self._start_times, live) if has_new_files else {}
         for stage in list(Stage)[1:]:
             after = await self._write_stage(stage, after)
             if stage == Stage.MEMBERS:
@@ -374,7 +375,7 @@ class Deployment:
             if live and self._is_writing and stage == Stage.MEMBERS:
                 await self._await([waits.reloads(self._progress(live, stage), start_times)] if start_times else [])
                 if self.drains and self.drains.has_closed:
-                    await asyncio.to_thread(self.drains.reopen, is_written=True)
+                    await in_thread(self.drains.reopen, is_written=True)
         self.cluster._stop_if_aborted()
         if live and self._is_writing:
             await self._await(

@@ -11,6 +11,7 @@ from slurm_components.agent.losses import Queue
 from slurm_components.backends.shared.trials import Trial
 from slurm_components.components.base import Component, report
 from slurm_components.components.target import NotKnownYetError, resolved
+from slurm_components.components.threads import in_thread
 from slurm_components.live.inspection import Inspection
 from slurm_components.model.inputs import holds_output
 from slurm_components.rehearsal import judging
@@ -43,7 +44,7 @@ async def rehearse(
     is_up = not pulumi.runtime.is_dry_run()
     await cluster.urn.future()  # what it depends on may be a pull secret
     pulumi.log.info("rehearsing the new images and files", cluster, ephemeral=True)
-    result = await asyncio.to_thread(judging.rehearse, live, trials, of_slurmctld, is_up)
+    result = await in_thread(judging.rehearse, live, trials, of_slurmctld, is_up)
     for sentence in result.skipped:
         pulumi.log.warn(sentence)
     try:

@@ -14,6 +14,7 @@ import pulumi
 from slurm_components.components import earlier_state
 from slurm_components.components.earlier_state import EarlierState, UnreadableStateError
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
+from slurm_components.components.threads import in_thread
 from slurm_components.kube import field_managers
 from slurm_components.kube.client import Kube, Listed
 from slurm_components.kube.errors import UnavailableError
@@ -41,7 +42,7 @@ class UntrackedObjects:
     def _kube(self) -> asyncio.Future[Kube | None]:
         async def connect() -> Kube | None:
             target = await target_of(self._component)
-            return await asyncio.to_thread(Kube, target, "default") if target else None
+            return await in_thread(Kube, target, "default") if target else None
 
         return asyncio.ensure_future(connect())
 
@@ -69,7 +70,7 @@ class UntrackedObjects:
             if not (kube := await self._kube):
                 return None
             if (key := (version, kind, namespace)) not in self._listings:
-                self._listings[key] = asyncio.ensure_future(asyncio.to_thread(kube.listing, *key))
+                self._listings[key] = asyncio.ensure_future(in_thread(kube.listing, *key))
             return (await self._listings[key]).get(name)
         return None
 
@@ -93,6 +94,6 @@ class UntrackedObjects:
         with suppress(NotKnownYetError, UnavailableError, UnreadableStateError):
             namespace, name = await resolved([namespace, name])
             if (kube := await self._kube) and not await self._is_known("Release", namespace, name):
-                has_records = await asyncio.to_thread(kube.has_release, namespace, name)
+                has_records = await in_thread(kube.has_release, namespace, name)
                 return f"{namespace}/{name}" if has_records else None
         return None

@@ -8,6 +8,7 @@ import pulumi
 
 from slurm_components.backends.shared.conditions import Condition, RefusedError
 from slurm_components.components.base import Component
+from slurm_components.components.threads import in_thread
 from slurm_components.findings import printable
 from slurm_components.kube.errors import DeniedError, UnavailableError
 
@@ -19,7 +20,7 @@ async def wait_for(condition: Condition, timeout: int, cluster: Component) -> No
     while True:
         cluster._stop_if_aborted()
         try:
-            pending = await asyncio.to_thread(condition.pending)
+            pending = await in_thread(condition.pending)
         except RefusedError as error:
             raise pulumi.RunError(str(error)) from None
         except DeniedError as error:
@@ -43,8 +44,8 @@ async def wait_for(condition: Condition, timeout: int, cluster: Component) -> No
             said, said_at = pending, waited
         await asyncio.sleep(0.25 if waited < 30 else 1)
     with suppress(UnavailableError):
-        await asyncio.to_thread(condition.give_up)
-    cause = await asyncio.to_thread(condition.explain)
+        await in_thread(condition.give_up)
+    cause = await in_thread(condition.explain)
     raise pulumi.RunError(
         f"Gave up waiting for {condition.subject} after {timeout} s: {pending}\n{cause}\n"
         "Nothing that comes after it was written. Fix the cause, or raise cluster.wait_timeout, and run up again."
