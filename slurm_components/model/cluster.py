@@ -233,6 +233,11 @@ class ClusterArgs(Model):
         return value
 
     @property
+    def is_restoring(self) -> bool:
+        """Slurm starts no job meanwhile."""
+        return bool(self.backup and self.backup.restore)
+
+    @property
     def series(self) -> str:
         """The operator's release, such as `1.2`."""
         return series(self.operator_version)

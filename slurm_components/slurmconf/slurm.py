@@ -66,7 +66,7 @@ def _derived(stack: Stack) -> dict[str, str]:
 
 def settings(stack: Stack) -> dict[str, str]:
     own = {**_STATED, **stack.conventions.slurm_settings(stack), **_derived(stack)}
-    last = _PAUSED if stack.cluster.backup and stack.cluster.backup.restore else {}
+    last = _PAUSED if stack.cluster.is_restoring else {}
     if spare := sum(spare_nodes.count(stack, args) for args in stack.node_sets.values()):
         last = {**last, "MaxNodeCount": str(max_node_count(stack) + spare)}
     return syntax.overlay(syntax.overlay(own, stack.cluster.slurm_conf, MERGED), last)

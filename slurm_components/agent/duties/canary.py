@@ -7,6 +7,7 @@ canary job has passed with them on every kind of worker that takes jobs.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from .. import hooks, protocol, trials, verdicts
@@ -199,6 +200,7 @@ def plan(seen: Observation) -> Plan:
     needs = [need for each in seen.node_sets for need in _workers_needs(each, known._replace(version=old_version))]
     for_hooks = list(_hooks_needs(seen.node_sets, known, new_version)) if old != new else []
     turn_of, notes, kept = roll.turns(seen.node_sets, known), list[Note](), list[Trial]()
+    lacks_topology = cache(lambda: bool(topology.plan(seen).notes))  # it asks Slurm, so only once and if needed
     for need in (*needs, *for_hooks):
         verdict = known.by_subject.get((need.revision, need.version))
         is_open = bool(verdict and verdict.failure in trials.INCONCLUSIVE)
@@ -213,7 +215,7 @@ def plan(seen: Observation) -> Plan:
             note = need.note(DEFERRED, "Slurm starts no job during a restore")
         elif marker and marker not in seen.configuration.prologs:
             note = need.note(WORKING, f"slurmctld has not yet read {hooks.FILE}")
-        elif not trial and topology.plan(seen).notes:  # Slurm refuses a job for a node that has no place there
+        elif not trial and lacks_topology():  # Slurm refuses a job for a node that has no place there
             note = need.note(WORKING, "Slurm has yet to read the topology")
         elif verdict and not trial and seen.now < verdict.at + (_SOON_SECONDS if is_open else _RETRY_SECONDS):
             note = need.note(WORKING, verdict.failure, verdict.pod)

@@ -137,7 +137,7 @@ def _declared(stack: Stack, renews_token: bool) -> Declared:
     ]
     return Declared(
         canary=cluster.canary,
-        is_paused=bool(cluster.backup and cluster.backup.restore),
+        is_paused=cluster.is_restoring,
         guards_jobs={"*", stack.name}.isdisjoint(_forced(stack)),
         hooks=scripts.staged(stack),
         files=protocol.checksum(of_every_job),

@@ -110,8 +110,7 @@ def refused(node: Node) -> str:
 
 
 def node_trouble(stack: Stack, name: str, nodes: list[Node], wanted: int) -> str | None:
-    is_paused = stack.cluster.backup and stack.cluster.backup.restore  # so no canary job can run
-    unproved = () if is_paused else (AWAITS_CANARY, FAILED_CANARY)
+    unproved = () if stack.cluster.is_restoring else (AWAITS_CANARY, FAILED_CANARY)  # no canary job can run then
     working = [node for node in nodes if node.works and node.reason not in unproved]
     if len(working) < wanted:
         broken = next((node for node in nodes if node not in working), None)

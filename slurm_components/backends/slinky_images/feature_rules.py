@@ -107,7 +107,7 @@ def unscraped_metrics(stack: Stack) -> Problems:
 def cannot_back_up(stack: Stack) -> Problems:
     """`backup` of a state that no second pod can mount, or a restore with a `wait` of `none` or `job`."""
     state = stack.cluster.controller.state
-    if stack.cluster.backup and stack.cluster.backup.restore and stack.cluster.wait in ("none", "job"):
+    if stack.cluster.is_restoring and stack.cluster.wait in ("none", "job"):
         yield Problem(
             ("cluster", "backup", "restore"),
             "up must wait for a restore, during which no job starts",
