@@ -7,6 +7,10 @@ rules:
   - apiGroups: [slinky.slurm.net]
     resources: [accountings, controllers, loginsets, nodesets, restapis, tokens]
     verbs: [get, list, watch, create, patch, delete]
+  # To let the agent scale them.
+  - apiGroups: [slinky.slurm.net]
+    resources: [nodesets/scale]
+    verbs: [patch]
   - apiGroups: [slurm.nebius.ai]
     resources: [jailedconfigs, nodesets, slurmclusters]
     verbs: [get, list, watch, create, patch, delete]

@@ -13,10 +13,6 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list, watch, create, patch, delete]
-  # Only for autoscale.
-  - apiGroups: [keda.sh]
-    resources: [scaledobjects]
-    verbs: [get, list, watch, create, patch, delete]
   # Only on Slinky.
   - apiGroups: [slinky.slurm.net]
     resources: [nodesets]

@@ -17,24 +17,24 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list, watch, create, patch, delete]
-  # Only for network_policy, autoscale, and metrics.
+  # Only for network_policy and metrics.
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
-    verbs: [get, list, watch, create, patch, delete]
-  - apiGroups: [keda.sh]
-    resources: [scaledobjects]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [monitoring.coreos.com]
     resources: [prometheusrules, servicemonitors]
     verbs: [get, list, watch, create, patch, delete]
   # The agent has a Role of its own. Kubernetes lets you grant only rights that you have, which is why you need to
-  # list revisions, to patch and delete pods, and to write events.
+  # list revisions, to scale StatefulSets, to patch and delete pods, and to write events.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings, roles]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [apps]
     resources: [controllerrevisions]
     verbs: [list]
+  - apiGroups: [apps]
+    resources: [statefulsets/scale]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, patch, delete]

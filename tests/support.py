@@ -27,7 +27,7 @@ PLAIN = {"operator": "none", "operator_version": None, "slurm_version": "26.05"}
 SOPERATOR = {"operator": "soperator", "operator_version": "4.1.7"}
 
 
-OTHERS_KINDS = ("keda.sh/v1alpha1/ScaledObject", "monitoring.coreos.com/v1/PrometheusRule")
+OTHERS_KINDS = ("monitoring.coreos.com/v1/PrometheusRule",)
 
 
 def stack(cluster=None, **sections):
@@ -81,7 +81,7 @@ def control_plane(folder, *releases, version=None):
 
 
 def serve(api, *kinds):
-    """Have an API server take any object of kinds such as `keda.sh/v1alpha1/ScaledObject`."""
+    """Have an API server take any object of kinds such as `monitoring.coreos.com/v1/PrometheusRule`."""
     for group, version, kind in (each.split("/") for each in kinds):
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
         versions = [{"name": version, "served": True, "storage": True, "schema": schema}]

@@ -16,6 +16,7 @@ from . import protocol
 from .actions import Action, Create, NotYetError, Patch, Plan, RefusalError, Run, Step
 from .commands import LocalSlurm
 from .duties import (
+    autoscale,
     canary,
     database,
     files,
@@ -24,7 +25,6 @@ from .duties import (
     records,
     reservations,
     roll,
-    stale_status,
     stopped_nodes,
     token,
     topology,
@@ -36,7 +36,7 @@ from .workers import ready_since
 
 Duty = Callable[[Observation], Plan]
 
-_OF_WORKERS = (members, files, topology, canary, roll, stopped_nodes, reservations, token, stale_status)
+_OF_WORKERS = (members, files, topology, canary, roll, autoscale, stopped_nodes, reservations, token)
 _REST_SECONDS = 30
 """For a step that Slurm has refused."""
 

@@ -66,7 +66,7 @@ class Api:
         """With `bare`, only the metadata of each."""
         query = urlencode({"labelSelector": ",".join(f"{key}={value}" for key, value in (labels or {}).items())})
         found = self._request("GET", kind, f"?{query}", accept=_ONLY_METADATA.format("List") * bare)
-        return list((found or {}).get("items") or [])
+        return [{"kind": kind, **item} for item in (found or {}).get("items") or []]
 
     def create(self, manifest: Json) -> None:
         self._request("POST", manifest["kind"], "", manifest)

@@ -27,12 +27,16 @@ MAX_UNAVAILABLE = f"{PREFIX}/max-unavailable"
 """On a NodeSet's object. Without it, the agent replaces none of its workers."""
 AUTOSCALED = f"{PREFIX}/autoscaled"
 """On a NodeSet's object. Slurm keeps its stopped nodes, since their workers may come back."""
+AUTOSCALE = f"{PREFIX}/autoscale"
+"""On a NodeSet's object that the agent scales: its `Scaling`, as JSON."""
 NODE_NAME_FORMAT = f"{PREFIX}/node-name"
 """On a pod: its node's name, with `%d` for its index. Without it, the node is named after its machine."""
 INDEX_LABEL = "apps.kubernetes.io/pod-index"
 REVISION_LABEL, OPERATORS_REVISION_LABEL = "controller-revision-hash", "controller.kubernetes.io/hash"
 """On a pod: which template it was made from, by Kubernetes itself or by an operator."""
 DECLARATIONS = "declarations.json"
+ANY_CPUS, ANY_MEGABYTES = 512, 4 * 2**20
+"""The size of a spare node whose NodeSet states none."""
 
 # The reasons for which a node is drained. The workers' join.sh and leave.sh write them too.
 OUR_REASON = f"{PREFIX}:"
@@ -100,6 +104,15 @@ class Declared(NamedTuple):
     token: Json | None
     portal_file: list[str] | None
     """The ConfigMap and the key of a portal's partitions."""
+
+
+class Scaling(NamedTuple):
+    least: int
+    most: int
+    idle_seconds: int
+    """How long a worker must have had no job before it goes."""
+    node_name_format: str
+    """For printf. Empty where a node is named after its machine."""
 
 
 def checksum(value: object) -> str:

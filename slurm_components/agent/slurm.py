@@ -18,6 +18,7 @@ CANARY_PREFIX = f"{PREFIX}-canary-"
 _JOB_COLUMNS = (
     *("JobArrayID", "Partition", "NodeList", "ReqNodes", "tres-per-node", "tres-per-job", "MinCpus", "MinMemory"),
     *("TimeLimit", "EndTime", "UserName", "Account", "QOS", "NumNodes", "tres-alloc", "Reason", "Feature"),
+    *("Reservation", "OverSubscribe", "Exclusive"),
 )
 _ENTRY_COLUMNS = (
     *("JobID", "JobArrayID", "State", "PriorityLong", "RestartCnt", "EndTime", "UserName", "Partition", "Licenses"),
@@ -39,6 +40,9 @@ class Node:
     """When its slurmd last read its files. Like every time here, in seconds since 1970."""
     reason_since: int = 0
     comment: str = ""
+    allocated: str = ""
+    """What its jobs have, as in `cpu=4,mem=8G`."""
+    last_busy: int = 0
 
     @property
     def works(self) -> bool:
@@ -92,6 +96,8 @@ class Job:
     """The least that it accepts."""
     tres: str = ""
     """All that it asks for, as in `cpu=4,mem=8G,gres/gpu=1`."""
+    reservation: str = ""
+    is_exclusive: bool = False
 
 
 class QueueEntry(NamedTuple):
@@ -155,6 +161,8 @@ def _node(record: str) -> Node:
         cpus=_number(field("CPUEfctv")),
         megabytes=_number(field("RealMemory")) - _number(field("MemSpecLimit")),
         started=_number(field("SlurmdStartTime")),
+        allocated=field("AllocTRES"),
+        last_busy=_number(field("LastBusyTime")),
     )
 
 
@@ -178,6 +186,9 @@ def _job(row: dict[str, str]) -> Job:
         time_limit=row["TimeLimit"],
         node_count=_number(row["NumNodes"].partition("-")[0]),
         tres=row["tres-alloc"],
+        reservation=row["Reservation"],
+        # Before 26.05, squeue leaves the column Exclusive empty.
+        is_exclusive=row["Exclusive"] == "NODE" if row["Exclusive"] else row["OverSubscribe"] == "NO",
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,7 +10,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from . import protocol
-from .protocol import Json
+from .protocol import Json, Scaling
 from .slurm import Node
 from .trials import Trial
 
@@ -74,6 +75,8 @@ class NodeSet(NamedTuple):
     is_new: bool = False
     """It has not changed since it was created."""
     is_autoscaled: bool = False
+    scaling: Scaling | None = None
+    """None unless it is the agent that scales it."""
 
     @property
     def outdated(self) -> list[Worker]:
@@ -140,6 +143,12 @@ def _hash(revision: str) -> str:
     return revision.rpartition("-")[2]
 
 
+def _scaling(text: str) -> Scaling:
+    """A team on a newer release may have written more."""
+    given = json.loads(text)
+    return Scaling(*(given[field] for field in Scaling._fields))
+
+
 def by_owner(items: Sequence[Json]) -> dict[str, list[Json]]:
     found = defaultdict(list)
     for item in items:
@@ -188,4 +197,5 @@ def node_set(
         is_observed=status.get("observedGeneration") == metadata["generation"],
         is_new=metadata["generation"] == 1,
         is_autoscaled=protocol.AUTOSCALED in annotations,
+        scaling=_scaling(annotations[protocol.AUTOSCALE]) if protocol.AUTOSCALE in annotations else None,
     )

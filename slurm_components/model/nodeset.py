@@ -25,7 +25,6 @@ from slurm_components.model.values import (
     SettingKey,
     Word,
     matching,
-    seconds_in,
 )
 from slurm_components.model.versions import SlurmVersion
 
@@ -72,27 +71,19 @@ class CpuLayout(Model):
 
 
 class Autoscale(Model):
-    """Has KEDA give a set as many workers as are busy, and more for the jobs that wait in its partitions."""
+    """Has the agent add the workers that waiting jobs need, and remove those that have been idle."""
 
     min: Count = 0
     """The fewest workers."""
     max: Positive
     """The most workers."""
-    prometheus: Annotated[
-        str, matching(r"https?://[\w.:\[\]-]+(/[\w./-]*)?", "such as http://prometheus.monitoring:9090")
-    ]
-    """The address of the Prometheus that scrapes slurmctld."""
-    jobs_per_worker: Positive = 1
-    """How many waiting jobs call for one more worker."""
     cooldown: Duration = "5m"
-    """How long fewer workers must suffice before some go, up to `1h`."""
+    """How long a worker must have had no job before it goes."""
 
     @model_validator(mode="after")
     def _in_range(self) -> Self:
         if self.min > self.max:
             raise invalid(f"min is {self.min}, above a max of {self.max}", "Lower min, or raise max.")
-        if seconds_in(self.cooldown) > 3600:
-            raise invalid(f"Kubernetes' autoscaler cannot wait for {self.cooldown}", "Give a cooldown of up to 1h.")
         return self
 
 
@@ -153,7 +144,7 @@ class NodeSetArgs(Pod):
     replicas: Input[Count] | None = None
     """How many workers; 0 is allowed. Left out: 1."""
     autoscale: Autoscale | None = None
-    """Follow the queue, with KEDA. `replicas` is then only the number to start with, or else `min` is."""
+    """Follow the queue. `replicas` is then only the number to start with, or else `min` is."""
     autoscaled: bool = False
     """An autoscaler of your own owns the number of workers. `replicas` is then only the number to start with."""
     daemon_set: bool = False

@@ -1,10 +1,11 @@
 """Whether a queued job could ever start. Slurm finds out only when its scheduler comes to the job."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
+from slurm_components.agent.demands import amount, amounts, demands
 from slurm_components.agent.protocol import some_of
 from slurm_components.agent.slurm import Job, Node
 from slurm_components.model.accounting import AccountArgs, QosArgs
@@ -29,33 +30,6 @@ class Offer:
     """Each user, with an account of theirs. None if they are not known. They count only beside a QOS or an account."""
 
 
-def gpu_count(gres: str, model: str = "") -> int:
-    """In a node's `gpu:h100:8(S:0-1)`, or in what a job asks for, as in `gres/gpu:h100=2`."""
-    found = re.findall(r"(?:^|,)(?:gres[/:])?gpu(?::(?!\d+(?:[,(]|$))([^:=,(]+))?(?:[:=](\d+))?(?=[,(]|$)", gres)
-    return sum(int(count or 1) for own, count in found if model in ("", own))
-
-
-def _meets(node: Node, constraint: str) -> bool:
-    """Parentheses and counts are read generously: a node that has any of their features will do."""
-    if re.search(r"[(\[*]", constraint):
-        return not set(re.findall(r"[\w.:-]+", constraint)).isdisjoint(node.features)
-    return any(set(filter(None, re.split("[&,]", each))) <= set(node.features) for each in constraint.split("|"))
-
-
-def _demands(job: Job) -> Iterator[tuple[str, Callable[[Node], bool]]]:
-    """Each of what it asks of a node."""
-    model = re.search(r"gpu:(?!\d+(?:,|$))([^:=,]+)", job.gres)
-    yield f"the features {job.constraint}", lambda node: _meets(node, job.constraint)
-    yield job.gres, lambda node: gpu_count(job.gres) <= gpu_count(node.gres, model[1] if model else "")
-    yield f"{job.cpus} CPUs", lambda node: job.cpus <= node.cpus
-    yield f"{job.megabytes:.0f}M of memory", lambda node: job.megabytes <= node.megabytes
-
-
-def can_run(job: Job, node: Node) -> bool:
-    is_its = not set(job.partitions).isdisjoint(node.partitions) and node.name in (job.required_nodes or [node.name])
-    return is_its and all(is_met(node) for _, is_met in _demands(job))
-
-
 def _of_nodes(job: Job, partition: str, offer: Offer) -> Iterator[str]:
     nodes = [node for node in offer.nodes if partition in node.partitions]
     if len(job.required_nodes) > job.node_count:  # any of them will do
@@ -64,7 +38,7 @@ def _of_nodes(job: Job, partition: str, offer: Offer) -> Iterator[str]:
         yield f"partition {partition!r} has no node {absent[0]}"
     if len(nodes) < job.node_count:
         yield f"partition {partition!r} has {len(nodes)} nodes"
-    for demand, is_met in _demands(job):
+    for demand, is_met in demands(job):
         nodes = list(filter(is_met, nodes))
         if len(nodes) < job.node_count or not {*job.required_nodes} <= {node.name for node in nodes}:
             yield f"too few of the nodes that it may use have {demand}"
@@ -89,16 +63,10 @@ def _of_partition(job: Job, name: str, settings: Mapping[str, str]) -> Iterator[
             yield f"partition {name!r} does not admit the {kind} {own!r}"
 
 
-def _amount(text: object) -> float:
-    """Sizes are in megabytes."""
-    match = re.fullmatch(r"(?i)([\d.]+)([KMGT]?)", str(text))
-    return float(match[1]) * 1024.0 ** ("KMGT".index(match[2].upper() or "M") - 1) if match else 0
-
-
 def _over_limits(job: Job, title: str, limits: Iterable[Mapping[str, object]]) -> Iterator[str]:
-    asked = {name: _amount(amount) for name, _, amount in (item.partition("=") for item in job.tres.split(","))}
+    asked = amounts(job.tres)
     for name, most in (pair for each in limits for pair in each.items()):
-        if str(most) != "-1" and asked.get(name.lower(), 0) > _amount(most):
+        if str(most) != "-1" and asked.get(name.lower(), 0) > amount(most):
             yield f"{title} allows only {name}={most}"
 
 

@@ -5,12 +5,13 @@ Slurm refuses a job that the nodes it knows could never run. Without these, no j
 
 from collections.abc import Iterator, Mapping
 
+from slurm_components.agent.protocol import ANY_CPUS, ANY_MEGABYTES
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import sizes, syntax
 
 _FOR_ANOTHER_AUTOSCALER = 64
-_OF_ANY_MACHINE = {"CPUs": 512, "RealMemory": 4 * 2**20}
+_OF_ANY_MACHINE = {"CPUs": ANY_CPUS, "RealMemory": ANY_MEGABYTES}
 
 
 def count(stack: Stack, args: NodeSetArgs) -> int:

@@ -20,7 +20,7 @@ from slurm_components.model.teams import ExistingClusterArgs
 from slurm_components.model.values import switched
 from slurm_components.stackfile.declarations import ADDED_TO_CLUSTER, Declaration, Declarations
 from slurm_components.stackfile.layers import gather
-from slurm_components.stackfile.retired_keys import RETIRED_KEYS
+from slurm_components.stackfile.retired_keys import retired_keys
 
 M = TypeVar("M", bound=Model)
 
@@ -71,6 +71,8 @@ def _stand_ins(model: type[Model], value: Any) -> Json:
 
 def _validate(model: type[M], value: Any, path: KeyPath, entry: Declaration, declarations: Declarations) -> M:
     """Report the first attempt's errors, then drop whatever fails until the rest is valid."""
+    for retired, _ in list(retired_keys(path[0], value)):
+        value = _without(value, retired)
     stand_ins: Json = {}
     first = True
     while True:
@@ -122,7 +124,7 @@ def _cluster(declarations: Declarations) -> tuple[str, ClusterArgs] | None:
         return None
     value, name = _with_overrides(entry), "cluster"
     if isinstance(value, Mapping):
-        value = _with_additions({key: each for key, each in value.items() if key not in RETIRED_KEYS}, declarations)
+        value = _with_additions(dict(value), declarations)
         for key in value.keys() & {"install_operator", *SECTIONS}:
             remedy = "Move it to the top level of the file, beside 'cluster:'."
             declarations.refuse(

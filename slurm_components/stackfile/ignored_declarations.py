@@ -9,7 +9,7 @@ from slurm_components.model.stack import SECTIONS
 from slurm_components.model.text import UnreadableError, read_text
 from slurm_components.stackfile import document
 from slurm_components.stackfile.declarations import ADDED_TO_CLUSTER, SINGLE, Declarations
-from slurm_components.stackfile.retired_keys import RETIRED_KEYS
+from slurm_components.stackfile.retired_keys import retired_keys
 
 # What leaving out each of these keys means.
 _WHEN_BLANK = {
@@ -33,11 +33,10 @@ def _blank_values(declarations: Declarations) -> Iterator[Finding]:
 
 
 def _retired_keys(declarations: Declarations) -> Iterator[Finding]:
-    entry = declarations.entries.get(("cluster",))
-    for key, reason in RETIRED_KEYS.items():
-        if entry and isinstance(entry.value, Mapping) and key in entry.value:
+    for path, entry in declarations.entries.items():
+        for key, reason in retired_keys(path[0], entry.value):
             problem = f"this has no effect, since {reason}"
-            yield Finding("retired-key", "warning", ("cluster", key), problem, "Remove it.", entry.place((key,)))
+            yield Finding("retired-key", "warning", (*path, *key), problem, "Remove it.", entry.place(key))
 
 
 def _sections_in(file: Path) -> set[str]:

@@ -1,4 +1,4 @@
-# A GPU site with two tenants. Kubernetes needs KEDA and the Prometheus operator. Before the first `up`, the
+# A GPU site with two tenants. Kubernetes needs the Prometheus operator. Before the first `up`, the
 # namespace needs the ReadWriteMany claim `home` and the ConfigMap `nccl`, and the stack needs its two secrets:
 #   pulumi config set --secret databasePassword
 #   pulumi config set --secret sssdConf < sssd.conf
@@ -42,7 +42,7 @@ node_sets:
   burst:
     cpus: 30
     memory: 120Gi
-    autoscale: {max: 16, prometheus: "http://prometheus-operated.monitoring:9090"}
+    autoscale: {max: 16}
 
 partitions:
   batch:

@@ -11,7 +11,7 @@ TERMS = {"nodeSelectorTerms": [{"matchExpressions": [{"key": "a", "operator": "E
 CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
 LAYOUT = {"sockets": 1, "cores_per_socket": 1}
 SWITCHES = {"switches": {"a": "cpu-0"}}
-SCALED = {"max": 2, "prometheus": "http://prometheus:9090"}
+SCALED = {"max": 2}
 RESERVED = {"start": "2030-01-31T02:00:00Z", "duration": 60}
 SCHEDULED = {"type": "scheduled", "start_time": "2030-01-31T02:00:00Z"}
 
@@ -163,7 +163,7 @@ SAMPLES = [
     *samples(
         "Autoscale",
         "node_sets.cpu.autoscale",
-        {"min": 1, "max": 3, "prometheus": "https://other", "jobs_per_worker": 2, "cooldown": "1m"},
+        {"min": 1, "max": 3, "cooldown": "1m"},
         SCALED,
         {"metrics": {}},
     ),

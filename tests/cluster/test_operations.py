@@ -1,4 +1,4 @@
-"""Topology, autoscaling, backups and the like."""
+"""Topology, alerts, backups and the like."""
 
 import json
 import re
@@ -40,7 +40,7 @@ def deployed(project):
         },
         node_sets={
             "cpu": SHARED | {"replicas": 3},
-            "pool": SHARED | {"autoscale": {"max": 5, "prometheus": "http://prometheus:9090"}},
+            "pool": SHARED | {"autoscaled": True, "replicas": 0},
         },
         partitions={
             "batch": {"node_sets": ["cpu"], "default": True, "max_time": 60},
@@ -130,35 +130,27 @@ def test_a_failing_check_drains_its_node_until_it_passes_and_status_says_why(sit
     eventually(lambda: "cpu-2 idle" in site.sinfo("%N %T"))
 
 
-def test_the_autoscalers_query_follows_the_queue_and_scaling_in_kills_no_job(site):
-    spec = site.get("scaledobject/hpc-worker-pool")["spec"]
-    query, target = spec["triggers"][0]["metadata"]["query"], "{kind}/{name}".format(**spec["scaleTargetRef"])
-    script = "until [ -e /tmp/release ]; do sleep 1; done"
+def test_slurmctld_serves_every_metric_that_the_alerts_read(site):
+    rules = site.get("prometheusrule/hpc-alerts")["spec"]["groups"][0]["rules"]
+    names = set(re.findall(r"slurm_\w+", " ".join(rule["expr"] for rule in rules)))
     with prometheus.scraping(site) as values:
-        eventually(lambda: values(query) == [0])
-        rules = site.get("prometheusrule/hpc-alerts")["spec"]["groups"][0]["rules"]
-        names = set(re.findall(r"slurm_\w+", " ".join(rule["expr"] for rule in rules)))
-        eventually(lambda: len(names) == 6 and all(map(values, names)), 20)
-        jobs = [site.sbatch(script, "--partition=pool", "--exclusive", "--time=30") for _ in range(2)]
-        held = site.sbatch("true", "--partition=pool", "--hold")
-        eventually(lambda: values(query) == [2])
-        wide = site.sbatch("true", "--partition=pool", "--nodes=5", "--constraint=pool")
-        eventually(lambda: values(query) == [5])
-        site.admin("scancel", held, wide)
-        site.kubectl("scale", target, "--replicas=2")  # as KEDA would
-        eventually(lambda: {"pool-0", "pool-1"} <= set(site.sinfo("%N")))
-        for job in jobs:
-            site.await_state(job, "RUNNING")
-        eventually(lambda: values(f"sum(slurm_partition_jobs_pending) == 0 and on() ({query}) == 2") == [0])
-        site.kubectl("scale", target, "--replicas=0")
-        eventually(lambda: {"pool-0 draining", "pool-1 draining"} <= set(site.sinfo("%N %T")))
-        waiting = status(site, "--fail-if-unhealthy")["troubles"]
-        assert sorted(re.findall(r"waits for job (\d+) \(ends by 20[\d :-]+ UTC\)", str(waiting))) == jobs, waiting
-        for number in range(2):
-            site.inside(f"hpc-worker-pool-{number}", "touch", "/tmp/release")
-        for job in jobs:
-            site.await_state(job, "COMPLETED")
-        eventually(lambda: values(query) == [0])
+        eventually(lambda: len(names) == 6 and all(map(values, names)), 60)
+
+
+def test_jobs_queue_for_another_autoscalers_workers_and_its_scaling_in_kills_none(site):
+    script, target = "until [ -e /tmp/release ]; do sleep 1; done", f"{site.worker_kind}/hpc-worker-pool"
+    jobs = [site.sbatch(script, "--partition=pool", "--exclusive", "--time=30") for _ in range(2)]
+    site.kubectl("scale", target, "--replicas=2")
+    for job in jobs:
+        site.await_state(job, "RUNNING")
+    site.kubectl("scale", target, "--replicas=0")
+    eventually(lambda: {"pool-0 draining", "pool-1 draining"} <= set(site.sinfo("%N %T")))
+    waiting = status(site, "--fail-if-unhealthy")["troubles"]
+    assert sorted(re.findall(r"waits for job (\d+) \(ends by 20[\d :-]+ UTC\)", str(waiting))) == jobs, waiting
+    for number in range(2):
+        site.inside(f"hpc-worker-pool-{number}", "touch", "/tmp/release")
+    for job in jobs:
+        site.await_state(job, "COMPLETED")
     eventually(lambda: not [name for name in site.get("pods") if "pool" in name])
 
 

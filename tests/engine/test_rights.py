@@ -27,7 +27,7 @@ LIGHT = {"cpu": {}, "light": {"profile": "unprivileged"}}
         ),
         (
             ["slurm-deployer", "slurm-preflight", "slurm-topology"],
-            stack(PLAIN | INSIDE | DAY_TWO, node_sets={"cpu": {"autoscale": {"max": 2, "prometheus": "http://a"}}}),
+            stack(PLAIN | INSIDE | DAY_TWO, node_sets={"cpu": {"autoscale": {"max": 2}}}),
         ),
     ],
     ids=["plain", "slinky", "soperator", "beyond", "day two"],

@@ -50,7 +50,7 @@ def with_gres(line, **fields):
 GRES = "cluster.config_files.gres.conf"
 AMD = {"vendor": "amd", "count": 1, "files": ["/dev/dri/renderD128"]}
 TOPOLOGY, TREE = "cluster.config_files.topology.conf", "- topology: t\n  cluster_default: true\n  tree:\n    switches:"
-SCALED = {"max": 2, "prometheus": "http://prometheus:9090"}
+SCALED = {"max": 2}
 CHECKED = {"hooks": {"health_check": "#!/bin/sh\ntrue\n"}}
 EXTERNAL = {"controller": {"external": {"host": "head"}}, **KEYS}
 
@@ -238,8 +238,11 @@ CASES = [
     ("invalid-reservation", "reservations.a.partition", reserved(partition="bach")),
     ("unknown-account", "reservations.a.accounts", reserved(accounts="lab")),
     ("unsupported-by-soperator", "reservations.a", reserved() | {"cluster": stack(SOPERATOR)["cluster"]}),
-    ("cannot-autoscale", "node_sets.cpu.autoscale", cpu(autoscale=SCALED)),
-    ("conflicting-fields", "node_sets.cpu.autoscale", cpu({"metrics": True}, autoscale=SCALED, host_network=True)),
+    (
+        "cannot-autoscale",
+        "node_sets.spare.autoscale",
+        stack(node_sets={"cpu": {}, "spare": {"autoscale": SCALED}}, partitions={"batch": {"node_sets": "cpu"}}),
+    ),
     (
         "cannot-back-up",
         "cluster.backup",

@@ -18,6 +18,12 @@ def test_a_blank_number_is_reported_with_what_it_means(tmp_path):
     assert finding.problem == "this has no value, which means one pod"
 
 
+def test_the_keys_of_earlier_releases_are_read_and_reported(tmp_path):
+    content = cpu({"guard_destroy": True}, autoscale={"max": 2, "prometheus": "http://a", "jobs_per_worker": 2})
+    found = sorted((each.severity, each.rule, each.path[-1]) for each in findings(tmp_path, content))
+    assert found == [("warning", "retired-key", key) for key in ("guard_destroy", "jobs_per_worker", "prometheus")]
+
+
 @pytest.mark.parametrize(
     ("name", "is_reported"),
     [("teams/gpu.yaml", True), ("a/b/gpu.YML", True), ("gpu.json", True), (".old/gpu.yaml", False), ("gpu.txt", False)],

@@ -87,8 +87,10 @@ def _rights(stack: Stack, renews_token: bool) -> Iterator[Json]:
     if kinds:
         yield rights.right("apps", "daemonsets statefulsets", "list watch")
         yield rights.right("apps", "controllerrevisions", "list")
+        yield rights.right("apps", "statefulsets/scale", "patch")
     if "NodeSet" in kinds:
         yield rights.right("slinky.slurm.net", "nodesets", "list watch")
+        yield rights.right("slinky.slurm.net", "nodesets/scale", "patch")
     if renews_token:
         yield rights.right("", "secrets", "get patch") | {"resourceNames": [usage.token_secret(stack)]}
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
+from slurm_components.agent.demands import gpu_count
 from slurm_components.agent.protocol import AWAITS_CANARY, FAILED_CANARY
 from slurm_components.agent.slurm import Node
 from slurm_components.backends.shared import usage
@@ -16,7 +17,6 @@ from slurm_components.kube.manifests import dig
 from slurm_components.kube.workloads import Rollout
 from slurm_components.model.cluster import Wait
 from slurm_components.model.stack import Stack
-from slurm_components.rules.queue import gpu_count
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.slurmconf.nodes import has_no_gpus
 

@@ -7,7 +7,7 @@ from slurm_components.backends.shared import mounts, pods
 from slurm_components.backends.shared.objects import Object, Stage
 from slurm_components.backends.slinky import admission, sections
 from slurm_components.backends.slinky.reading import NODE_NAME_LABEL
-from slurm_components.backends.slinky_images import daemons, hooks, identity, lifecycle, metrics
+from slurm_components.backends.slinky_images import daemons, hooks, identity, lifecycle
 from slurm_components.backends.slinky_images import workers as plain_workers
 from slurm_components.backends.slinky_images import workloads as plain_workloads
 from slurm_components.backends.slinky_images.conditions import RETIRED
@@ -93,14 +93,13 @@ def _node_set(stack: Stack, name: str, args: NodeSetArgs) -> Object:
     if args.retire and args.daemon_set:
         spec = merge(spec, _NO_MACHINE)
     body = sections.resource(stack, "NodeSet", stack.names.node_set(name, args), spec)
-    body["metadata"] |= compact({"annotations": plain_workers.annotations(args)})
+    body["metadata"] |= compact({"annotations": plain_workers.annotations(name, args)})
     return Object("", body, Stage.MEMBERS, ("node_sets", name), ignore=pods.autoscalers_fields(args))
 
 
 def objects(stack: Stack) -> Iterator[Object]:
     for name, args in admission.operators_node_sets(stack).items():
-        yield (workers := _node_set(stack, name, args))
-        yield from metrics.scaled_object(stack, workers)
+        yield _node_set(stack, name, args)
     yield plain_workloads.scripts(stack)
     # The operator's own workers have their DNS records under this Service.
     yield from plain_workers.objects(stack, admission.plain_node_sets(stack), f"slurm-workers-{stack.names.controller}")

@@ -4,9 +4,9 @@ import math
 from collections import Counter
 
 from slurm_components.agent import hostlist
-from slurm_components.backends.slinky_images import metrics
 from slurm_components.findings import KeyPath, quoted, suggest
 from slurm_components.model.nodeset import NodeSetArgs
+from slurm_components.model.partition import ALL
 from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import Problem, Problems, error, warning
 from slurm_components.rules.static.given_settings import place_of
@@ -85,20 +85,19 @@ def invalid_reservation(stack: Stack) -> Problems:
 
 @error
 def cannot_autoscale(stack: Stack) -> Problems:
-    """`autoscale` without the metrics, or without a partition whose queue it could follow."""
+    """`autoscale` without a partition whose queue it could follow."""
+    in_partitions = {member for args in stack.partitions.values() for member in args.members}
     for name, args in stack.node_sets.items():
-        path = ("node_sets", name, "autoscale")
-        if args.autoscale and not stack.cluster.metrics and not stack.existing:  # a team is not told
-            yield Problem(path, "slurmctld serves no metrics", "Add 'metrics: {service_monitor: true}' to the cluster.")
-        if args.autoscale and not metrics.followed_partitions(stack, name):
+        if args.autoscale and in_partitions.isdisjoint([ALL, *args.all_features(name)]):
+            path = ("node_sets", name, "autoscale")
             yield Problem(path, "no partition has this set, so it has no queue", "Add it to a partition's node_sets.")
 
 
 @error
 def unscraped_metrics(stack: Stack) -> Problems:
-    """A ServiceMonitor that leaves out metrics that `autoscale` or the alerts read."""
+    """A ServiceMonitor that leaves out metrics that the alerts read."""
     given = stack.cluster.metrics
-    if given and given.service_monitor and (given.alerts or any(args.autoscale for args in stack.node_sets.values())):
+    if given and given.service_monitor and given.alerts:
         for path in sorted({"/metrics/nodes", "/metrics/partitions"} - {*given.service_monitor.paths}):
             yield Problem(("cluster", "metrics", "service_monitor", "paths"), f"{path} is not scraped", "Add it.")
 

@@ -26,7 +26,7 @@ SHARED = EVERYWHERE | fields(
         HealthCheck: "script interval",
         Metrics: "alerts",
         Alerts: "labels queue_stuck_after",
-        Autoscale: "min max prometheus jobs_per_worker cooldown",
+        Autoscale: "min max cooldown",
         ReservationArgs: "start duration repeat nodes node_count partition users accounts flags suppress",
         ExternalMembers: "may_use",
         ObjectNames: "rest_api accounting slurm_key jwt_key",

@@ -1,7 +1,4 @@
-"""What is built on slurmctld's metrics: a NodeSet's ScaledObject, and the alerts.
-
-Both expect the labels `namespace` and `pod`, as a ServiceMonitor gives them.
-"""
+"""The alerts on slurmctld's metrics. They expect the labels `namespace` and `pod`, as a ServiceMonitor gives them."""
 
 from collections.abc import Iterator
 
@@ -9,8 +6,6 @@ from slurm_components.backends.shared.objects import Object, Stage, manifest
 from slurm_components.kube.manifests import compact
 from slurm_components.model.daemons import Alerts
 from slurm_components.model.inputs import derive
-from slurm_components.model.nodeset import Autoscale
-from slurm_components.model.partition import ALL
 from slurm_components.model.plain_data import Json
 from slurm_components.model.stack import Stack
 from slurm_components.model.values import seconds_in
@@ -22,44 +17,6 @@ def _of_controller(stack: Stack, namespace: str) -> str:
 
 def _waiting(labels: str) -> str:
     return f"(slurm_partition_jobs_pending{{{labels}}} - slurm_partition_jobs_hold{{{labels}}})"
-
-
-def followed_partitions(stack: Stack, node_set: str) -> list[str]:
-    """Those that name it. Only if none does, those of all nodes."""
-    naming = ([name for name, args in stack.partitions.items() if member in args.members] for member in (node_set, ALL))
-    return next(filter(None, naming), [])
-
-
-def _wanted_workers(stack: Stack, name: str, given: Autoscale, namespace: str) -> str:
-    """It has no value while slurmctld is not scraped, so that the set then stays as it is."""
-    own = _of_controller(stack, namespace)
-    queue = f'{own},partition=~"{"|".join(followed_partitions(stack, name)).replace(".", "[.]")}"'
-    busy = f'(count(slurm_node_cpus_alloc{{{own},node=~"{name}-[0-9]+"}} > 0) or vector(0))'
-    widest_job = f"scalar(max(slurm_partition_jobs_min_job_nodes_nohold{{{queue}}}))"
-    return f"{busy} + clamp_min(ceil(sum{_waiting(queue)} / {given.jobs_per_worker}), {widest_job})"
-
-
-def scaled_object(stack: Stack, workers: Object) -> Iterator[Object]:
-    """For the main object of a NodeSet."""
-    name = str(workers.owner[1])
-    args = stack.node_sets[name]
-    if not (given := args.autoscale):
-        return
-    query = derive(lambda namespace: _wanted_workers(stack, name, given, namespace), stack.cluster.namespace)
-    source = {"serverAddress": given.prometheus, "query": query, "threshold": "1", "ignoreNullValues": "false"}
-    behavior = {"scaleDown": {"stabilizationWindowSeconds": seconds_in(given.cooldown)}}
-    spec = {
-        "scaleTargetRef": {"apiVersion": workers.manifest["apiVersion"], "kind": workers.kind, "name": workers.name},
-        "minReplicaCount": given.min,
-        "maxReplicaCount": given.max,
-        "cooldownPeriod": seconds_in(given.cooldown),
-        "advanced": {"horizontalPodAutoscalerConfig": {"behavior": behavior}},
-        "triggers": [{"type": "prometheus", "metricType": "AverageValue", "metadata": source}],
-    }
-    body = manifest(stack, "keda.sh/v1alpha1", "ScaledObject", workers.name, spec=spec)
-    if args.retire:
-        body["metadata"]["annotations"] = {"autoscaling.keda.sh/paused-replicas": "0"}
-    yield Object("autoscale", body, Stage.FINAL, workers.owner)
 
 
 def _rules(stack: Stack, given: Alerts, namespace: str) -> list[Json]:

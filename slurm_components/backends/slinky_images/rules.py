@@ -39,8 +39,6 @@ def conflicting_fields(stack: Stack) -> Problems:
         conflicts = [(field, "daemon_set: true") for field, given in numbered.items() if given and args.daemon_set]
         if args.host_network and stack.shares_machines(args):
             conflicts.append(("host_network", "several workers on a machine (oversubscribe_node)"))
-        if args.autoscale and args.host_network:
-            conflicts.append(("autoscale", "host_network, whose nodes the metrics cannot tell from other sets'"))
         if 0 < sizes.pod_megabytes(stack, args) < (sizes.job_megabytes(stack, args) or 0):
             conflicts.append(("memory", "a RealMemory above it, with which jobs could kill the worker"))
         if args.sshd_config and not args.ssh:

@@ -1,18 +1,20 @@
 """NodeSets, as StatefulSets and DaemonSets whose pods join and leave Slurm by themselves."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 
 from slurm_components.agent import protocol, verdicts
 from slurm_components.agent.protocol import NODE_SET_LABEL
 from slurm_components.backends.shared import agent, mounts, pods
 from slurm_components.backends.shared.objects import Object, Stage
-from slurm_components.backends.slinky_images import daemons, identity, jobs, keys, lifecycle, metrics, ssh, workloads
+from slurm_components.backends.slinky_images import daemons, identity, jobs, keys, lifecycle, ssh, workloads
 from slurm_components.backends.slinky_images.conditions import RETIRED
 from slurm_components.kube.manifests import compact, dig
 from slurm_components.model.inputs import derive
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.plain_data import Json
 from slurm_components.model.stack import Stack
+from slurm_components.model.values import seconds_in
 from slurm_components.slurmconf import nodes, sizes
 
 JOINING = "State=DRAIN Reason=slurm-components:starting"
@@ -50,16 +52,22 @@ def add_canary_gate(stack: Stack, parts: pods.Parts, label: str = protocol.REVIS
     parts.mount("slurm-agent", source, "/etc/slurm-agent", readOnly=True)
 
 
-def annotations(args: NodeSetArgs) -> Json:
-    """What the agent reads on a NodeSet's object."""
-    limit = str(args.strategy.max_unavailable or "25%") if args.strategy.type == "rolling" else None
-    is_autoscaled = "true" if args.is_autoscaled and not args.retire else None
-    return compact({protocol.MAX_UNAVAILABLE: limit, protocol.AUTOSCALED: is_autoscaled})
-
-
 def node_name_format(name: str, args: NodeSetArgs) -> str:
     """For printf. Empty where a node is named after its machine."""
     return f"{name}-%0{args.ordinal_padding or 1}d" if args.has_numbered_nodes else ""
+
+
+def annotations(name: str, args: NodeSetArgs) -> Json:
+    """What the agent reads on a NodeSet's object."""
+    found = {}
+    if args.strategy.type == "rolling":
+        found[protocol.MAX_UNAVAILABLE] = str(args.strategy.max_unavailable or "25%")
+    if args.is_autoscaled and not args.retire:
+        found[protocol.AUTOSCALED] = "true"
+    if (given := args.autoscale) and not args.retire:
+        scaling = protocol.Scaling(given.min, given.max, seconds_in(given.cooldown), node_name_format(name, args))
+        found[protocol.AUTOSCALE] = json.dumps(scaling._asdict())
+    return found
 
 
 def _environment(args: NodeSetArgs, name_format: str) -> Iterator[Json]:
@@ -135,10 +143,8 @@ def _node_set(stack: Stack, name: str, args: NodeSetArgs, other_services: Sequen
         spec |= {"replicas": args.wanted, "serviceName": stack.names.of("workers"), "volumeClaimTemplates": claims}
     body = workloads.workload(stack, "DaemonSet" if args.daemon_set else "StatefulSet", object_name, spec)
     body["metadata"]["labels"][NODE_SET_LABEL] = name
-    body["metadata"] |= compact({"annotations": annotations(args)})
-    workers = Object("", body, Stage.MEMBERS, path, ignore=pods.autoscalers_fields(args), takes_over=True)
-    yield workers
-    yield from metrics.scaled_object(stack, workers)
+    body["metadata"] |= compact({"annotations": annotations(name, args)})
+    yield Object("", body, Stage.MEMBERS, path, ignore=pods.autoscalers_fields(args), takes_over=True)
 
 
 def _service(stack: Stack) -> Json:

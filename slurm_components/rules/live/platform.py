@@ -33,8 +33,6 @@ def other_crds(stack: Stack) -> dict[str, tuple[KeyPath, str]]:
         needed["servicemonitors.monitoring.coreos.com"] = (("cluster", "metrics"), "the Prometheus operator")
     if stack.cluster.metrics and stack.cluster.metrics.alerts:
         needed["prometheusrules.monitoring.coreos.com"] = (("cluster", "metrics", "alerts"), "the Prometheus operator")
-    if scaled := next((name for name, args in stack.node_sets.items() if args.autoscale), None):
-        needed["scaledobjects.keda.sh"] = (("node_sets", scaled, "autoscale"), "KEDA")
     return needed
 
 

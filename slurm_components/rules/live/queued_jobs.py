@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from slurm_components.agent.demands import gpu_count
 from slurm_components.agent.hostlist import hosts
 from slurm_components.agent.slurm import Node
 from slurm_components.model.nodeset import NodeSetArgs
@@ -29,7 +30,7 @@ def _workers(stack: Stack, name: str, args: NodeSetArgs, today: list[Node]) -> I
     """What the stack does not say of them stays as it is."""
     like = today[0] if today else Node("")
     gpus = f"gpu:{args.gpus.gres_type or 'any'}:{args.gpus.count}" if args.gpus else like.gres
-    is_detected = args.gpus and not args.gpus.gres_type and queue.gpu_count(like.gres) == args.gpus.count
+    is_detected = args.gpus and not args.gpus.gres_type and gpu_count(like.gres) == args.gpus.count
     like = replace(
         like,
         features=args.all_features(name),

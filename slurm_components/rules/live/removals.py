@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 
+from slurm_components.agent.demands import can_run
 from slurm_components.agent.protocol import some_of
 from slurm_components.agent.revocations import jobs_under
 from slurm_components.agent.slurm import Node
@@ -12,7 +13,6 @@ from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.partition import ALL
 from slurm_components.model.quantities import amount
 from slurm_components.model.stack import Stack
-from slurm_components.rules.queue import can_run
 from slurm_components.rules.rule import Problem, Problems, live_error
 from slurm_components.rules.snapshot import Interruption, Ledger, Snapshot, fingerprint
 from slurm_components.rules.views import NodeSetView

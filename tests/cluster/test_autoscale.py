@@ -1,0 +1,55 @@
+"""Capacity follows the queue."""
+
+import time
+
+import pytest
+
+from tests.cluster.slurm import SHARED
+from tests.support import eventually, stack
+
+pytestmark = pytest.mark.long
+
+BURST = SHARED | {"autoscale": {"max": 3, "cooldown": "5s"}, "cpus": 1, "memory": "700Mi"}
+WAITS = "until [ -e /tmp/release ]; do sleep 1; done"
+
+
+@pytest.fixture
+def site(shared_project):
+    shared_project.user = shared_project.admin  # there is no worker to submit from
+    shared_project.settle(stack({"slurm_conf": {"MinJobAge": 3600}}, node_sets={"burst": BURST}))
+    yield shared_project
+    shared_project.admin("scancel", "--partition=batch")
+    eventually(lambda: not workers(shared_project))
+
+
+def workers(site):
+    return sorted(name for name in site.get("pods") if "worker" in name)
+
+
+def replicas(site):
+    return site.get(f"{site.worker_kind}/hpc-worker-burst")["spec"]["replicas"]
+
+
+def test_a_job_gets_the_workers_that_it_needs_and_they_go_after_it(site):
+    assert workers(site) == []
+    for options, count in ((["--ntasks=2"], 2), (["--nodelist=burst-1"], 2), (["--array=1-9%1"], 1)):
+        start, job = time.monotonic(), site.sbatch(WAITS, "--chdir=/", *options)
+        eventually(lambda job=job: "RUNNING" in site.state(job))
+        print(f"From no worker to a running job with {options}: {time.monotonic() - start:.0f} s")
+        assert replicas(site) == count
+        site.admin("scancel", job)
+        eventually(lambda: not workers(site))
+
+
+def test_jobs_that_more_workers_would_not_start_add_none_and_a_busy_worker_stays(site):
+    held = site.sbatch("true", "--hold")
+    site.sbatch("true", f"--dependency=afterok:{held}")
+    site.sbatch("true", "--begin=now+3600")
+    job = site.sbatch(WAITS, "--chdir=/")
+    site.await_state(job, "RUNNING")
+    time.sleep(12)  # twice the cooldown
+    site.up()
+    assert (replicas(site), site.state(job)) == (1, "RUNNING")
+    site.inside("hpc-worker-burst-0", "touch", "/tmp/release")
+    site.await_state(job, "COMPLETED")
+    eventually(lambda: not workers(site))
