@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sandbox import crds, images, toolchain
+from sandbox import crds, further_machines, images, machine, toolchain
 from sandbox.cache import MissingError, conda, debian, run
 from sandbox.control_plane import until
 
@@ -58,6 +58,15 @@ class Cluster:
     def apply(self, *objects: Any) -> str:
         items = json.dumps({"apiVersion": "v1", "kind": "List", "items": objects})
         return self.kubectl("apply", "--server-side", "--force-conflicts", "-f-", stdin=items)
+
+    def set_machine(self, number: int, state: further_machines.State) -> None:
+        """`number` is 2 or more. Kubernetes is told nothing, and a machine that was dead comes back empty."""
+        further_machines.ask(self.kubeconfig.parent, number, state)
+
+    def await_machine(self, number: int) -> None:
+        ready = '{.status.conditions[?(@.type=="Ready")].status}{.spec.taints[*].effect}'
+        query = ("get", "node", machine.name(number), "--ignore-not-found", f"--output=jsonpath={ready}")
+        until(machine.name(number), lambda: self.kubectl(*query) == "True", 300)
 
     def install_crds(self, release: str) -> None:
         self.apply(*crds.definitions(release))

@@ -1,4 +1,4 @@
-"""The first process of a one-node cluster, inside namespaces of its own.
+"""The first process of a cluster, and of its first machine, inside namespaces of its own.
 
 Arguments: a socket that listens on the host's loopback, which it joins to the API server, the image
 archive, and optionally the folder of the programs of Slinky's operator.
@@ -13,80 +13,16 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from sandbox import control_plane, crds, images
+from sandbox import control_plane, crds, further_machines, machine
 from sandbox.cache import run
 from sandbox.control_plane import start, until
 
-ADDRESS, PODS = "10.250.0.1", "10.252.0.0/24"
-CONTROLLERS = ("cpu", "cpuacct", "cpuset", "memory", "devices", "freezer", "blkio", "pids", "systemd")
+ADDRESS = machine.address(machine.FIRST)
 
-_ISOLATE = f"""
-mount --make-rprivate / && mount --make-rshared /
-for folder in /run /var/log /var/lib /sys/fs/cgroup; do mount -t tmpfs sandbox $folder; done
-hostname sandbox
-ip link set lo up
-ip link add node type bridge && ip address add {ADDRESS}/24 dev node && ip link set node up
+_SHARED = f"""
+mkdir volumes && mount -t tmpfs sandbox volumes
+ip link add node address 02:00:00:00:00:01 type bridge && ip address add {ADDRESS}/24 dev node && ip link set node up
 ip route add default dev node
-printf 'nameserver {ADDRESS}\\nsearch svc.cluster.local cluster.local\\noptions ndots:5\\n' >resolv.conf
-# On some hosts that file is a link into /run, which is empty now.
-mkdir -p "$(dirname "$(realpath -m /etc/resolv.conf)")"
-[ -e /etc/resolv.conf ] || touch /etc/resolv.conf
-mount --bind resolv.conf /etc/resolv.conf
-# The kubelet insists on these values, so it is shown copies and the host keeps its own.
-for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \\
-    kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
-    copy=$(mktemp -p /run) && echo ${{setting#*=}} >$copy && mount --bind $copy /proc/sys/${{setting%=*}}
-done
-if grep -q :memory: /proc/self/cgroup; then
-    for name in {" ".join(CONTROLLERS)}; do
-        mkdir /sys/fs/cgroup/$name
-        mount -t cgroup -o $(echo $name | sed s/systemd/none,name=systemd/) cgroup /sys/fs/cgroup/$name
-    done
-else
-    mount -t cgroup2 cgroup /sys/fs/cgroup && cd /sys/fs/cgroup && mkdir init
-    for process in 1 $$; do echo $process >init/cgroup.procs; done
-    for name in $(cat cgroup.controllers); do echo +$name >cgroup.subtree_control; done
-fi
-"""
-
-_CONTAINERD = f"""\
-version = 2
-[plugins."io.containerd.grpc.v1.cri"]
-sandbox_image = "{images.PAUSE}"
-restrict_oom_score_adj = true
-disable_hugetlb_controller = true
-cni = {{ bin_dir = "/usr/lib/cni", conf_dir = "/run/cni-conf" }}
-[plugins."io.containerd.internal.v1.opt"]
-path = "/run/containerd-opt"
-"""
-_BRIDGE = {"type": "bridge", "bridge": "pods", "isGateway": True, "hairpinMode": True}
-_IPAM = {"type": "host-local", "subnet": PODS, "routes": [{"dst": "0.0.0.0/0"}]}
-_KUBELET = {
-    "apiVersion": "kubelet.config.k8s.io/v1beta1",
-    "kind": "KubeletConfiguration",
-    "authentication": {
-        "anonymous": {"enabled": False},
-        "webhook": {"enabled": False},
-        "x509": {"clientCAFile": "tls.crt"},
-    },
-    "authorization": {"mode": "AlwaysAllow"},
-    "cgroupDriver": "cgroupfs",
-    "cgroupsPerQOS": False,
-    "enforceNodeAllocatable": [],
-    "failSwapOn": False,
-    "oomScoreAdj": 0,
-    "resolvConf": "",
-    "clusterDNS": [ADDRESS],
-    "clusterDomain": "cluster.local",
-    "volumePluginDir": "/run/volume-plugins",
-    "imageGCHighThresholdPercent": 100,
-    "evictionHard": {"nodefs.available": "0%", "imagefs.available": "0%"},
-    "featureGates": {"KubeletInUserNamespace": True, "KubeletCrashLoopBackOffMax": True},
-    "crashLoopBackOff": {"maxContainerRestartPeriod": "5s"},
-}
-_PROXY = f"""
-    --proxy-mode=nftables --cluster-cidr={PODS} --oom-score-adj=0 --conntrack-max-per-core=0
-    --conntrack-tcp-timeout-established=0 --conntrack-tcp-timeout-close-wait=0
 """
 _COREFILE = f""".:53 {{
     bind {ADDRESS}
@@ -127,12 +63,12 @@ def _volumes() -> list[object]:
             "provisioner": "kubernetes.io/no-provisioner",
         }
     ]
-    for number in range(64):
-        run("install", "-d", "-m", "777", path := f"/var/lib/volumes/{number}")
+    for number in range(80):
+        run("install", "-d", "-m", "777", path := f"{machine.VOLUMES}/{number}")
         spec = {
             "storageClassName": "standard",
             "capacity": {"storage": "100Gi"},
-            "accessModes": ["ReadWriteOnce", "ReadWriteMany"],
+            "accessModes": ["ReadWriteOnce", *["ReadWriteMany"] * (number >= 56)],
             "hostPath": {"path": path},
         }
         items.append(
@@ -182,21 +118,9 @@ def _start_operator(folder: Path) -> None:
 def main(descriptor: str, archive: str, operator: str | None = None) -> None:
     listener = socket.socket(fileno=int(descriptor))
     port = listener.getsockname()[1]
-    run("sh", "-ec", _ISOLATE)
-    files = {
-        "containerd.toml": _CONTAINERD,
-        "/run/cni-conf/pods.conflist": json.dumps(
-            {"cniVersion": "0.4.0", "name": "pods", "plugins": [{**_BRIDGE, "ipam": _IPAM}]}
-        ),
-        "kubelet.json": json.dumps(_KUBELET),
-        "Corefile": _COREFILE,
-    }
-    for name, text in files.items():
-        Path(name).parent.mkdir(exist_ok=True)
-        Path(name).write_text(text)
-    start("containerd", "containerd", "--config=containerd.toml")
-    until("containerd", Path("/run/containerd/containerd.sock").exists)
-    importing = start("images", "ctr", "--namespace=k8s.io", "images", "import", archive)
+    run("sh", "-ec", _SHARED)
+    machine.isolate(machine.FIRST, Path("volumes").resolve())
+    importing = machine.start_runtime(machine.FIRST, archive)
     control_plane.write_credentials(port, ADDRESS, "10.251.0.1")
     kubelet_access = (
         "--kubelet-client-certificate=tls.crt",
@@ -207,17 +131,16 @@ def main(descriptor: str, archive: str, operator: str | None = None) -> None:
     os.environ["KUBECONFIG"] = str(Path("kubeconfig").resolve())
     _create(*_volumes())
     start("kube-scheduler", "kube-scheduler", "--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0")
-    start("kube-proxy", "kube-proxy", "--kubeconfig=kubeconfig", *_PROXY.split())
+    Path("Corefile").write_text(_COREFILE)
     start("coredns", "coredns")
     if operator:
         _start_operator(Path(operator))
     importing.wait()
-    start("kubelet", "kubelet", "--config=kubelet.json", "--kubeconfig=kubeconfig", f"--node-ip={ADDRESS}")
+    machine.join(machine.FIRST)
     until("the node", lambda: control_plane.answers("wait", "--for=condition=Ready", "node/sandbox", "--timeout=5s"))
     threading.Thread(target=_forward, args=(listener,), daemon=True).start()
     Path("ready").touch()
-    while True:
-        os.wait()  # as process 1, it inherits every orphan
+    further_machines.serve(archive)
 
 
 if __name__ == "__main__":

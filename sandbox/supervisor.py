@@ -4,7 +4,6 @@ Arguments: none for a control plane; for a node, the image archive and optionall
 """
 
 import os
-import re
 import signal
 import socket
 import subprocess
@@ -13,8 +12,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-from sandbox import control_plane
-from sandbox.node import CONTROLLERS
+from sandbox import control_plane, machine
 
 
 def _remove(cgroup: Path) -> bool:
@@ -24,30 +22,12 @@ def _remove(cgroup: Path) -> bool:
     return not cgroup.exists()
 
 
-def _cgroups(cleanup: ExitStack) -> list[Path]:
-    """New cgroups, which the node will see as the roots."""
-    own = dict(re.findall(r"(?m)^\d+:(?:name=)?(.*?):/(.*)$", Path("/proc/self/cgroup").read_text()))
-    parents = [Path("/sys/fs/cgroup", name, own[name]) for name in CONTROLLERS if name in own]
-    folders = [parent / f"sandbox-{os.getpid()}" for parent in parents or [Path("/sys/fs/cgroup")]]
-    for folder in folders:
-        folder.mkdir()
-        cleanup.callback(control_plane.until, f"{folder} to empty", partial(_remove, folder))
-        for setting in ("cpuset.cpus", "cpuset.mems"):
-            if parents and (folder / setting).exists():
-                (folder / setting).write_text((folder.parent / setting).read_text())
-    return folders
-
-
 def _node(listener: socket.socket, cleanup: ExitStack) -> "subprocess.Popen[bytes]":
-    folders = _cgroups(cleanup)
-
-    def enter() -> None:
-        for folder in folders:
-            (folder / "cgroup.procs").write_text("0")
-
-    namespaces = ("--cgroup", "--net", "--mount", "--pid", "--uts", "--ipc", "--fork", "--kill-child", "--mount-proc")
-    node = (sys.executable, "-m", "sandbox.node", listener.fileno(), *sys.argv[1:])
-    return control_plane.start("node", "unshare", *namespaces, *node, pass_fds=[listener.fileno()], preexec_fn=enter)
+    cgroups = machine.new_cgroups(f"sandbox-{os.getpid()}")
+    for folder in cgroups:
+        cleanup.callback(control_plane.until, f"{folder} to empty", partial(_remove, folder))
+    arguments = ("-m", "sandbox.node", listener.fileno(), *sys.argv[1:])
+    return machine.power_on("node", cgroups, *arguments, pass_fds=[listener.fileno()])
 
 
 def main() -> None:
