@@ -19,8 +19,10 @@ from .duties import (
     autoscale,
     canary,
     database,
+    evictions,
     files,
     guard,
+    lost_machines,
     members,
     records,
     reservations,
@@ -36,7 +38,10 @@ from .workers import ready_since
 
 Duty = Callable[[Observation], Plan]
 
-_OF_WORKERS = (members, files, topology, canary, roll, autoscale, stopped_nodes, reservations, token)
+_OF_WORKERS = (
+    *(lost_machines, members, files, topology, canary, roll),
+    *(autoscale, evictions, stopped_nodes, reservations, token),
+)
 _REST_SECONDS = 30
 """For a step that Slurm has refused."""
 

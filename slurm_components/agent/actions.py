@@ -35,6 +35,8 @@ class Delete(NamedTuple):
     kind: str
     name: str
     uid: str
+    is_forced: bool = False
+    """Kubernetes then forgets a pod without waiting for its machine."""
 
 
 Action = Union[Run, Create, Patch, Delete]

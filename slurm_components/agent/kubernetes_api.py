@@ -17,7 +17,7 @@ from .protocol import PREFIX, Json
 
 _ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _GROUPS = {
-    **dict.fromkeys(("ConfigMap", "Event", "Node", "Pod", "Secret"), "api/v1"),
+    **dict.fromkeys(("ConfigMap", "Event", "Node", "PersistentVolumeClaim", "Pod", "Secret"), "api/v1"),
     **dict.fromkeys(("ControllerRevision", "DaemonSet", "Deployment", "StatefulSet"), "apis/apps/v1"),
     "NodeSet": "apis/slinky.slurm.net/v1beta1",
 }
@@ -74,8 +74,9 @@ class Api:
     def patch(self, kind: str, name: str, changes: Json) -> None:
         self._request("PATCH", kind, f"/{name}", changes)
 
-    def delete(self, kind: str, name: str, uid: str) -> None:
-        self._request("DELETE", kind, f"/{name}", {"preconditions": {"uid": uid}})
+    def delete(self, kind: str, name: str, uid: str, is_forced: bool) -> None:
+        grace = {"gracePeriodSeconds": 0} if is_forced else {}
+        self._request("DELETE", kind, f"/{name}", {"preconditions": {"uid": uid}, **grace})
 
     def changes(self, kind: str, selector: str = "") -> Iterator[bytes]:
         """One item for each change to an object of this kind, for a few minutes."""

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Protocol
 
@@ -19,6 +21,17 @@ from .workers import NodeSet
 class Reader(Protocol):
     def get(self, kind: str, name: str) -> Json | None: ...
     def find(self, kind: str, labels: Mapping[str, str] | None = None, bare: bool = False) -> list[Json]: ...
+
+
+def _answers(pod: Json) -> bool:
+    ports = (port["containerPort"] for each in pod["spec"]["containers"] for port in each.get("ports", []))
+    if not (address := pod["status"].get("podIP")):
+        return False
+    try:
+        socket.create_connection((address, next(ports, 1)), timeout=2).close()
+    except OSError as error:
+        return isinstance(error, ConnectionRefusedError)  # which only a machine that runs can say
+    return True
 
 
 class Observation:
@@ -92,6 +105,16 @@ class Observation:
     def worker_pods(self) -> list[Json]:
         """In the whole namespace."""
         return self.api.find("Pod", self.settings.worker_labels)
+
+    @cached_property
+    def daemon_pods(self) -> list[Json]:
+        """The cluster's other pods."""
+        return self.api.find("Pod", {protocol.DAEMON_LABEL: self.settings.controller})
+
+    def answering(self, pods: Sequence[Json]) -> list[bool]:
+        """For each, whether the agent reaches it over the network."""
+        with ThreadPoolExecutor(64) as pool:
+            return list(pool.map(_answers, pods))
 
     @cached_property
     def controller_pod(self) -> Json | None:

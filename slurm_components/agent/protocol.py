@@ -23,6 +23,10 @@ DECLARES_LABEL = f"{PREFIX}/declares"
 """On the ConfigMaps that the owner's stack writes for the agent, with the cluster's name."""
 SHARES_LABEL = f"{PREFIX}/shares"
 """On the ConfigMaps through which stacks share a cluster, with the cluster's name."""
+DAEMON_LABEL = f"{PREFIX}/daemon-of"
+"""On the pods of the cluster's daemons that are no workers, with the controller's name."""
+KEEP_AWAY = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
+"""The annotations of a pod whose machine no autoscaler may remove."""
 MAX_UNAVAILABLE = f"{PREFIX}/max-unavailable"
 """On a NodeSet's object. Without it, the agent replaces none of its workers."""
 AUTOSCALED = f"{PREFIX}/autoscaled"
@@ -44,6 +48,7 @@ AWAITS_CANARY = f"{OUR_REASON} canary job pending"
 FAILED_CANARY = f"{OUR_REASON} canary job failed"
 AWAITS_REPLACEMENT = f"{OUR_REASON} waiting to be replaced"
 STOPPED = f"{OUR_REASON} stopped"
+LOST = f"{OUR_REASON} its machine is lost"
 UNHEALTHY = "health check:"
 
 # The states of a note.

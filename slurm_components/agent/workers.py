@@ -118,9 +118,13 @@ def _fault(pod: Json, node: Node | None, age: float) -> str:
     return f"Slurm refuses its node: {node.reason}" if node and is_refused else ""
 
 
+def node_name(pod: Json) -> str:
+    return pod["metadata"]["labels"].get("nodeset.slinky.slurm.net/pod-hostname") or protocol.node_name(pod)
+
+
 def _worker(pod: Json, nodes: Mapping[str, Node], trials: Mapping[str, Trial], now: float) -> Worker:
     metadata, labels = pod["metadata"], pod["metadata"]["labels"]
-    name = labels.get("nodeset.slinky.slurm.net/pod-hostname") or protocol.node_name(pod)
+    name = node_name(pod)
     created, node = seconds(metadata["creationTimestamp"]), nodes.get(name)
     return Worker(
         pod=metadata["name"],

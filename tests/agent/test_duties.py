@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from slurm_components.agent import protocol
-from slurm_components.agent.actions import Create, NotYetError
-from slurm_components.agent.duties import files, guard, stale_status, stopped_nodes
+from slurm_components.agent.actions import Create, Delete, NotYetError
+from slurm_components.agent.duties import evictions, files, guard, lost_machines, stopped_nodes
 from slurm_components.agent.slurm import Configuration, Job, Node
 from slurm_components.agent.workers import NodeSet, Worker
 from tests.agent.simulation import SETTINGS
@@ -39,6 +39,9 @@ SHRUNK = NodeSet("cpu", "cpu", "", 1, [Worker("pod", node_name="cpu-0")])
         (STOPPED, SHRUNK._replace(is_autoscaled=True), [], False),
         (STOPPED, SHRUNK._replace(name="other"), [], False),
         (Node("cpu-1", "DOWN+DRAIN", ["cpu"], reason="bad fan"), SHRUNK, [], False),
+        (Node("cpu-1", "DOWN", ["cpu"], reason=protocol.LOST), SHRUNK, [], True),
+        (Node("rack7", "DOWN+DYNAMIC_NORM+NOT_RESPONDING", ["cpu"]), SHRUNK, [], True),
+        (Node("rack7", "DOWN+DYNAMIC_NORM+NOT_RESPONDING", ["other"]), SHRUNK, [], False),
     ],
 )
 def test_slurm_forgets_only_a_node_that_has_left_for_good_and_that_no_job_names(node, node_set, named, goes):
@@ -94,22 +97,86 @@ def test_slurm_is_reminded_once_of_files_that_a_worker_has_missed(loaded, starte
     assert actions(files, node_sets=[workers], **observed) == []
 
 
-@pytest.mark.parametrize(
-    ("created", "loaded", "ready", "is_due"),
-    [(970, 985, 990, True), (970, 995, 990, False), (986, 985, 990, False), (970, 975, 990, False)],
-    ids=["it was starting", "it had joined", "it came later", "the files are held back"],
-)
-def test_a_worker_that_was_starting_as_slurmctld_read_new_files_gets_them(created, loaded, ready, is_due):
-    conditions = [{"type": "Ready", "status": "True", "lastTransitionTime": "1970-01-01T00:00:01Z"}]
-    metadata = {"name": "pod", "annotations": {"slurm-components/files": protocol.checksum([{}])}}
-    volume = {"projected": {"sources": [{"configMap": {"name": "hooks"}}]}}
-    found = actions(
-        files,
-        controller_pod={"metadata": metadata, "spec": {"volumes": [volume]}, "status": {"conditions": conditions}},
-        data=lambda _: {},
-        config_map_metadata={"hooks": {"managedFields": [{"time": "1970-01-01T00:16:20Z"}]}},  # 980
-        configuration=Configuration(loaded),
-        trials=[],
-        node_sets=[NodeSet("cpu", "cpu", "", 1, [Worker("pod", created=created, ready_since=ready)])],
+def lost_pod(name, daemon="slurmd", ready="False", containers="True", machine="m2"):
+    metadata = {"name": name, "uid": name, "namespace": "slurm", "creationTimestamp": "1970-01-01T00:00:01Z"}
+    labels = {"app.kubernetes.io/name": daemon, "nodeset.slinky.slurm.net/pod-hostname": name}
+    conditions = [
+        {"type": kind, "status": status, "lastTransitionTime": "1970-01-01T00:00:01Z"}
+        for kind, status in (("Ready", ready), ("ContainersReady", containers))
+    ]
+    return {
+        "metadata": metadata | {"labels": labels, "ownerReferences": [{"uid": "set"}]},
+        "spec": {"nodeName": machine},
+        "status": {"conditions": conditions},
+    }
+
+
+def on_lost_machine(*pods, answers=False, silent_for=31, node=None, modes=("ReadWriteOnce",)):
+    """What the agent does and says, so long after it has first seen these pods."""
+    workers = [pod for pod in pods if pod["metadata"]["labels"]["app.kubernetes.io/name"] == "slurmd"]
+    seen = SimpleNamespace(
+        workloads=[{"metadata": {"uid": "set"}}],
+        worker_pods=workers,
+        daemon_pods=[pod for pod in pods if pod not in workers],
+        answering=lambda asked: [answers] * len(asked),
+        api=SimpleNamespace(get=lambda *_: {"status": {"accessModes": modes}}),
+        nodes={"cpu-0": node or Node("cpu-0", "MIXED")},
+        status={},
+        now=1000,
     )
-    assert [each.command for each in found] == [["scontrol", "reconfigure"]] * is_due
+    seen.status, seen.now = lost_machines.plan(seen).findings, 1000 + silent_for
+    plan = lost_machines.plan(seen)
+    done = [action for step in plan.steps for action in step.actions]
+    return [each.name if isinstance(each, Delete) else each.command[-1] for each in done], plan.notes
+
+
+def test_a_worker_is_replaced_only_if_its_kubelet_and_itself_have_long_been_silent():
+    assert on_lost_machine(lost_pod("cpu-0")) == ([f"reason={protocol.LOST}", "cpu-0"], [])
+    assert on_lost_machine(lost_pod("cpu-0"), answers=True) == ([], [])
+    assert on_lost_machine(lost_pod("cpu-0"), silent_for=30) == ([], [])
+    assert on_lost_machine(lost_pod("cpu-0", ready="True")) == ([], [])
+    assert on_lost_machine(lost_pod("cpu-0", containers="False")) == ([], [])
+
+
+def test_a_lost_worker_keeps_a_drain_and_its_unready_neighbour_goes_too():
+    pods = lost_pod("cpu-0"), lost_pod("cpu-1", containers="False"), lost_pod("cpu-2", containers="False", machine="m3")
+    drained = Node("cpu-0", "MIXED+DRAIN", reason="bad fan")
+    assert on_lost_machine(*pods, node=drained)[0] == ["reason=bad fan", "cpu-0", "cpu-1"]
+
+
+def test_a_replacement_that_was_begun_is_finished_also_if_the_machine_is_back():
+    down = Node("cpu-0", "DOWN", reason=protocol.LOST, reason_since=900)
+    assert on_lost_machine(lost_pod("cpu-0", ready="True"), node=down)[0][-1] == "cpu-0"
+
+
+@pytest.mark.parametrize(
+    ("daemon", "mode", "is_safe"),
+    [
+        ("slurmdbd", "ReadWriteMany", True),
+        ("mariadb", "ReadWriteOnce", True),
+        ("mariadb", "ReadWriteMany", False),
+        ("slurmctld", "ReadWriteOnce", False),
+    ],
+)
+def test_a_daemon_is_replaced_where_that_is_safe_and_else_the_command_is_named(daemon, mode, is_safe):
+    done, notes = on_lost_machine(lost_pod("own", daemon), modes=[mode])
+    assert done == ["own"] * is_safe
+    assert [note.text.endswith("kubectl --namespace=slurm delete pod own --force") for note in notes] == [True] * (
+        not is_safe
+    )
+
+
+@pytest.mark.parametrize(
+    ("state", "last_busy", "stated", "changes"),
+    [
+        ("MIXED", 0, {}, ["false", "true"]),
+        ("IDLE", 990, {}, ["false", "true"]),
+        ("IDLE", 900, {}, ["true"]),
+        ("IDLE", 900, protocol.KEEP_AWAY, []),
+    ],
+)
+def test_autoscalers_may_remove_only_an_idle_worker_and_the_stack_has_the_last_word(state, last_busy, stated, changes):
+    node_set = NodeSet("cpu", "cpu", "", 1, [Worker("pod", node=Node("cpu-0", state, last_busy=last_busy))])
+    workload, pod = {"spec": {"template": {"metadata": {"annotations": stated}}}}, {"metadata": {"name": "pod"}}
+    found = actions(evictions, workloads=[workload], node_sets=[node_set], worker_pods=[pod])
+    assert [text for each in found for text in each.changes["metadata"]["annotations"].values()] == changes

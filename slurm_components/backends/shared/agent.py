@@ -25,6 +25,11 @@ GUARD_SECONDS = 20
 """How long a `destroy` waits for the agent to let the cluster go."""
 
 HOME = "/opt/slurm-components"
+# Kubernetes would wait five minutes, and the agent is what brings the other pods of that machine back.
+_LEAVES_A_LOST_MACHINE = [
+    {"key": f"node.kubernetes.io/{taint}", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 5}
+    for taint in ("not-ready", "unreachable")
+]
 _FILES_OF_EVERY_JOB = "acct_gather.conf job_container.conf mpi.conf namespace.yaml oci.conf plugstack.conf"
 _SETTINGS_OF_EVERY_JOB = """
     jobacctgathertype jobcontainertype launchparameters mpidefault namespacetype proctracktype prologflags srunepilog
@@ -86,6 +91,7 @@ def _rights(stack: Stack, renews_token: bool) -> Iterator[Json]:
     yield rights.right("apps", "deployments", "get") | {"resourceNames": [names.of(ROLE)]}
     if kinds:
         yield rights.right("apps", "daemonsets statefulsets", "list watch")
+        yield rights.right("", "persistentvolumeclaims", "get")
         yield rights.right("apps", "controllerrevisions", "list")
         yield rights.right("apps", "statefulsets/scale", "patch")
     if "NodeSet" in kinds:
@@ -112,7 +118,9 @@ def _deployment(stack: Stack, container: Json, parts: pods.Parts) -> Json:
         "containers": [merge(container, parts.container)],
         **parts.pod,
     }
+    pod = merge({"tolerations": _LEAVES_A_LOST_MACHINE}, pod)
     metadata = {"labels": labels, "annotations": {f"{PREFIX}/code": _code_version()}}
+    metadata = merge(pods.daemon_metadata(stack, ROLE), metadata)
     spec = {"replicas": 1, "selector": {"matchLabels": labels}, "template": {"metadata": metadata, "spec": pod}}
     return manifest(stack, "apps/v1", "Deployment", name, spec=spec)
 

@@ -6,7 +6,7 @@ from slurm_components.backends.shared import pods
 from slurm_components.backends.shared.objects import Object, SecretSlot, SecretValue, Stage, manifest, random_text
 from slurm_components.kube.manifests import compact
 from slurm_components.model.accounting import Accounting, MariaDb
-from slurm_components.model.plain_data import Json
+from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.quantities import amount
 from slurm_components.model.stack import Stack
 
@@ -59,7 +59,10 @@ def _mariadb(stack: Stack, args: MariaDb, secret: Json) -> Iterator[Object]:
         # The default policy would wait for ever on a pod with a bad image.
         "podManagementPolicy": "Parallel",
         "selector": {"matchLabels": labels},
-        "template": {"metadata": {"labels": labels}, "spec": {**pod, "containers": [container]}},
+        "template": {
+            "metadata": merge(pods.daemon_metadata(stack, "mariadb"), {"labels": labels}),
+            "spec": {**pod, "containers": [container]},
+        },
         "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": compact(claim)}],
     }
     if not stack.cluster.keep_on_destroy:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from slurm_components.agent.protocol import DAEMON_LABEL, KEEP_AWAY
 from slurm_components.backends.shared.labels import TASK_LABEL
 from slurm_components.backends.shared.objects import manifest
 from slurm_components.kube.manifests import compact, dig
@@ -102,6 +103,12 @@ def placement(stack: Stack, args: Placement) -> Json:
             "imagePullSecrets": [{"name": name} for name in cluster.images.pull_secrets],
         }
     )
+
+
+def daemon_metadata(stack: Stack, daemon: str) -> Json:
+    """For a pod that is no worker. Autoscalers of machines leave alone those whose restart a user would notice."""
+    is_kept = daemon in ("slurmctld", "slurmdbd", "mariadb", "login")
+    return compact({"labels": {DAEMON_LABEL: stack.names.controller}, "annotations": KEEP_AWAY if is_kept else None})
 
 
 def count_or_percent(value: int | str) -> int | str:

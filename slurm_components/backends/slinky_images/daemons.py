@@ -63,6 +63,8 @@ def assemble(
     if "command" in parts.container:
         container["command"] = parts.container["command"]  # it already wraps the user's
     metadata = merge(compact({"labels": args.labels, "annotations": args.annotations}), parts.metadata)
+    if daemon != "slurmd":
+        metadata = merge(pods.daemon_metadata(stack, daemon), metadata)
     spec = merge(merge(pods.placement(stack, args), parts.pod), args.pod)
     if stamped:
         stamps = {VERSION_ANNOTATION: stack.cluster.version, REVISION: checksum([container, metadata, spec])}

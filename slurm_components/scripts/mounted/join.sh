@@ -98,4 +98,8 @@ if [[ ! $others_reason ]] && ! is_drained_by_others; then
     if is_proved; then change=(state=undrain); else change=(state=drain "reason=$OURS canary job pending"); fi
     until update_node "${change[@]}"; do sleep 1; done
 fi
+await_node
+field NodeAddr >/run/slurm-components/address
 touch /run/slurm-components/joined
+command -v python3 >/dev/null || { say "this image has no python3, so nothing stops its jobs if it is cut off" && exit; }
+exec python3 -I -S "${0%/*}/fence.py" "$NODE_NAME"

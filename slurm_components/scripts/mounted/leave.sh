@@ -29,6 +29,9 @@ may_leave_unheard() {
     ((SECONDS - last_needed > PATIENCE)) || { is_cluster_destroyed && sleep 10 && is_cluster_destroyed; }
 }
 
+# As on a machine that was cut off, and has come back.
+has_successor() { [[ -s /run/slurm-components/address && $record != *"NodeAddr=$(</run/slurm-components/address) "* ]]; }
+
 has_no_jobs() {
     local jobs
     jobs=$(squeue --all --noheader --states=all --nodelist="$NODE_NAME" --format=%T) &&
@@ -51,7 +54,7 @@ last_needed=$SECONDS
 while :; do
     if ! read_node; then
         if [[ $1 == --now ]] || may_leave_unheard; then exit 0; fi
-    elif [[ ! $state ]]; then
+    elif [[ ! $state ]] || has_successor; then
         break
     elif [[ $state != *DRAIN* || ($reason == "$OURS"* && $reason != "$LEAVING") ]]; then
         update_node state=drain reason="$LEAVING" && continue

@@ -1,0 +1,172 @@
+"""Machines die, are cut off and are drained, and Slurm goes on."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from sandbox import machine
+from slurm_components.agent.protocol import KEEP_AWAY
+from tests.support import eventually, stack
+
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.skipif("TEST_KUBECONFIG" in os.environ, reason="only the sandbox's machines can be killed"),
+]
+
+HOST = "kubernetes.io/hostname"
+NUMBERS = {machine.name(number): number for number in (2, 3)}
+# Workers go to the first machine only if no other is left.
+SPREAD = {
+    "nodeAffinity": {
+        "preferredDuringSchedulingIgnoredDuringExecution": [
+            {"weight": 100, "preference": {"matchExpressions": [{"key": HOST, "operator": "In", "values": [*NUMBERS]}]}}
+        ]
+    }
+}
+HOME = {
+    "apiVersion": "v1",
+    "kind": "PersistentVolumeClaim",
+    "metadata": {"name": "home"},
+    "spec": {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}},
+}
+ON_FIRST = {"node_selector": {HOST: machine.name(machine.FIRST)}}
+CONTENT = stack(
+    {
+        "controller": ON_FIRST,
+        "rest_api": ON_FIRST,
+        "rehearse": False,
+        "slurm_conf": {"MinJobAge": 3600},
+        "mounts": {"home": {"path": "/home", "claim": "home"}},
+        "extra_objects": [HOME],
+    },
+    node_sets={"cpu": {"replicas": 2, "affinity": SPREAD}},
+)
+BEAT = "echo ${SLURM_RESTART_COUNT:-0} >>/home/beats-$SLURM_JOB_ID"
+BEATS = f"until [ -e /home/end-$SLURM_JOB_ID ]; do {BEAT}; sleep 0.3; done"
+
+
+def power_on(kubernetes):
+    for number in NUMBERS.values():
+        kubernetes.set_machine(number, "up")
+    for name, number in NUMBERS.items():
+        eventually(lambda name=name: kubernetes.kubectl("uncordon", name))
+        kubernetes.await_machine(number)
+
+
+@pytest.fixture(scope="module")
+def machines(kubernetes):
+    yield
+    for name, number in NUMBERS.items():
+        kubernetes.set_machine(number, "dead")
+        kubernetes.kubectl("delete", "node", name, "--ignore-not-found")
+
+
+@pytest.fixture
+def site(machines, shared_project):
+    power_on(shared_project.cluster)
+    shared_project.user = shared_project.admin
+    return shared_project.settle(CONTENT)
+
+
+def placed(site):
+    return {name: pod["spec"].get("nodeName") for name, pod in site.get("pods").items() if "worker" in name}
+
+
+def beating_job(site, *options):
+    """Returns it once it runs on a machine that can be killed, with its worker's pod and that machine."""
+    pod, where = next(each for each in placed(site).items() if each[1] in NUMBERS)
+    job = site.sbatch(BEATS, "--chdir=/", f"--nodelist={pod.removeprefix('hpc-worker-')}", *options)
+    site.await_state(job, "RUNNING")
+    return job, pod, where
+
+
+def beats(site, job):
+    return site.inside(other_worker(site), "cat", f"/home/beats-{job}").split()
+
+
+def other_worker(site):
+    ready = (name for name, pod in site.get("pods").items() if "worker" in name and is_ready(pod))
+    return next(ready)
+
+
+def is_ready(pod):
+    conditions = [(each["type"], each["status"]) for each in pod["status"].get("conditions", [])]
+    return ("Ready", "True") in conditions and "deletionTimestamp" not in pod["metadata"]
+
+
+def finish(site, job):
+    site.inside(other_worker(site), "touch", f"/home/end-{job}")
+    site.await_state(job, "COMPLETED")
+
+
+def await_second_run(site, job):
+    eventually(lambda: site.state(job) == "PENDING", 180)
+    site.admin("scontrol", "update", f"jobid={job}", "starttime=now")  # spares the two minutes after a requeue
+    site.await_state(job, "RUNNING")
+
+
+def test_a_job_runs_across_machines_and_the_worker_of_a_dead_one_comes_back_elsewhere(site):
+    assert len(set(placed(site).values())) == 2
+    assert sorted(site.srun("--nodes=2", "--chdir=/", "printenv", "SLURMD_NODENAME").split()) == ["cpu-0", "cpu-1"]
+    job, pod, where = beating_job(site, "--requeue")
+    site.cluster.set_machine(NUMBERS[where], "dead")
+    await_second_run(site, job)
+    assert placed(site)[pod] != where
+    finish(site, job)
+    site.command("status", "--stack=test", "--fail-if-unhealthy")
+
+
+def test_a_worker_that_is_only_cut_off_never_runs_beside_its_successor(site):
+    job, pod, where = beating_job(site, "--requeue")
+    site.cluster.set_machine(NUMBERS[where], "cut off")
+    await_second_run(site, job)
+    eventually(lambda: "1" in beats(site, job))
+    successor = site.pods()[pod]
+    power_on(site.cluster)
+    # Its kubelet runs the preStop hook before it stops the earlier pod.
+    running = f"/api/v1/nodes/{where}/proxy/runningpods/"
+    eventually(lambda: pod not in site.cluster.kubectl("get", f"--raw={running}"))
+    assert (site.state(job), site.pods()[pod], site.leftovers()) == ("RUNNING", successor, [])
+    finish(site, job)
+    assert beats(site, job) == sorted(beats(site, job))
+
+
+def test_a_short_cut_only_pauses_a_job(site):
+    job, pod, where = beating_job(site)
+    site.cluster.set_machine(NUMBERS[where], "cut off")
+    witness = next(name for name in placed(site) if name != pod)
+    count = f"a=$(wc -l </home/beats-{job}); sleep 2; [ $a = $(wc -l </home/beats-{job}) ] && echo still"
+    eventually(lambda: site.inside(witness, "sh", "-c", count), 40)
+    power_on(site.cluster)
+    finish(site, job)
+
+
+def annotations(site, pod):
+    return KEEP_AWAY.items() & site.get(f"pod/{pod}")["metadata"].get("annotations", {}).items()
+
+
+def test_autoscalers_are_kept_from_a_busy_worker_and_a_drain_waits_for_its_job(site):
+    job, pod, where = beating_job(site)
+    eventually(lambda: annotations(site, pod) == annotations(site, "hpc-controller-0") == KEEP_AWAY.items())
+    eventually(lambda: not annotations(site, next(name for name in placed(site) if name != pod)))
+    with ThreadPoolExecutor() as pool:
+        drain = pool.submit(site.cluster.kubectl, "drain", where, "--delete-emptydir-data", "--timeout=300s")
+        eventually(lambda: f"{pod.removeprefix('hpc-worker-')} draining" in site.sinfo("%N %T"))
+        assert not drain.done()
+        finish(site, job)
+        drain.result()
+    eventually(lambda: site.sinfo("%N %T") == ["cpu-0 idle", "cpu-1 idle"])
+
+
+def test_a_busy_worker_can_be_stopped_now_also_once_it_is_stopping(site):
+    job, pod, _ = beating_job(site)
+    node, earlier = pod.removeprefix("hpc-worker-"), site.pods()[pod]
+    site.kubectl("delete", "pod", pod, "--wait=false")
+    eventually(lambda: f"{node} draining" in site.sinfo("%N %T"))
+    site.admin("scontrol", "update", f"nodename={node}", "state=down", "reason=bad fan")
+    site.await_state(job, "NODE_FAIL")
+    eventually(lambda: site.pods()[pod] != earlier and is_ready(site.get(f"pod/{pod}")))
+    assert f"{node} bad fan" in site.sinfo("%N %E")
+    site.admin("scontrol", "update", f"nodename={node}", "state=resume")
+    assert site.srun(f"--nodelist={node}", "--chdir=/", "echo", "back") == "back"
