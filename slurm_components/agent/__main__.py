@@ -27,6 +27,7 @@ from .duties import (
     records,
     reservations,
     roll,
+    stale_status,
     stopped_nodes,
     token,
     topology,
@@ -40,7 +41,7 @@ Duty = Callable[[Observation], Plan]
 
 _OF_WORKERS = (
     *(lost_machines, members, files, topology, canary, roll),
-    *(autoscale, evictions, stopped_nodes, reservations, token),
+    *(autoscale, evictions, stopped_nodes, reservations, token, stale_status),
 )
 _REST_SECONDS = 30
 """For a step that Slurm has refused."""
