@@ -8,7 +8,7 @@ import pytest
 
 from slurm_components.agent import protocol
 from slurm_components.agent.actions import Create, Delete, NotYetError
-from slurm_components.agent.duties import evictions, files, guard, lost_machines, stopped_nodes
+from slurm_components.agent.duties import evictions, files, guard, lost_machines, stale_status, stopped_nodes
 from slurm_components.agent.slurm import Configuration, Job, Node
 from slurm_components.agent.workers import NodeSet, Worker
 from tests.agent.simulation import SETTINGS
@@ -180,3 +180,24 @@ def test_autoscalers_may_remove_only_an_idle_worker_and_the_stack_has_the_last_w
     workload, pod = {"spec": {"template": {"metadata": {"annotations": stated}}}}, {"metadata": {"name": "pod"}}
     found = actions(evictions, workloads=[workload], node_sets=[node_set], worker_pods=[pod])
     assert [text for each in found for text in each.changes["metadata"]["annotations"].values()] == changes
+
+
+@pytest.mark.parametrize(
+    ("created", "loaded", "ready", "is_due"),
+    [(970, 985, 990, True), (970, 995, 990, False), (986, 985, 990, False), (970, 975, 990, False)],
+    ids=["it was starting", "it had joined", "it came later", "the files are held back"],
+)
+def test_a_worker_that_was_starting_as_slurmctld_read_new_files_gets_them(created, loaded, ready, is_due):
+    conditions = [{"type": "Ready", "status": "True", "lastTransitionTime": "1970-01-01T00:00:01Z"}]
+    metadata = {"name": "pod", "annotations": {"slurm-components/files": protocol.checksum([{}])}}
+    volume = {"projected": {"sources": [{"configMap": {"name": "hooks"}}]}}
+    found = actions(
+        files,
+        controller_pod={"metadata": metadata, "spec": {"volumes": [volume]}, "status": {"conditions": conditions}},
+        data=lambda _: {},
+        config_map_metadata={"hooks": {"managedFields": [{"time": "1970-01-01T00:16:20Z"}]}},  # 980
+        configuration=Configuration(loaded),
+        trials=[],
+        node_sets=[NodeSet("cpu", "cpu", "", 1, [Worker("pod", created=created, ready_since=ready)])],
+    )
+    assert [each.command for each in found] == [["scontrol", "reconfigure"]] * is_due
