@@ -26,14 +26,16 @@ _WATCH_SECONDS = 300
 
 
 class Api:
-    def __init__(self) -> None:
+    def __init__(self, seconds: int = 30) -> None:
+        """`seconds` is how long a request may take."""
+        self._seconds = seconds
         host, port = os.environ["KUBERNETES_SERVICE_HOST"], os.environ["KUBERNETES_SERVICE_PORT"]
         self._server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
         self._tls = ssl.create_default_context(cafile=_ACCOUNT / "ca.crt")
         self._tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # older clusters' authorities lack key identifiers
         self.namespace = (_ACCOUNT / "namespace").read_text()
 
-    def _open(self, method: str, kind: str, rest: str, body: object = None, accept: str = "", wait: int = 30) -> Any:
+    def _open(self, method: str, kind: str, rest: str, body: object = None, accept: str = "", wait: int = 0) -> Any:
         scope = "" if kind == "Node" else f"namespaces/{self.namespace}/"
         headers = {
             "Accept": accept or "application/json",
@@ -43,7 +45,7 @@ class Api:
         }
         url = f"{self._server}/{_GROUPS[kind]}/{scope}{kind.lower()}s{rest}"
         request = urllib.request.Request(url, json.dumps(body).encode() if body else None, headers, method=method)
-        return urllib.request.urlopen(request, timeout=wait, context=self._tls)
+        return urllib.request.urlopen(request, timeout=wait or self._seconds, context=self._tls)
 
     def _request(self, method: str, kind: str, rest: str, body: object = None, accept: str = "") -> Any:
         """None if there is no such object."""

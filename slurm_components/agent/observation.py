@@ -118,7 +118,11 @@ class Observation:
 
     @cached_property
     def controller_pod(self) -> Json | None:
-        return self.api.get("Pod", self.settings.controller_pod) if self.settings.controller_pod else None
+        """The active one."""
+        if not self.settings.controller_pod:
+            return None
+        active = (pod for pod in self.daemon_pods if protocol.ACTIVE_LABEL in pod["metadata"]["labels"])
+        return next(active, None) or self.api.get("Pod", self.settings.controller_pod)
 
     @cached_property
     def machine_labels(self) -> dict[str, dict[str, str]]:

@@ -25,6 +25,8 @@ SHARES_LABEL = f"{PREFIX}/shares"
 """On the ConfigMaps through which stacks share a cluster, with the cluster's name."""
 DAEMON_LABEL = f"{PREFIX}/daemon-of"
 """On the pods of the cluster's daemons that are no workers, with the controller's name."""
+ACTIVE_LABEL = f"{PREFIX}/active-slurmctld"
+"""On the pod that runs slurmctld and does not only stand by, with the controller's name."""
 KEEP_AWAY = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
 """The annotations of a pod whose machine no autoscaler may remove."""
 MAX_UNAVAILABLE = f"{PREFIX}/max-unavailable"
@@ -38,6 +40,8 @@ NODE_NAME_FORMAT = f"{PREFIX}/node-name"
 INDEX_LABEL = "apps.kubernetes.io/pod-index"
 REVISION_LABEL, OPERATORS_REVISION_LABEL = "controller-revision-hash", "controller.kubernetes.io/hash"
 """On a pod: which template it was made from, by Kubernetes itself or by an operator."""
+TAKES_TURNS = "agent.turns"
+"""In the command of a slurmctld that stops by itself once another pod has taken its state."""
 DECLARATIONS = "declarations.json"
 ANY_CPUS, ANY_MEGABYTES = 512, 4 * 2**20
 """The size of a spare node whose NodeSet states none."""
@@ -82,7 +86,7 @@ class Settings(NamedTuple):
     slurm_cluster_name: str
     controller: str
     controller_pod: str
-    """Empty if slurmctld runs outside Kubernetes."""
+    """The first. Empty if slurmctld runs outside Kubernetes."""
     config_files: str
     """The ConfigMap of the files beside slurm.conf."""
     worker_labels: dict[str, str]

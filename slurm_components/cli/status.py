@@ -26,7 +26,8 @@ def _versions(entry: Json) -> list[str]:
 def _text(found: Json) -> list[str]:
     controller = found["controller"]
     rows = [["NAME", "DECLARED", "RUNNING", "READY", "SLURM NODES", "NOTE"]]
-    rows.append(["slurmctld", *_versions(controller), f"{int(controller['ready'])}/1", "", controller["note"]])
+    pods = f"{controller['ready_pods']}/{controller['wanted_pods']}"
+    rows.append(["slurmctld", *_versions(controller), pods, "", controller["note"]])
     for entry in found["node_sets"]:
         states = ", ".join(f"{count} {state}" for state, count in entry["nodes"].items())
         note = "; ".join(filter(None, [entry["note"], *(f"lags on {image}" for image in entry["lagging_images"])]))

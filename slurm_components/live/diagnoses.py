@@ -12,6 +12,7 @@ from slurm_components.agent.slurm import Job, Node
 from slurm_components.backends.shared import agent, agent_reports
 from slurm_components.backends.shared.conditions import refused
 from slurm_components.backends.shared.labels import TASK_LABEL
+from slurm_components.backends.shared.slurm_client import active_pod
 from slurm_components.findings import masked
 from slurm_components.kube import diagnosis
 from slurm_components.kube.manifests import dig
@@ -59,7 +60,8 @@ class Examination:
         return shlex.join(["kubectl", *context, f"--namespace={self.live.kube.namespace}", *words])
 
     def in_slurmctld(self, *words: str) -> str:
-        return self.kubectl("exec", self.live.stack.names.controller_pod, "--container=slurmctld", "--", *words)
+        pod = active_pod(self.live.found.objects.get("Pod", {}).values(), self.live.stack.names)
+        return self.kubectl("exec", pod, "--container=slurmctld", "--", *words)
 
     def _of_pod(self, subject: str, pod: str) -> Diagnosis:
         cause = diagnosis.trouble(self.live.found.objects["Pod"][pod])
@@ -76,8 +78,8 @@ class Examination:
     def of_controller(self, pods: Sequence[PodView]) -> Iterator[Diagnosis]:
         if not pods and not self.live.stack.cluster.controller.external:
             yield self._of_missing_pods("slurmctld", "StatefulSet", self.live.stack.names.slurmctld, "it has no pod")
-        elif pods and not pods[0].is_ready:
-            yield self._of_pod("slurmctld", pods[0].name)
+        elif unready := [pod.name for pod in pods if not pod.is_ready]:
+            yield from (self._of_pod("slurmctld" if len(pods) == 1 else name, name) for name in unready)
         elif self.nodes is None:
             command = ("logs", pods[0].name, "--all-containers") if pods else ("get", "pods")
             yield Diagnosis("slurmctld", f"cannot be asked: {self.unanswered}", self.kubectl(*command))

@@ -12,7 +12,7 @@ from slurm_components.agent.protocol import SHARES_LABEL, checksum
 from slurm_components.backends import backend_of
 from slurm_components.backends.shared import agent, sharing
 from slurm_components.backends.shared.objects import Object
-from slurm_components.backends.shared.slurm_client import PodSlurm
+from slurm_components.backends.shared.slurm_client import PodSlurm, active_pod, in_slurmctld
 from slurm_components.kube import crds
 from slurm_components.kube.client import Kube
 from slurm_components.kube.errors import DeniedError, UnavailableError
@@ -118,7 +118,7 @@ def require_essentials(stack: Stack, found: LiveObjects) -> None:
 def slurm_of(kube: Kube, stack: Stack, snapshot: Snapshot) -> PodSlurm:
     """A slurmctld outside Kubernetes is asked from a worker."""
     if not stack.cluster.controller.external:
-        return PodSlurm(kube, stack.names.controller_pod)
+        return in_slurmctld(kube, stack.names)
     workers = snapshot.pods_of("slurmd")
     ready = [pod.name for each in snapshot.members for pod in workers.get(each.object_name, []) if pod.is_ready]
     if not ready:
@@ -170,7 +170,7 @@ def with_jobs_at_risk(kube: Kube, stack: Stack, found: LiveObjects, snapshot: Sn
     is_disturbing = snapshot.interruptions or any(settings.disruptive_changes(snapshot))
     is_run = bool(snapshot.run.clusters) and snapshot.has_slurmctld
     bears_on_jobs = is_run and _bears_on_jobs(stack, found, snapshot)
-    slurm, trouble, offer = PodSlurm(kube, stack.names.controller_pod), "", None
+    slurm, trouble, offer = PodSlurm(kube, active_pod(found.objects.get("Pod", {}).values(), stack.names)), "", None
     with ThreadPoolExecutor(1) as pool, suppress(UnavailableError):
         probe = pool.submit(slurm.saving_trouble) if is_run and not snapshot.run.is_preview else None
         if is_removing or is_disturbing or bears_on_jobs:

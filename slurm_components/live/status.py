@@ -131,6 +131,8 @@ def status(live: Inspection, context: str | None) -> Json:
             "declared_version": stack.cluster.version if has_files else None,
             "running_versions": _running(controllers),
             "ready": ready,
+            "ready_pods": sum(pod.is_ready for pod in controllers),
+            "wanted_pods": max(len(controllers), 1 + stack.cluster.controller.standby),
             "note": "" if ready else trouble if snapshot.live.controller else "not deployed",
         },
         "node_sets": _node_sets(stack, snapshot, nodes, has_files),

@@ -62,6 +62,9 @@ class Controller(Pod):
 
     state: State = State.model_construct()
     """Left out: a 4Gi claim of the default class."""
+    standby: bool = False
+    """Keep a second pod on another machine, which takes over within seconds. `state` must be ReadWriteMany. Only with
+    `operator: none`."""
     service: Service | None = None
     """Left out: reachable inside Kubernetes only. Slinky reads this only at creation."""
     external: Endpoint | None = None

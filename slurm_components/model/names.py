@@ -29,6 +29,7 @@ class Names:
     slurmrestd: str
     slurmdbd: str
     controller_pod: str
+    """The first. Where there is a standby, slurmctld may run in the other."""
     state_claim: str
     ledger: str
     """The ConfigMap on which the stack notes what it has written."""
@@ -38,6 +39,11 @@ class Names:
 
     def of(self, purpose: str) -> str:
         return f"{self.prefix}-{purpose}"
+
+    @property
+    def controller_pods(self) -> tuple[str, str]:
+        """The second exists only with a standby."""
+        return self.controller_pod, f"{self.controller_pod.removesuffix('0')}1"
 
     @property
     def database_claim(self) -> str:

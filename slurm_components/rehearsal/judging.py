@@ -10,7 +10,7 @@ from slurm_components.agent import isolation, losses
 from slurm_components.agent.duties import members as members_duty
 from slurm_components.backends import backend_of
 from slurm_components.backends.shared import agent_reports, sharing
-from slurm_components.backends.shared.slurm_client import PodSlurm
+from slurm_components.backends.shared.slurm_client import in_slurmctld
 from slurm_components.backends.shared.trials import Trial, image_trials
 from slurm_components.findings import Finding, KeyPath, dotted, errors, masked, printable
 from slurm_components.kube.errors import UnavailableError
@@ -125,9 +125,9 @@ def _others_files(live: Inspection) -> dict[str, str]:
 def _nodes(live: Inspection) -> dict[str, Sequence[str]]:
     """Those that have registered, each with its features."""
     workers = (pod for pods in live.snapshot.pods_of("slurmd").values() for pod in pods if pod.is_ready)
-    if live.found.get("Pod", live.stack.names.controller_pod):
+    if any(live.found.get("Pod", name) for name in live.stack.names.controller_pods):
         with suppress(UnavailableError):
-            found = PodSlurm(live.kube, live.stack.names.controller_pod).nodes()
+            found = in_slurmctld(live.kube, live.stack.names).nodes()
             return {node.name: node.features for node in found if "DYNAMIC_NORM" in node.state}
     return {pod.node_name: [] for pod in workers if pod.node_name}
 

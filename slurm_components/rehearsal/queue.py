@@ -6,7 +6,7 @@ from dataclasses import replace
 from slurm_components.agent import losses
 from slurm_components.agent.state_copy import Copy
 from slurm_components.backends.shared import agent, pods
-from slurm_components.backends.shared.slurm_client import PodSlurm
+from slurm_components.backends.shared.slurm_client import in_slurmctld
 from slurm_components.backends.shared.trials import GIVEN, Trial
 from slurm_components.findings import Finding
 from slurm_components.kube import diagnosis
@@ -46,7 +46,8 @@ def _beside(trial: Trial, real: Json) -> Trial:
 def rehearse(live: Inspection, trial: Trial, files: Mapping[str, str], label: str) -> losses.Outcome:
     """`trial` is slurmctld's. Raises UnavailableError if there may be jobs, and the copy cannot be had."""
     kube, stack = live.kube, live.stack
-    real = live.found.get("Pod", stack.names.controller_pod)
+    slurm = in_slurmctld(kube, stack.names)
+    real = live.found.get("Pod", slurm.pod)
     if not real:
         return losses.Outcome({})
     if not diagnosis.is_ready(real):
@@ -61,7 +62,7 @@ def rehearse(live: Inspection, trial: Trial, files: Mapping[str, str], label: st
             raise UnavailableError(result.said.strip().rpartition("\n")[2])
         return Copy.from_json(result.output)
 
-    return losses.rehearse(PodSlurm(kube, stack.names.controller_pod), start_copy, losses.accepted_in(trial.files))
+    return losses.rehearse(slurm, start_copy, losses.accepted_in(trial.files))
 
 
 def findings(stack: Stack, outcome: losses.Outcome) -> Iterator[Finding]:

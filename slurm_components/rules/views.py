@@ -81,6 +81,8 @@ class PodView:
     """Its daemon's container is known not to have run."""
     profile: str | None
     """None if it has no profile's files."""
+    takes_turns: bool = False
+    """Its slurmctld runs only while no other pod's does."""
 
 
 @dataclass(frozen=True)

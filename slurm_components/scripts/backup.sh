@@ -14,14 +14,16 @@ names() { printf '%s\n' * | grep -E "^[0-9]{8}-[0-9]{6}$1\$" | sort; }
 
 refuse() { echo "$*" >&2 && exit 3; }
 
-# Not the files that slurmctld is still writing, nor their earlier versions.
-state_files() { (cd /state && find . -name lost+found -prune -o -type f ! -name '*.new' ! -name '*.old' -print); }
+# Not the files that slurmctld is still writing, nor their earlier versions, nor the baton that its pods pass.
+state_files() {
+    (cd /state && find . \( -name lost+found -o -name '.baton*' \) -prune -o -type f ! -name '*.new' ! -name '*.old' -print)
+}
 
 # tar's status cannot tell a file that slurmctld has removed meanwhile from one that it could not read. So the copy
 # must hold each file that is there both before and after it.
 copy_state() {
     state_files >"$1.before" || return
-    (cd /state && find . -mindepth 1 -maxdepth 1 ! -name lost+found -exec tar -czf "/backups/$1" {} +) || true
+    (cd /state && find . -mindepth 1 -maxdepth 1 ! -name lost+found ! -name '.baton*' -exec tar -czf "/backups/$1" {} +) || true
     tar -tzf "$1" >"$1.copied" && grep -qx ./clustername "$1.copied" || return
     state_files >"$1.after" || return
     missing=$(sort "$1.before" "$1.after" | uniq -d | sort - "$1.copied" "$1.copied" | uniq -u)

@@ -10,6 +10,7 @@ import pytest
 
 from sandbox import cluster
 from sandbox.cache import MissingError
+from tests.cluster.machines import remove
 from tests.cluster.slurm import SLINKY_PATIENCE, SlurmProject
 from tests.support import PLAIN, eventually, required
 
@@ -61,6 +62,13 @@ def project(tmp_path, kubernetes, back_end):
 def shared_project(tmp_path_factory, kubernetes, back_end):
     """For a module whose tests take turns on one Slurm cluster."""
     yield from _project(tmp_path_factory.mktemp("project"), kubernetes, back_end)
+
+
+@pytest.fixture(scope="module")
+def machines(kubernetes):
+    """For a module that adds machines."""
+    yield
+    remove(kubernetes)
 
 
 @pytest.fixture(scope="session")

@@ -21,6 +21,7 @@ def stand_in_gpus(*numbers):
 
 class SlurmProject(Project):
     submit_host = "hpc-worker-cpu-0"
+    admin_host = "hpc-controller-0"
     _deployed = None
 
     def change(self, fails=False, **fields):
@@ -54,11 +55,11 @@ class SlurmProject(Project):
         return self
 
     def inside(self, pod, *command):
-        container = {"hpc-controller-0": "slurmctld"}.get(pod, "login" if "login" in pod else "slurmd")
+        container = "slurmctld" if "hpc-controller" in pod else "login" if "login" in pod else "slurmd"
         return self.kubectl("exec", pod, f"--container={container}", "--", *command).strip()
 
     def admin(self, *command):
-        return self.inside("hpc-controller-0", *command)
+        return self.inside(self.admin_host, *command)
 
     def user(self, *command):
         return self.inside(self.submit_host, *USER, "env", "--chdir=/tmp", *command)

@@ -1,65 +1,16 @@
 """Machines die, are cut off and are drained, and Slurm goes on."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sandbox import machine
 from slurm_components.agent.protocol import KEEP_AWAY
-from tests.support import eventually, stack
+from tests.cluster.machines import AT_RISK, BEATS, NUMBERS, ON_FIRST, is_ready, needs_the_sandbox, power_on, site_with
+from tests.support import eventually
 
-pytestmark = [
-    pytest.mark.long,
-    pytest.mark.skipif("TEST_KUBECONFIG" in os.environ, reason="only the sandbox's machines can be killed"),
-]
+pytestmark = needs_the_sandbox
 
-HOST = "kubernetes.io/hostname"
-NUMBERS = {machine.name(number): number for number in (2, 3)}
-# Workers go to the first machine only if no other is left.
-SPREAD = {
-    "nodeAffinity": {
-        "preferredDuringSchedulingIgnoredDuringExecution": [
-            {"weight": 100, "preference": {"matchExpressions": [{"key": HOST, "operator": "In", "values": [*NUMBERS]}]}}
-        ]
-    }
-}
-HOME = {
-    "apiVersion": "v1",
-    "kind": "PersistentVolumeClaim",
-    "metadata": {"name": "home"},
-    "spec": {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}},
-}
-ON_FIRST = {"node_selector": {HOST: machine.name(machine.FIRST)}}
-CONTENT = stack(
-    {
-        "controller": ON_FIRST,
-        "rest_api": ON_FIRST,
-        "rehearse": False,
-        "slurm_conf": {"MinJobAge": 3600},
-        "mounts": {"home": {"path": "/home", "claim": "home"}},
-        "extra_objects": [HOME],
-    },
-    node_sets={"cpu": {"replicas": 2, "affinity": SPREAD}},
-)
-BEAT = "echo ${SLURM_RESTART_COUNT:-0} >>/home/beats-$SLURM_JOB_ID"
-BEATS = f"until [ -e /home/end-$SLURM_JOB_ID ]; do {BEAT}; sleep 0.3; done"
-
-
-def power_on(kubernetes):
-    for number in NUMBERS.values():
-        kubernetes.set_machine(number, "up")
-    for name, number in NUMBERS.items():
-        eventually(lambda name=name: kubernetes.kubectl("uncordon", name))
-        kubernetes.await_machine(number)
-
-
-@pytest.fixture(scope="module")
-def machines(kubernetes):
-    yield
-    for name, number in NUMBERS.items():
-        kubernetes.set_machine(number, "dead")
-        kubernetes.kubectl("delete", "node", name, "--ignore-not-found")
+CONTENT = site_with(ON_FIRST, {"replicas": 2, **AT_RISK})
 
 
 @pytest.fixture
@@ -90,11 +41,6 @@ def other_worker(site):
     return next(ready)
 
 
-def is_ready(pod):
-    conditions = [(each["type"], each["status"]) for each in pod["status"].get("conditions", [])]
-    return ("Ready", "True") in conditions and "deletionTimestamp" not in pod["metadata"]
-
-
 def finish(site, job):
     site.inside(other_worker(site), "touch", f"/home/end-{job}")
     site.await_state(job, "COMPLETED")
@@ -117,6 +63,7 @@ def test_a_job_runs_across_machines_and_the_worker_of_a_dead_one_comes_back_else
     site.command("status", "--stack=test", "--fail-if-unhealthy")
 
 
+@pytest.mark.long
 def test_a_worker_that_is_only_cut_off_never_runs_beside_its_successor(site):
     job, pod, where = beating_job(site, "--requeue")
     site.cluster.set_machine(NUMBERS[where], "cut off")
@@ -132,6 +79,7 @@ def test_a_worker_that_is_only_cut_off_never_runs_beside_its_successor(site):
     assert beats(site, job) == sorted(beats(site, job))
 
 
+@pytest.mark.long
 def test_a_short_cut_only_pauses_a_job(site):
     job, pod, where = beating_job(site)
     site.cluster.set_machine(NUMBERS[where], "cut off")
@@ -146,6 +94,7 @@ def annotations(site, pod):
     return KEEP_AWAY.items() & site.get(f"pod/{pod}")["metadata"].get("annotations", {}).items()
 
 
+@pytest.mark.long
 def test_autoscalers_are_kept_from_a_busy_worker_and_a_drain_waits_for_its_job(site):
     job, pod, where = beating_job(site)
     eventually(lambda: annotations(site, pod) == annotations(site, "hpc-controller-0") == KEEP_AWAY.items())
@@ -159,6 +108,7 @@ def test_autoscalers_are_kept_from_a_busy_worker_and_a_drain_waits_for_its_job(s
     eventually(lambda: site.sinfo("%N %T") == ["cpu-0 idle", "cpu-1 idle"])
 
 
+@pytest.mark.long
 def test_a_busy_worker_can_be_stopped_now_also_once_it_is_stopping(site):
     job, pod, _ = beating_job(site)
     node, earlier = pod.removeprefix("hpc-worker-"), site.pods()[pod]

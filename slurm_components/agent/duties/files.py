@@ -88,7 +88,18 @@ def _of_workers(seen: Observation) -> Iterator[Action]:
                 yield annotate("Pod", metadata["name"], {_SCRIPTS: changed})
 
 
+def _of_standby(seen: Observation) -> Iterator[Action]:
+    """It reads its files as it takes over, and with earlier ones would drop the jobs of a new partition."""
+    for pod in seen.daemon_pods:
+        is_standby = (
+            pod["metadata"]["labels"].get("app.kubernetes.io/name") == "slurmctld" and pod != seen.controller_pod
+        )
+        if is_standby and _noted(pod) != [version := _version(seen, pod)]:
+            yield annotate("Pod", pod["metadata"]["name"], {_FILES: version})
+
+
 def plan(seen: Observation) -> Plan:
     pod = seen.controller_pod
     actions = _of_slurmctld(seen, pod) if pod and "deletionTimestamp" not in pod["metadata"] else []
-    return Plan([*[Step(actions)] * bool(actions), *(Step([action]) for action in _of_workers(seen))])
+    others = (Step([action]) for action in (*_of_standby(seen), *_of_workers(seen)))
+    return Plan([*others, *[Step(actions)] * bool(actions)])

@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from ..actions import Delete, NotYetError, Plan, Step, update_nodes
 from ..observation import Observation
-from ..protocol import FAILED, LOST, Json, Note
+from ..protocol import FAILED, LOST, TAKES_TURNS, Json, Note
 from ..slurm import Node
 from ..workers import by_owner, node_name, ready_since, seconds
 
@@ -56,7 +56,9 @@ def _danger(seen: Observation, pod: Json) -> str:
     """Of a successor, while this pod may still be running."""
     daemon = pod["metadata"]["labels"].get("app.kubernetes.io/name")
     if daemon == "slurmctld":
-        return "a second slurmctld could start the same jobs"
+        has_claim = any(each["name"] == "statesave" and "emptyDir" not in each for each in pod["spec"]["volumes"])
+        takes_turns = any(TAKES_TURNS in each.get("command", ()) for each in pod["spec"]["containers"])
+        return "" if has_claim and takes_turns else "a second slurmctld could start the same jobs"
     claim = seen.api.get("PersistentVolumeClaim", f"data-{pod['metadata']['name']}") if daemon == "mariadb" else None
     is_shared = "ReadWriteMany" in (claim or {}).get("status", {}).get("accessModes", [])
     return "a second MariaDB could write to the same volume" * is_shared

@@ -12,6 +12,7 @@ from slurm_components.backends.plain import (
     reading,
     rest_api,
     rules,
+    standby_rules,
 )
 from slurm_components.backends.shared.objects import Object
 from slurm_components.backends.slinky_images import (
@@ -55,7 +56,7 @@ PLAIN = Backend(
         plain_node_sets=lambda stack: {*stack.node_sets, *stack.cluster.external_node_sets},
     ),
     supported=rules.SUPPORTED,
-    rules=(*rules_in(rules), *IMAGE_RULES, unknown_volume),
+    rules=(*rules_in(rules, standby_rules), *IMAGE_RULES, unknown_volume),
     custom_kinds={},
     objects=_objects,
     reads=lambda _: Reads((*reading.WORKER_KINDS, "Deployment", "Service")),

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+from slurm_components.agent.protocol import ACTIVE_LABEL
+from slurm_components.agent.standby import START_SECONDS
+from slurm_components.backends.plain import standby
 from slurm_components.backends.shared import claims, pods, usage
 from slurm_components.backends.shared.objects import Object, Stage
-from slurm_components.backends.slinky_images import conventions, daemons, keys, workloads
+from slurm_components.backends.slinky_images import conventions, daemons, keys, slurmctld, workloads
 from slurm_components.backends.slinky_images.jobs import client_settings
 from slurm_components.kube.manifests import compact
 from slurm_components.model.daemons import ServiceMonitor
@@ -19,9 +22,11 @@ _PORT = 6817
 
 def _reaching_slurmctld(stack: Stack) -> dict[str, str]:
     names, external = stack.names, stack.cluster.controller.external
+    # With a comma, Slurm lets either host be the one slurmctld. A standby then comes and goes without a new line.
+    own = f"{','.join(names.controller_pods)}({names.slurmctld})"
     return client_settings(stack) | {
         "AuthAltTypes": "auth/jwt",
-        "SlurmctldHost": external.host if external else f"{names.controller_pod}({names.slurmctld})",
+        "SlurmctldHost": external.host if external else own,
         "SlurmctldPort": str((external and external.port) or _PORT),
     }
 
@@ -29,6 +34,7 @@ def _reaching_slurmctld(stack: Stack) -> dict[str, str]:
 def slurm_settings(stack: Stack) -> dict[str, str]:
     """What an operator would write."""
     own = {
+        **(standby.SETTINGS if stack.cluster.controller.standby else {}),
         "MetricsType": stack.cluster.metrics and "metrics/openmetrics",
         # The container's output. supervisord stops passing on slurmctld's own at the first reconfigure.
         "SlurmctldLogFile": "/proc/1/fd/1",
@@ -61,11 +67,11 @@ def _parts(stack: Stack) -> pods.Parts:
     parts.mount("run", {"emptyDir": {"medium": "Memory"}}, "/run")
     shared = [use for use in parts.container["volumeMounts"] if use["name"] in ("slurm-etc", "run")]
     watcher = {"name": "reconfigure", "restartPolicy": "Always", "volumeMounts": shared}
-    watcher = merge(watcher, workloads.add_reconfigure(stack, parts))
+    watcher = merge(watcher, slurmctld.add_reconfigure(stack, parts))
     claim = usage.state_claim(stack)
     state = {"emptyDir": {}} if claim is None else {"persistentVolumeClaim": {"claimName": claim}}
     parts.mount("statesave", state, conventions.state_directory(stack))
-    daemons.add_controller(stack, parts)
+    slurmctld.add_state(stack, parts)
     parts.add(
         {"ports": [{"name": "slurmctld", "containerPort": _PORT}]},
         {
@@ -75,11 +81,15 @@ def _parts(stack: Stack) -> pods.Parts:
             "hostAliases": [{"ip": "127.0.0.1", "hostnames": [names.slurmctld]}],
         },
     )
-    lives = {"httpGet": {"path": "/livez", "port": "slurmctld"}}
+    lives = starts = {"httpGet": {"path": "/livez", "port": "slurmctld"}}
+    if args.standby:
+        standby.add_to_pod(stack, parts)
+        lives, starts = standby.probe("/livez"), standby.probe("/readyz")
+        workloads.add_probes(args, parts, readinessProbe=starts | {"periodSeconds": 2, "failureThreshold": 15})
     workloads.add_probes(
         args,
         parts,
-        startupProbe=lives | {"periodSeconds": 1, "failureThreshold": 600},  # a large queue takes long to read
+        startupProbe=starts | {"periodSeconds": 1, "failureThreshold": START_SECONDS},
         livenessProbe=lives | {"failureThreshold": 6},
     )
     return parts
@@ -104,11 +114,14 @@ def objects(stack: Stack) -> Iterator[Object]:
     yield from claims.state(stack, "state")
     # The pod's own stage may be a while coming, and a name that resolves late is remembered as missing.
     service = workloads.service(stack, names.slurmctld, "slurmctld", names.controller, _PORT, args.service)
+    if args.standby:
+        service["spec"]["selector"] |= {ACTIVE_LABEL: names.controller}
+        yield from standby.objects(stack)
     yield Object("slurmctld-service", service, Stage.CONFIGURATION, takes_over=True)
     image = pods.image(stack, "slurmctld", args.image)
     spec = workloads.pod_spec(stack, args, "slurmctld", names.controller, image, _parts(stack))
     body = workloads.workload(
-        stack, "StatefulSet", names.slurmctld, spec | {"replicas": 1, "serviceName": names.slurmctld}
+        stack, "StatefulSet", names.slurmctld, spec | {"replicas": 1 + args.standby, "serviceName": names.slurmctld}
     )
     yield Object("slurmctld", body, Stage.SLURMCTLD, takes_over=True, runs=(("cluster", "controller"),))
     if metrics and metrics.service_monitor:

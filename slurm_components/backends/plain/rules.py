@@ -7,6 +7,7 @@ from slurm_components.backends.shared.fields import FieldPath, fields, unsupport
 from slurm_components.backends.slinky_images.fields import SHARED
 from slurm_components.findings import KeyPath
 from slurm_components.model.cluster import ClusterArgs
+from slurm_components.model.daemons import Controller
 from slurm_components.model.hooks import Hooks
 from slurm_components.model.nodeset import NodeSetArgs, UpdateStrategy
 from slurm_components.model.stack import Stack
@@ -14,7 +15,7 @@ from slurm_components.model.values import seconds_in
 from slurm_components.rules.rule import Problem, Problems, error, live_error
 from slurm_components.rules.snapshot import Snapshot
 
-SUPPORTED = SHARED | fields({ClusterArgs: "admission"})  # only as `none`
+SUPPORTED = SHARED | fields({Controller: "standby", ClusterArgs: "admission"})  # admission only as `none`
 
 _WHY_NOT: dict[FieldPath, str] = {
     (Hooks, "config_maps"): "nothing looks into a ConfigMap for its scripts",

@@ -11,7 +11,7 @@ from slurm_components.agent.protocol import AWAITS_CANARY, FAILED_CANARY
 from slurm_components.agent.slurm import Node
 from slurm_components.backends.shared import usage
 from slurm_components.backends.shared.objects import Object, Stage
-from slurm_components.backends.shared.slurm_client import PodSlurm
+from slurm_components.backends.shared.slurm_client import PodSlurm, in_slurmctld
 from slurm_components.kube import diagnosis
 from slurm_components.kube.manifests import dig
 from slurm_components.kube.workloads import Rollout
@@ -49,7 +49,7 @@ class Progress:
 
     @property
     def slurm(self) -> PodSlurm:
-        return PodSlurm(self.kube, self.stack.names.controller_pod)
+        return in_slurmctld(self.kube, self.stack.names)
 
 
 @dataclass(frozen=True)
@@ -132,16 +132,19 @@ def node_trouble(stack: Stack, name: str, nodes: list[Node], wanted: int) -> str
 
 def smoke_job(progress: Progress, shell: usage.Shell | None = None) -> Condition:
     """It is submitted in `shell`, or else in slurmctld's container."""
-    slurm, job = PodSlurm(progress.kube, *shell) if shell else progress.slurm, ""
+    job = ""
+
+    def run(*command: str) -> str:
+        return (PodSlurm(progress.kube, *shell) if shell else progress.slurm).run(*command)
 
     def pending() -> str | None:
         nonlocal job
         options = ["--job-name=smoke", *usage.small_job_options(progress.stack)]
         # A worker that cannot resolve its own name cannot take part in a job on several nodes.
-        job = job or slurm.run("sbatch", "--parsable", *options, "--wrap=getent hosts $(hostname)").split()[0]
-        state = slurm.run("squeue", "--noheader", "--states=all", f"--jobs={job}", "--format=%T %r").strip()
+        job = job or run("sbatch", "--parsable", *options, "--wrap=getent hosts $(hostname)").split()[0]
+        state = run("squeue", "--noheader", "--states=all", f"--jobs={job}", "--format=%T %r").strip()
         if re.match("BOOT_FAIL|CANCELLED|DEADLINE|FAILED|NODE_FAIL|OUT_OF_MEMORY|TIMEOUT", state):
             raise RefusedError(f"The smoke job {job} has ended as {state}. Read the log of the worker that ran it.")
         return None if state.startswith("COMPLETED") else f"job {job} is {state}"
 
-    return Condition("a smoke job", pending, give_up=lambda: job and slurm.run("scancel", job), wait="job")
+    return Condition("a smoke job", pending, give_up=lambda: job and run("scancel", job), wait="job")

@@ -53,13 +53,15 @@ def starting(progress: Progress, condition: Condition, is_written: Callable[[], 
     kube, names, daemon = progress.kube, progress.stack.names, condition.subject
     if daemon not in _DOWN:
         return condition
-    name = names.controller_pod if daemon == "slurmctld" else f"{names.slurmdbd}-0"
     earlier = {pod.uid for pod in progress.snapshot.pods}
     failing_since: dict[str, float] = {}
 
     def pending() -> str | None:
         missing = condition.pending()
-        pod = kube.get("Pod", name) if missing else None
+        if not missing:
+            return None
+        name = progress.slurm.pod if daemon == "slurmctld" else f"{names.slurmdbd}-0"
+        pod = kube.get("Pod", name)
         if not pod or diagnosis.is_ready(pod) or "deletionTimestamp" in pod["metadata"] or not is_written():
             return missing
         if log := diagnosis.fatal_log(kube, name, daemon):

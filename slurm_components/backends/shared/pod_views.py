@@ -1,6 +1,6 @@
 """Reads a pod."""
 
-from slurm_components.agent.protocol import NODE_SET_LABEL
+from slurm_components.agent.protocol import NODE_SET_LABEL, TAKES_TURNS
 from slurm_components.kube import diagnosis
 from slurm_components.kube.manifests import dig
 from slurm_components.model.plain_data import Json
@@ -28,4 +28,5 @@ def view(pod: Json, operator: str, daemon: str, owner: str, node_name: str, is_u
         is_ready=diagnosis.is_ready(pod),
         never_started=bool(statuses) and not any(each.get("containerID") or each.get("lastState") for each in statuses),
         profile=("unprivileged" if is_unprivileged else "privileged") if has_profile else None,
+        takes_turns=TAKES_TURNS in container.get("command", ()),
     )

@@ -1,13 +1,18 @@
 """Asks Slurm itself, by running its commands in the controller's pod."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from slurm_components import scripts
+from slurm_components.agent.protocol import ACTIVE_LABEL
 from slurm_components.agent.slurm import Slurm
 from slurm_components.kube import diagnosis
 from slurm_components.kube.errors import UnavailableError
+from slurm_components.kube.manifests import dig
+from slurm_components.model.names import Names
+from slurm_components.model.plain_data import Json
 
 if TYPE_CHECKING:
     from slurm_components.kube.client import Kube
@@ -70,3 +75,14 @@ class PodSlurm(Slurm):
         if now > changed + 2 and (log := diagnosis.fatal_log(self.kube, self.pod, self.container, now - changed - 2)):
             raise FatalError(log, is_running=True)
         return "slurmctld has not yet read the new files"
+
+
+def active_pod(pods: Iterable[Json], names: Names) -> str:
+    """The name of the pod that runs slurmctld, and does not only stand by."""
+    active = (pod for pod in pods if dig(pod, "metadata", "labels", ACTIVE_LABEL) == names.controller)
+    return next((str(pod["metadata"]["name"]) for pod in active), names.controller_pod)
+
+
+def in_slurmctld(kube: "Kube", names: Names) -> PodSlurm:
+    """For the next few seconds, since a standby may take over."""
+    return PodSlurm(kube, active_pod(kube.find("Pod", {ACTIVE_LABEL: names.controller}, bare=True), names))

@@ -8,7 +8,7 @@ from slurm_components.backends.shared.objects import Object, Stage
 from slurm_components.backends.shared.sharing import files_name
 from slurm_components.backends.shared.usage import token_secret
 from slurm_components.backends.slinky import sections
-from slurm_components.backends.slinky_images import conventions, daemons, keys, workloads
+from slurm_components.backends.slinky_images import conventions, daemons, keys, slurmctld
 from slurm_components.kube.manifests import compact
 from slurm_components.model.daemons import Metrics, State
 from slurm_components.model.plain_data import Json
@@ -53,7 +53,7 @@ def _slurmctld(stack: Stack) -> Json:
     cluster = stack.cluster
     args = cluster.controller
     parts = daemons.with_profile(stack)
-    reconfigure = workloads.add_reconfigure(stack, parts)
+    reconfigure = slurmctld.add_reconfigure(stack, parts)
     parts.add(
         # Ten minutes to read a large queue back; the operator allows one.
         {
@@ -65,7 +65,7 @@ def _slurmctld(stack: Stack) -> Json:
         },
         {"volumes": [_etc_with_secrets(stack)]} if cluster.secret_files else {},
     )
-    daemons.add_controller(stack, parts)
+    slurmctld.add_state(stack, parts)
     image = pods.image(stack, "slurmctld", args.image)
     container, template = daemons.assemble(stack, args, "slurmctld", image, parts, stamped=True)
     return {

@@ -31,8 +31,9 @@ SUPPORTED = SHARED | fields(
 @error
 def unsupported_by_operator(stack: Stack) -> Problems:
     """A field that the chosen release of Slinky does not have."""
-    for path, _ in unsupported(stack, SUPPORTED):
-        yield Problem(path, "Slinky has no such setting", "Remove it, or choose the operator that it is for.")
+    for path, (_, name) in unsupported(stack, SUPPORTED):
+        other = "'operator: none'" if name == "standby" else "the operator that it is for"
+        yield Problem(path, "Slinky has no such setting", f"Remove it, or choose {other}.")
     if stack.cluster.series != "1.1":
         return
     for name, args in operators_node_sets(stack).items():

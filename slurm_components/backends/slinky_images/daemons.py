@@ -72,17 +72,11 @@ def assemble(
     return container, compact({"metadata": metadata, "spec": spec})
 
 
-def add_controller(stack: Stack, parts: Parts) -> None:
-    """What slurmctld's pod needs to keep its state."""
-    parts.add(pod={"initContainers": [state_owner(stack)], "terminationGracePeriodSeconds": 120})
-    parts.add(pod=compact({"securityContext": shared_state_label(stack)}))
-    lifecycle.add_script(parts, "preStop", "stop-slurmctld.sh")
-
-
 def shared_state_label(stack: Stack) -> Json:
     """Under SELinux each pod gets a level of its own, and its claim is relabelled against all others."""
     stated = dig(stack.cluster.controller.pod, "securityContext", "seLinuxOptions")
-    return {"seLinuxOptions": {"level": "s0:c401,c402", **(stated or {})}} if stack.cluster.backup else {}
+    is_shared = stack.cluster.backup or stack.cluster.controller.standby
+    return {"seLinuxOptions": {"level": "s0:c401,c402", **(stated or {})}} if is_shared else {}
 
 
 def state_owner(stack: Stack) -> Json:

@@ -12,7 +12,7 @@ from slurm_components.model.values import seconds_in
 
 
 def _of_controller(stack: Stack, namespace: str) -> str:
-    return f'namespace="{namespace}",pod="{stack.names.controller_pod}"'
+    return f'namespace="{namespace}",pod=~"{"|".join(stack.names.controller_pods)}"'
 
 
 def _waiting(labels: str) -> str:

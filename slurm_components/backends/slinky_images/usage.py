@@ -5,10 +5,17 @@ from slurm_components.backends.shared.usage import Shell, partition_options, sma
 from slurm_components.model.stack import Stack
 
 
+def _of_slurmctld(stack: Stack) -> Shell:
+    names = stack.names
+    return Shell(
+        f"service/{names.slurmctld}" if stack.cluster.controller.standby else names.controller_pod, "slurmctld"
+    )
+
+
 def shell(stack: Stack) -> Shell | None:
     if stack.login_sets:
         return Shell(f"deployment/{stack.names.login_set(*next(iter(stack.login_sets.items())))}", "login")
-    return None if stack.cluster.controller.external else Shell(stack.names.controller_pod, "slurmctld")
+    return None if stack.cluster.controller.external else _of_slurmctld(stack)
 
 
 def first_job(stack: Stack) -> tuple[Shell | None, list[str]]:
@@ -17,4 +24,4 @@ def first_job(stack: Stack) -> tuple[Shell | None, list[str]]:
         return shell(stack), ["srun", *partition_options(stack), "hostname"]
     script = scripts.code("first-job.sh").replace("\n", "; ")  # one line, to paste
     options = [*small_job_options(stack), "--wrap=hostname"]
-    return Shell(stack.names.controller_pod, "slurmctld"), ["sh", "-c", script, "-", *options]
+    return _of_slurmctld(stack), ["sh", "-c", script, "-", *options]

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 
 from slurm_components.agent.protocol import CLUSTER_LABEL
-from slurm_components.backends.shared import agent, pods
+from slurm_components.backends.shared import pods
 from slurm_components.backends.shared.objects import Object, config_map, manifest
-from slurm_components.backends.slinky_images import conventions, daemons, hooks
+from slurm_components.backends.slinky_images import daemons, hooks
 from slurm_components.findings import KeyPath
 from slurm_components.kube.manifests import compact, dig
 from slurm_components.model.inputs import derive
@@ -43,29 +43,6 @@ def scripts(stack: Stack) -> Object:
 def mount_scripts(stack: Stack, parts: pods.Parts) -> None:
     source = {"configMap": {"name": stack.names.of("scripts"), "defaultMode": 0o755}}
     parts.mount("slurm-components", source, SCRIPTS, readOnly=True)
-
-
-def add_reconfigure(stack: Stack, parts: pods.Parts) -> Json:
-    """Returns the container beside slurmctld that has it read changed files."""
-    scratch, own = "/var/spool/reconfigure", pods.Parts()
-    mount_scripts(stack, own)
-    own.mount("agent", {"configMap": {"name": stack.names.of(agent.ROLE)}}, f"{agent.HOME}/agent", readOnly=True)
-    parts.mount("reconfigure", {"emptyDir": {}}, scratch, readOnly=True)
-    parts.add(pod=own.pod)
-    mounts = [
-        *daemons.with_profile(stack).container["volumeMounts"],
-        *own.container["volumeMounts"],
-        {"name": "reconfigure", "mountPath": scratch},
-        {"name": "statesave", "mountPath": conventions.state_directory(stack)},
-    ]
-    args = stack.cluster.controller
-    container = {
-        "command": [f"{SCRIPTS}/reconfigure.sh"],
-        "env": [{"name": "PYTHONPATH", "value": agent.HOME}, {"name": "TMPDIR", "value": scratch}],
-        "volumeMounts": mounts,
-    }
-    # It starts a second slurmctld, on a copy of the state.
-    return pods.with_room(merge(container, pods.helper(stack, args, "slurmctld", args.image)), args.memory or "2Gi")
 
 
 def start_through(

@@ -49,6 +49,7 @@ _WHY_NOT: dict[FieldPath, str] = {
     (ReservationArgs, "suppress"): "the library does not keep its reservations. Make this one with scontrol",
     (Images, "system"): "its images come on one system",
     (Hooks, "config_maps"): "it cannot find the scripts in a ConfigMap by itself",
+    (Controller, "standby"): "its operator runs one slurmctld. Only 'operator: none' has a standby",
     (Controller, "external"): "it runs its own slurmctld",
     (Accounting, "external"): "it runs its own slurmdbd",
     (Database, "name"): "it always uses slurm_acct_db",

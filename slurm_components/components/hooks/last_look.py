@@ -3,7 +3,7 @@
 from slurm_components.agent import losses
 from slurm_components.backends.shared.conditions import Condition, RefusedError
 from slurm_components.backends.shared.hooks import Hook
-from slurm_components.backends.shared.slurm_client import PodSlurm
+from slurm_components.backends.shared.slurm_client import in_slurmctld
 from slurm_components.backends.shared.trials import Trial
 from slurm_components.live.inspection import Inspection
 from slurm_components.rehearsal import judging
@@ -15,7 +15,7 @@ def before_a_restart(live: Inspection, trial: Trial, judged: losses.Queue) -> Ho
     skipped: list[str] = []
 
     def look() -> None:
-        slurm = PodSlurm(live.kube, live.stack.names.controller_pod)
+        slurm = in_slurmctld(live.kube, live.stack.names)
         objections, now = list(filter(None, [slurm.saving_trouble()])), slurm.queue()
         if not objections and (len(now) > len(judged) or losses.has_news(judged, now)):
             result = judging.rehearse_on_the_queue(live, trial)

@@ -11,6 +11,11 @@ objection() { "${0%/*}/can-save.sh" | grep . || ! command -v python3 >/dev/null 
 [[ -s $TMPDIR/loaded ]] || version >"$TMPDIR/loaded"
 while sleep 0.5; do
     [[ $(version) != "$(<"$TMPDIR/loaded")" ]] || continue
+    # A pod that stands by reads its files as it takes over.
+    if current=$(version) && [[ -e /var/spool/turns/standing-by ]]; then
+        echo "$current" >"$TMPDIR/loaded" && rm -f "$held_back"
+        continue
+    fi
     sleep 1 # several ConfigMaps may be changing, and `up` compares times in whole seconds
     current=$(version)
     said=$(objection)

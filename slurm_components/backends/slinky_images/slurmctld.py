@@ -1,0 +1,62 @@
+"""What slurmctld's pod has, whoever runs it."""
+
+import json
+
+from slurm_components.agent.protocol import ACTIVE_LABEL, TAKES_TURNS
+from slurm_components.agent.standby import Pair
+from slurm_components.backends.shared import agent, pods
+from slurm_components.backends.slinky_images import conventions, daemons, workloads
+from slurm_components.kube.manifests import compact
+from slurm_components.model.inputs import derive
+from slurm_components.model.plain_data import Json, merge
+from slurm_components.model.stack import Stack
+
+_TURNS, _SCRATCH = "/var/spool/turns", "/var/spool/reconfigure"
+
+
+def _shared_by_both_containers(stack: Stack) -> pods.Parts:
+    parts = pods.Parts()
+    parts.mount("agent", {"configMap": {"name": stack.names.of(agent.ROLE)}}, f"{agent.HOME}/agent", readOnly=True)
+    parts.mount("turns", {"emptyDir": {}}, _TURNS)
+    return parts
+
+
+def add_reconfigure(stack: Stack, parts: pods.Parts) -> Json:
+    """Returns the container beside slurmctld that has it read changed files."""
+    own = _shared_by_both_containers(stack)
+    workloads.mount_scripts(stack, own)
+    parts.mount("reconfigure", {"emptyDir": {}}, _SCRATCH, readOnly=True)
+    parts.add(pod=own.pod)
+    mounts = [
+        *daemons.with_profile(stack).container["volumeMounts"],
+        *own.container["volumeMounts"],
+        {"name": "reconfigure", "mountPath": _SCRATCH},
+        {"name": "statesave", "mountPath": conventions.state_directory(stack)},
+    ]
+    args = stack.cluster.controller
+    container = {
+        "command": [f"{workloads.SCRIPTS}/reconfigure.sh"],
+        "env": [{"name": "PYTHONPATH", "value": agent.HOME}, {"name": "TMPDIR", "value": _SCRATCH}],
+        "volumeMounts": mounts,
+    }
+    # It starts a second slurmctld, on a copy of the state.
+    return pods.with_room(merge(container, pods.helper(stack, args, "slurmctld", args.image)), args.memory or "2Gi")
+
+
+def add_state(stack: Stack, parts: pods.Parts) -> None:
+    """What it needs to keep its state, and to be the only one that does."""
+    args, names = stack.cluster.controller, stack.names
+    pair = json.dumps(Pair(names.controller, list(names.controller_pods))) if args.standby else ""
+    turns = ["env", f"PYTHONPATH={agent.HOME}", "python3", "-B", "-m", TAKES_TURNS]
+    turns += [conventions.state_directory(stack), _TURNS, "$(POD_UID)", pair]
+    shared = _shared_by_both_containers(stack)
+    parts.add(shared.container, shared.pod)
+    parts.add(
+        {
+            "command": derive(lambda words: [*turns, *words], args.container.get("command", ["entrypoint.sh"])),
+            "env": [{"name": "POD_UID", "valueFrom": {"fieldRef": {"fieldPath": "metadata.uid"}}}],
+        },
+        {"initContainers": [daemons.state_owner(stack)], "terminationGracePeriodSeconds": 120},
+        {} if args.standby else {"labels": {ACTIVE_LABEL: names.controller}},
+    )
+    parts.add(pod=compact({"securityContext": daemons.shared_state_label(stack)}))

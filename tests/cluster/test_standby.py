@@ -1,0 +1,151 @@
+"""slurmctld and the database outlive their machines."""
+
+import copy
+import time
+
+import pytest
+
+from slurm_components.agent.protocol import ACTIVE_LABEL
+from tests.cluster.machines import (
+    AT_RISK,
+    HOST,
+    NUMBERS,
+    ON_FIRST,
+    SHARED_STATE,
+    client,
+    is_ready,
+    machine_of,
+    needs_the_sandbox,
+    never_two_slurmctlds,
+    power_on,
+    site_with,
+)
+from tests.support import eventually
+
+pytestmark = [pytest.mark.long, needs_the_sandbox]
+on_plain = pytest.mark.only_on("none")
+
+WORKER, SAVE_SECONDS = "hpc-worker-cpu-0", 6
+FURTHER = {"matchExpressions": [{"key": HOST, "operator": "In", "values": [*NUMBERS]}]}
+ONLY_AT_RISK = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [FURTHER]}}}
+LONE = site_with({"affinity": ONLY_AT_RISK, **SHARED_STATE}, ON_FIRST)
+PAIR = site_with({"affinity": ONLY_AT_RISK, **SHARED_STATE, "standby": True}, ON_FIRST, rehearse=True)
+
+
+@pytest.fixture
+def site(machines, shared_project):
+    power_on(shared_project.cluster)
+    shared_project.admin_host = "service/hpc-controller"
+    return shared_project
+
+
+@pytest.fixture
+def pair(site):
+    site.settle(PAIR)
+    eventually(lambda: [is_ready(pod) for pod in controllers(site).values()] == [True, True], 180)
+    eventually(lambda: site.sinfo("%T") == ["idle"])
+    return site
+
+
+def controllers(site):
+    return {name: pod for name, pod in site.get("pods").items() if "controller" in name}
+
+
+def active(site):
+    found = [name for name, pod in controllers(site).items() if ACTIVE_LABEL in pod["metadata"]["labels"]]
+    return found[0] if len(found) == 1 else None
+
+
+def submitted(site):
+    """When each job was, by its id."""
+    rows = site.admin("env", "SLURM_TIME_FORMAT=%s", "squeue", "--noheader", "--states=all", "--format=%i %V")
+    return {job: int(when) for job, when in map(str.split, rows.splitlines())}
+
+
+def lost(site, calls):
+    """When each job was accepted that Slurm does not know. A later job may have got its id."""
+    known = submitted(site)
+    accepted = [(began, ended, said) for began, ended, said in calls if said.isdecimal()]
+    return [ended for began, ended, job in accepted if not int(began) <= known.get(job, 0) <= ended]
+
+
+def failures(calls):
+    return [said for _, _, said in calls if not said.isdecimal()]
+
+
+@on_plain
+def test_a_standby_is_switched_on_and_off_under_a_running_job(site):
+    site.settle(LONE)
+    release, queued = site.hold(), site.sbatch("true", "--hold")
+    with never_two_slurmctlds(site):
+        site.settle(PAIR)
+        assert active(site) == "hpc-controller-1"
+        assert len({machine_of(site, name) for name in controllers(site)}) == 2
+        assert "2/2" in site.command("status", "--stack=test", "--fail-if-unhealthy")
+        assert "service/hpc-controller" in site.outputs()["first_job"]
+        site.settle(LONE)
+    eventually(lambda: [*controllers(site)] == ["hpc-controller-0"])
+    assert site.state(queued) == "PENDING"
+    release()
+
+
+@on_plain
+def test_a_client_sees_no_failure_while_the_image_and_the_settings_change(pair):
+    release, before, changed = pair.hold(), pair.pods(), copy.deepcopy(PAIR)
+    changed["cluster"]["controller"]["image"] = "ghcr.io/slinkyproject/slurmctld:26.05-ubuntu24.04"
+    changed["cluster"]["slurm_conf"]["KillWait"] = 31
+    with never_two_slurmctlds(pair), client(pair, WORKER, "--hold", "--wrap=true") as calls:
+        pair.settle(changed)
+    assert (failures(calls), lost(pair, calls)) == ([], [])
+    assert all(pair.pods()[name] != before[name] for name in controllers(pair))
+    assert "31 sec" in pair.admin("sh", "-c", "scontrol show config | grep ^KillWait")
+    release()
+
+
+@on_plain
+@pytest.mark.parametrize("fate", ["cut off", "dead"])
+def test_the_standby_takes_over_from_a_machine_that_is(pair, fate):
+    release, first = pair.hold(), active(pair)
+    with never_two_slurmctlds(pair):
+        with client(pair, WORKER, "--hold", "--wrap=true") as calls:
+            time.sleep(SAVE_SECONDS + 2)
+            pair.cluster.set_machine(NUMBERS[machine_of(pair, first)], fate)
+            struck = time.time()
+            eventually(lambda: active(pair) not in (first, None) and pair.user("squeue"))
+        assert calls[-1][2].isdecimal()
+        # One that is cut off still saves the jobs that it has accepted.
+        assert all(fate == "dead" and when > struck - SAVE_SECONDS for when in lost(pair, calls))
+        power_on(pair.cluster)
+        eventually(lambda: [is_ready(pod) for pod in controllers(pair).values()] == [True, True], 180)
+    assert active(pair) != first
+    release()
+
+
+@on_plain
+def test_a_standby_has_the_files_of_the_last_up(pair):
+    pair.settle(PAIR | {"partitions": PAIR["partitions"] | {"late": {"node_sets": ["cpu"]}}})
+    job, first = pair.sbatch("true", "--hold", "--partition=late"), active(pair)
+    pair.kubectl("delete", "pod", first)
+    eventually(lambda: active(pair) not in (first, None) and pair.state(job))
+    assert pair.state(job) == "PENDING"
+    pair.admin("scancel", job)
+
+
+def test_a_lone_slurmctld_and_the_database_come_back_from_a_machine_that_is_cut_off(site):
+    site.cluster.kubectl("cordon", "sandbox-3")
+    accounting = {**AT_RISK, "mariadb": AT_RISK}
+    site.settle(site_with({**AT_RISK, **SHARED_STATE}, ON_FIRST, accounting=accounting))
+    daemons = ("hpc-controller-0", "hpc-accounting-0", "hpc-mariadb-0")
+    assert {machine_of(site, name) for name in daemons} == {"sandbox-2"}
+    site.cluster.kubectl("uncordon", "sandbox-3")
+    release, queued = site.hold(), site.sbatch("true", "--hold")
+    with never_two_slurmctlds(site):
+        site.cluster.set_machine(2, "cut off")
+        eventually(lambda: all(machine_of(site, name) not in ("sandbox-2", None) for name in daemons), 240)
+        eventually(lambda: site.state(queued) == "PENDING")
+        power_on(site.cluster)
+        eventually(
+            lambda: "hpc-" not in site.cluster.kubectl("get", "--raw=/api/v1/nodes/sandbox-2/proxy/runningpods/")
+        )
+    release()
+    eventually(lambda: queued in site.admin("sacct", "--allusers", "--noheader", "--format=JobID").split(), 240)
