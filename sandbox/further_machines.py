@@ -9,29 +9,42 @@ import time
 from pathlib import Path
 from typing import Literal
 
-from sandbox import machine
+from sandbox import emulated_machine, machine
 from sandbox.cache import run
 from sandbox.control_plane import until
 
 State = Literal["up", "cut off", "dead"]
 
+WITH_CGROUP_V2 = 9
+"""The number of the machine that has it on every host."""
+_EMULATED = "emulated"
+"""In a machine's folder: a link to the kernel and the disk."""
+
 
 def ask(sandbox: Path, number: int, state: State) -> None:
     folder = sandbox / machine.name(number)
     folder.mkdir(exist_ok=True)
+    if number == WITH_CGROUP_V2 and not machine.has_cgroup_v2() and not (folder / _EMULATED).exists():
+        (folder / _EMULATED).symlink_to(emulated_machine.tools())
     (folder / "next").write_text(state)
     (folder / "next").rename(folder / "wanted")
     until(f"{folder.name} to be {state}", lambda: not (folder / "wanted").exists())
 
 
-def _power_on(folder: Path, number: int, archive: str) -> "subprocess.Popen[bytes]":
+def _in_namespaces(folder: Path, number: int, archive: str) -> "subprocess.Popen[bytes]":
     cgroups = machine.new_cgroups(f"{folder.name}-{time.time_ns()}")
     process = machine.power_on(str(folder / "machine"), cgroups, "-m", "sandbox.machine", number, archive, cwd=folder)
-    own = Path("/proc/self/ns/net").readlink()
-    until("its network namespace", lambda: Path(f"/proc/{process.pid}/ns/net").readlink() != own)
-    run(
-        "ip", "link", "add", folder.name, "master", "node", "type", "veth", "peer", "name", "eth0", "netns", process.pid
-    )
+    machine.await_network_namespace(process)
+    cable = ("type", "veth", "peer", "name", "eth0", "netns", process.pid)
+    run("ip", "link", "add", folder.name, "master", "node", *cable)
+    return process
+
+
+def _power_on(folder: Path, number: int, archive: str) -> "subprocess.Popen[bytes]":
+    if (folder / _EMULATED).exists():
+        process = emulated_machine.power_on(folder, (folder / _EMULATED).readlink())
+    else:
+        process = _in_namespaces(folder, number, archive)
     run("ip", "route", "replace", machine.pod_network(number), "via", machine.address(number))
     run("ip", "neighbour", "flush", "to", machine.address(number))
     return process

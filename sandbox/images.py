@@ -42,22 +42,25 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _build_root(folder: Path) -> None:
+def bootstrap(root: Path, suite: str, packages: str) -> None:
+    """Installs a Debian there."""
     debian(mmdebstrap="mmdebstrap")
     # A mirror that needs an apt option on the host needs it here too.
     options = [line for line in run("apt-config", "dump").splitlines() if line.startswith("Acquire::Check-")]
-    packages = ",".join(_PACKAGES.split())
-    root = folder / "root"
     run(
         "mmdebstrap",
         "--variant=minbase",
-        f"--include={packages}",
+        f"--include={','.join(packages.split())}",
         *(f"--aptopt={o}" for o in options),
         *(f"--dpkgopt=path-exclude={pattern}" for pattern in _LEFT_OUT),
-        "forky",
+        suite,
         root,
         *_mirror(),
     )
+
+
+def _build_root(folder: Path) -> None:
+    bootstrap(root := folder / "root", "forky", _PACKAGES)
     run("chroot", root, "sh", "-ec", "groupmod -g 401 slurm; usermod -u 401 -g 401 slurm; rm -rf /var/lib/mysql/*")
 
 

@@ -6,6 +6,7 @@ As a program it is the first process of a further machine. Arguments: its number
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -18,6 +19,7 @@ from sandbox.control_plane import start, until
 FIRST = 1
 """The machine that also has the control plane, the DNS and the volumes."""
 CONTROLLERS = ("cpu", "cpuacct", "cpuset", "memory", "devices", "freezer", "blkio", "pids", "systemd")
+_CGROUPS = Path("/sys/fs/cgroup")
 VOLUMES = "/var/lib/volumes"
 """Every machine sees the same files here, so that a claim can be ReadWriteMany."""
 
@@ -83,7 +85,6 @@ _KUBELET = {
     },
     "authorization": {"mode": "AlwaysAllow"},
     "cgroupDriver": "cgroupfs",
-    "cgroupsPerQOS": False,
     "enforceNodeAllocatable": [],
     "failSwapOn": False,
     "oomScoreAdj": 0,
@@ -102,28 +103,39 @@ _PROXY = """
 """
 
 
+def has_cgroup_v2() -> bool:
+    return (_CGROUPS / "cgroup.controllers").exists()
+
+
 def new_cgroups(own_name: str) -> list[Path]:
     """One in each hierarchy. A machine sees them as the roots."""
+    if has_cgroup_v2():
+        controllers = (_CGROUPS / "cgroup.controllers").read_text().split()
+        (_CGROUPS / "cgroup.subtree_control").write_text(" ".join(f"+{each}" for each in controllers))
+        (_CGROUPS / own_name).mkdir()
+        return [_CGROUPS / own_name]
     own = dict(re.findall(r"(?m)^\d+:(?:name=)?(.*?):/(.*)$", Path("/proc/self/cgroup").read_text()))
-    parents = [Path("/sys/fs/cgroup", each, own[each]) for each in CONTROLLERS if each in own]
-    folders = [parent / own_name for parent in parents or [Path("/sys/fs/cgroup")]]
+    folders = [_CGROUPS / each / own[each] / own_name for each in CONTROLLERS if each in own]
     for folder in folders:
         folder.mkdir()
         for setting in ("cpuset.cpus", "cpuset.mems"):
-            if parents and (folder / setting).exists():
+            if (folder / setting).exists():
                 (folder / setting).write_text((folder.parent / setting).read_text())
     return folders
 
 
 def power_on(log: str, cgroups: list[Path], *arguments: object, **options: Any) -> "subprocess.Popen[bytes]":
     """Runs Python with these arguments in new namespaces. Killing the returned process ends all of the machine's."""
+    namespaces = ("--net", "--mount", "--pid", "--uts", "--ipc", "--fork", "--kill-child", "--mount-proc")
+    # Only from inside, since cgroup v2 would give the machine no controllers while a process of the host is among its.
+    enter = [f"echo 0 >{shlex.quote(str(folder / 'cgroup.procs'))}" for folder in cgroups]
+    script = "; ".join([*enter, 'exec unshare --cgroup "$@"'])
+    return start(log, "unshare", *namespaces, "sh", "-ec", script, "-", sys.executable, *arguments, **options)
 
-    def enter() -> None:
-        for folder in cgroups:
-            (folder / "cgroup.procs").write_text("0")
 
-    namespaces = ("--cgroup", "--net", "--mount", "--pid", "--uts", "--ipc", "--fork", "--kill-child", "--mount-proc")
-    return start(log, "unshare", *namespaces, sys.executable, *arguments, preexec_fn=enter, **options)
+def await_network_namespace(process: "subprocess.Popen[bytes]") -> None:
+    own = Path("/proc/self/ns/net").readlink()
+    until("its network namespace", lambda: Path(f"/proc/{process.pid}/ns/net").readlink() != own)
 
 
 def isolate(number: int, volumes: Path) -> None:
@@ -132,20 +144,21 @@ def isolate(number: int, volumes: Path) -> None:
 
 
 def start_runtime(number: int, archive: str) -> "subprocess.Popen[bytes]":
-    """Returns the process that imports the images."""
+    """Returns the process that imports the images. `archive` may also be containerd's folder, with the images in it."""
     addresses = {"type": "host-local", "subnet": pod_network(number), "routes": [{"dst": "0.0.0.0/0"}]}
     network = {"cniVersion": "0.4.0", "name": "pods", "plugins": [{**_BRIDGE, "ipam": addresses}]}
     Path("/run/cni-conf").mkdir()
     Path("/run/cni-conf/pods.conflist").write_text(json.dumps(network))
     Path("containerd.toml").write_text(_CONTAINERD)
-    start("containerd", "containerd", "--config=containerd.toml")
+    is_imported = Path(archive).is_dir()
+    start("containerd", "containerd", "--config=containerd.toml", *[f"--root={archive}"] * is_imported)
     until("containerd", Path("/run/containerd/containerd.sock").exists)
-    return start("images", "ctr", "--namespace=k8s.io", "images", "import", archive)
+    return start("images", "ctr", "--namespace=k8s.io", "images", *(["list"] if is_imported else ["import", archive]))
 
 
 def join(number: int) -> None:
     """The current folder must have the files kubeconfig and tls.crt."""
-    Path("kubelet.json").write_text(json.dumps(_KUBELET))
+    Path("kubelet.json").write_text(json.dumps(_KUBELET | {"cgroupsPerQOS": has_cgroup_v2()}))
     start("kube-proxy", "kube-proxy", "--kubeconfig=kubeconfig", *_PROXY.split())
     start("kubelet", "kubelet", "--config=kubelet.json", "--kubeconfig=kubeconfig", f"--node-ip={address(number)}")
 

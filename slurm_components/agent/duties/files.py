@@ -91,10 +91,8 @@ def _of_workers(seen: Observation) -> Iterator[Action]:
 def _of_standby(seen: Observation) -> Iterator[Action]:
     """It reads its files as it takes over, and with earlier ones would drop the jobs of a new partition."""
     for pod in seen.daemon_pods:
-        is_standby = (
-            pod["metadata"]["labels"].get("app.kubernetes.io/name") == "slurmctld" and pod != seen.controller_pod
-        )
-        if is_standby and _noted(pod) != [version := _version(seen, pod)]:
+        is_controller = pod["metadata"]["labels"].get("app.kubernetes.io/name") == "slurmctld"
+        if is_controller and pod != seen.controller_pod and _noted(pod) != [version := _version(seen, pod)]:
             yield annotate("Pod", pod["metadata"]["name"], {_FILES: version})
 
 
