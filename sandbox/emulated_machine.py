@@ -28,9 +28,8 @@ exec python3 -m sandbox.emulated_machine "$@"
 def _import_images(archive: str, into: Path, scratch: Path) -> None:
     """Here, since it would take minutes under emulation."""
     socket, settings = scratch / "socket", scratch / "containerd.toml"
-    settings.write_text(
-        'version = 2\ndisabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"]\n'
-    )
+    unused = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"]
+    settings.write_text(f"version = 2\ndisabled_plugins = {unused}\n")
     places = (f"--config={settings}", f"--root={into}", f"--state={scratch / 'state'}", f"--address={socket}")
     with start(str(scratch / "containerd"), "containerd", *places) as daemon:
         try:

@@ -18,7 +18,7 @@ import yaml
 from sandbox import cluster, toolchain
 from slurm_components.backends import plan, stack_of
 from slurm_components.stackfile.folder import read_folder
-from tests import benchmark_cluster
+from tests import benchmark_cluster, benchmark_machines
 from tests.support import ROOT, Project, control_plane, stack
 
 COMMAND = Path(sys.executable).with_name("slurm-components")
@@ -122,13 +122,15 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--offline", action="store_true", help="leave out Pulumi")
     parser.add_argument("--clusters", action="store_true", help="time only the real clusters")
+    parser.add_argument("--machines", action="store_true", help="time only the cluster on three machines")
     options = parser.parse_args()
     compileall.compile_dir(ROOT / "slurm_components", quiet=1)  # as pip does when it installs
-    if not options.clusters:
+    if not options.clusters and not options.machines:
         programs(options)
     if not options.offline and cluster.can_run_node():
-        with tempfile.TemporaryDirectory() as folder:
-            benchmark_cluster.main(Path(folder), options.runs)
+        for part in (benchmark_machines,) if options.machines else (benchmark_cluster, benchmark_machines):
+            with tempfile.TemporaryDirectory() as folder:
+                part.main(Path(folder), options.runs)
 
 
 if __name__ == "__main__":

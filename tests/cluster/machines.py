@@ -5,10 +5,12 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event, Thread
+from typing import NamedTuple
 
 import pytest
 
 from sandbox import machine
+from slurm_components.agent.protocol import ACTIVE_LABEL
 from tests.support import eventually, stack
 
 needs_the_sandbox = pytest.mark.skipif(
@@ -22,6 +24,8 @@ ON_FIRST = {"node_selector": {HOST: machine.name(machine.FIRST)}}
 _FURTHER = {"weight": 100, "preference": {"matchExpressions": [{"key": HOST, "operator": "In", "values": [*NUMBERS]}]}}
 AT_RISK = {"affinity": {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [_FURTHER]}}}
 """On the first machine only if no other is left."""
+_ONE_OF_THEM = {"nodeSelectorTerms": [_FURTHER["preference"]]}
+ONLY_AT_RISK = {"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": _ONE_OF_THEM}}}
 SHARED_STATE = {"state": {"access_modes": "ReadWriteMany"}}
 _HOME = {
     "apiVersion": "v1",
@@ -29,19 +33,35 @@ _HOME = {
     "metadata": {"name": "home"},
     "spec": {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}},
 }
-BEATS = "until [ -e /home/end-$SLURM_JOB_ID ]; do echo ${SLURM_RESTART_COUNT:-0} >>/home/beats-$SLURM_JOB_ID; sleep 0.3; done"
+_BEAT = "echo ${SLURM_RESTART_COUNT:-0} >>/home/beats-$SLURM_JOB_ID"
+BEATS = f"until [ -e /home/end-$SLURM_JOB_ID ]; do {_BEAT}; sleep 0.3; done"
 """A job that notes, for all workers to see, which of its runs is at work."""
 
-# It notes when each sbatch began and ended, and what it said.
+SAVE_SECONDS = 6
+"""Slurm may take this long to save a job that it has accepted."""
+
+# Each job is named after the time at which its sbatch began.
 _CLIENT = """
-rm -f /tmp/stop /tmp/submitted
+pause=$1 && shift && rm -f /tmp/stop /tmp/submitted
 until [ -e /tmp/stop ]; do
-    began=$(date +%s.%N) said=$(sbatch --parsable --mem=8 --output=/dev/null --chdir=/ "$@" 2>&1)
+    began=$(date +%s.%N)
+    said=$(sbatch --parsable --job-name=$began --mem=16 --output=/dev/null --chdir=/ "$@" 2>&1)
     echo $began $(date +%s.%N) $said >>/tmp/submitted
-    sleep 1
+    sleep $pause
 done
 rm /tmp/stop
 """
+
+
+class Submission(NamedTuple):
+    name: str
+    began: float
+    ended: float
+    said: str
+
+    @property
+    def is_accepted(self):
+        return self.said.isdecimal()
 
 
 def site_with(controller, node_set, **cluster):
@@ -73,18 +93,41 @@ def machine_of(site, pod):
     return site.get(f"pod/{pod}")["spec"].get("nodeName")
 
 
+def controllers(site):
+    return {name: pod for name, pod in site.get("pods").items() if "controller" in name}
+
+
+def active(site):
+    found = [name for name, pod in controllers(site).items() if ACTIVE_LABEL in pod["metadata"]["labels"]]
+    return found[0] if len(found) == 1 else None
+
+
+def await_both_controllers(site):
+    eventually(lambda: [is_ready(pod) for pod in controllers(site).values()] == [True, True] and active(site), 240)
+
+
 @contextmanager
-def client(site, pod, *options):
-    """Submits a job every second. Afterwards the list has when each sbatch began and ended, and what it said."""
-    calls = []
-    site.inside(pod, "sh", "-c", 'setsid sh -c "$0" - "$@" >/dev/null 2>&1 &', _CLIENT, *options)
+def client(site, pod, *options, pause=1):
+    """Submits one job after the other. Afterwards the list has each `Submission`."""
+    submissions = []
+    site.inside(pod, "sh", "-c", 'setsid sh -c "$0" - "$@" >/dev/null 2>&1 &', _CLIENT, str(pause), *options)
     eventually(lambda: site.inside(pod, "cat", "/tmp/submitted"))
     try:
-        yield calls
+        yield submissions
     finally:
         site.inside(pod, "sh", "-c", "touch /tmp/stop; while [ -e /tmp/stop ]; do sleep 0.2; done")
         rows = (line.split(" ", 2) for line in site.inside(pod, "cat", "/tmp/submitted").splitlines())
-        calls += [(float(began), float(ended), said) for began, ended, said in rows]
+        submissions += [Submission(began, float(began), float(ended), said) for began, ended, said in rows]
+
+
+def states_by_name(site):
+    return dict(map(str.split, site.admin("squeue", "--noheader", "--states=all", "--format=%j %T").splitlines()))
+
+
+def forgotten(site, submissions):
+    """By name, since a later job may have got the id."""
+    known = states_by_name(site)
+    return [each for each in submissions if each.is_accepted and each.name not in known]
 
 
 def _running_slurmctlds(namespace):

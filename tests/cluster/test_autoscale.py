@@ -9,7 +9,8 @@ from tests.support import eventually, stack
 
 pytestmark = pytest.mark.long
 
-BURST = SHARED | {"autoscale": {"max": 3, "cooldown": "5s"}, "cpus": 1, "memory": "700Mi"}
+OVERBOOKED = {"container": {"resources": {"requests": {"cpu": "50m"}}}}  # the sandbox has few cores
+BURST = SHARED | OVERBOOKED | {"autoscale": {"max": 3, "cooldown": "5s"}, "cpus": 1, "memory": "700Mi"}
 WAITS = "until [ -e /tmp/release ]; do sleep 1; done"
 
 
@@ -32,10 +33,10 @@ def replicas(site):
 
 def test_a_job_gets_the_workers_that_it_needs_and_they_go_after_it(site):
     assert workers(site) == []
-    for options, count in ((["--ntasks=2"], 2), (["--nodelist=burst-1"], 2), (["--array=1-9%1"], 1)):
-        start, job = time.monotonic(), site.sbatch(WAITS, "--chdir=/", *options)
+    asking = {"--ntasks=2": 2, "--nodes=3": 3, "--nodelist=burst-1": 2, "--array=1-9%1": 1}
+    for option, count in asking.items():
+        job = site.sbatch(WAITS, "--chdir=/", option)
         eventually(lambda job=job: "RUNNING" in site.state(job))
-        print(f"From no worker to a running job with {options}: {time.monotonic() - start:.0f} s")
         assert replicas(site) == count
         site.admin("scancel", job)
         eventually(lambda: not workers(site))

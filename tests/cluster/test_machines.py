@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from sandbox.cache import MissingError
 from slurm_components.agent.protocol import KEEP_AWAY
 from tests.cluster.machines import AT_RISK, BEATS, NUMBERS, ON_FIRST, is_ready, needs_the_sandbox, power_on, site_with
 from tests.support import eventually
@@ -99,6 +100,8 @@ def test_autoscalers_are_kept_from_a_busy_worker_and_a_drain_waits_for_its_job(s
     job, pod, where = beating_job(site)
     eventually(lambda: annotations(site, pod) == annotations(site, "hpc-controller-0") == KEEP_AWAY.items())
     eventually(lambda: not annotations(site, next(name for name in placed(site) if name != pod)))
+    with pytest.raises(MissingError, match="timeout"):  # as a cloud's upgrade does
+        site.cluster.kubectl("drain", where, "--delete-emptydir-data", "--timeout=5s")
     with ThreadPoolExecutor() as pool:
         drain = pool.submit(site.cluster.kubectl, "drain", where, "--delete-emptydir-data", "--timeout=300s")
         eventually(lambda: f"{pod.removeprefix('hpc-worker-')} draining" in site.sinfo("%N %T"))
@@ -120,3 +123,14 @@ def test_a_busy_worker_can_be_stopped_now_also_once_it_is_stopping(site):
     assert f"{node} bad fan" in site.sinfo("%N %E")
     site.admin("scontrol", "update", f"nodename={node}", "state=resume")
     assert site.srun(f"--nodelist={node}", "--chdir=/", "echo", "back") == "back"
+
+
+@pytest.mark.long
+def test_the_node_of_a_machine_that_is_gone_leaves_slurm(site):
+    everywhere = {"daemon_set": True, "profile": "unprivileged"}
+    site.settle(CONTENT | {"node_sets": CONTENT["node_sets"] | {"each": everywhere}})
+    assert {"sandbox", *NUMBERS} < set(site.sinfo("%N"))
+    site.cluster.set_machine(3, "dead")
+    site.cluster.kubectl("delete", "node", "sandbox-3")  # as a cloud does
+    eventually(lambda: "sandbox-3" not in site.admin("scontrol", "--future", "show", "nodes"), 240)
+    eventually(lambda: {*site.sinfo("%N %T")} >= {"cpu-0 idle", "cpu-1 idle", "sandbox idle", "sandbox-2 idle"})

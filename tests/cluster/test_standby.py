@@ -5,15 +5,18 @@ import time
 
 import pytest
 
-from slurm_components.agent.protocol import ACTIVE_LABEL
 from tests.cluster.machines import (
     AT_RISK,
-    HOST,
     NUMBERS,
     ON_FIRST,
+    ONLY_AT_RISK,
+    SAVE_SECONDS,
     SHARED_STATE,
+    active,
+    await_both_controllers,
     client,
-    is_ready,
+    controllers,
+    forgotten,
     machine_of,
     needs_the_sandbox,
     never_two_slurmctlds,
@@ -25,11 +28,9 @@ from tests.support import eventually
 pytestmark = [pytest.mark.long, needs_the_sandbox]
 on_plain = pytest.mark.only_on("none")
 
-WORKER, SAVE_SECONDS = "hpc-worker-cpu-0", 6
-FURTHER = {"matchExpressions": [{"key": HOST, "operator": "In", "values": [*NUMBERS]}]}
-ONLY_AT_RISK = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [FURTHER]}}}
-LONE = site_with({"affinity": ONLY_AT_RISK, **SHARED_STATE}, ON_FIRST)
-PAIR = site_with({"affinity": ONLY_AT_RISK, **SHARED_STATE, "standby": True}, ON_FIRST, rehearse=True)
+WORKER = "hpc-worker-cpu-0"
+LONE = site_with(ONLY_AT_RISK | SHARED_STATE, ON_FIRST)
+PAIR = site_with(ONLY_AT_RISK | SHARED_STATE | {"standby": True}, ON_FIRST, rehearse=True)
 
 
 @pytest.fixture
@@ -42,35 +43,9 @@ def site(machines, shared_project):
 @pytest.fixture
 def pair(site):
     site.settle(PAIR)
-    eventually(lambda: [is_ready(pod) for pod in controllers(site).values()] == [True, True], 180)
+    await_both_controllers(site)
     eventually(lambda: site.sinfo("%T") == ["idle"])
     return site
-
-
-def controllers(site):
-    return {name: pod for name, pod in site.get("pods").items() if "controller" in name}
-
-
-def active(site):
-    found = [name for name, pod in controllers(site).items() if ACTIVE_LABEL in pod["metadata"]["labels"]]
-    return found[0] if len(found) == 1 else None
-
-
-def submitted(site):
-    """When each job was, by its id."""
-    rows = site.admin("env", "SLURM_TIME_FORMAT=%s", "squeue", "--noheader", "--states=all", "--format=%i %V")
-    return {job: int(when) for job, when in map(str.split, rows.splitlines())}
-
-
-def lost(site, calls):
-    """When each job was accepted that Slurm does not know. A later job may have got its id."""
-    known = submitted(site)
-    accepted = [(began, ended, said) for began, ended, said in calls if said.isdecimal()]
-    return [ended for began, ended, job in accepted if not int(began) <= known.get(job, 0) <= ended]
-
-
-def failures(calls):
-    return [said for _, _, said in calls if not said.isdecimal()]
 
 
 @on_plain
@@ -94,9 +69,9 @@ def test_a_client_sees_no_failure_while_the_image_and_the_settings_change(pair):
     release, before, changed = pair.hold(), pair.pods(), copy.deepcopy(PAIR)
     changed["cluster"]["controller"]["image"] = "ghcr.io/slinkyproject/slurmctld:26.05-ubuntu24.04"
     changed["cluster"]["slurm_conf"]["KillWait"] = 31
-    with never_two_slurmctlds(pair), client(pair, WORKER, "--hold", "--wrap=true") as calls:
+    with never_two_slurmctlds(pair), client(pair, WORKER, "--hold", "--wrap=true") as submissions:
         pair.settle(changed)
-    assert (failures(calls), lost(pair, calls)) == ([], [])
+    assert ([each for each in submissions if not each.is_accepted], forgotten(pair, submissions)) == ([], [])
     assert all(pair.pods()[name] != before[name] for name in controllers(pair))
     assert "31 sec" in pair.admin("sh", "-c", "scontrol show config | grep ^KillWait")
     release()
@@ -107,16 +82,16 @@ def test_a_client_sees_no_failure_while_the_image_and_the_settings_change(pair):
 def test_the_standby_takes_over_from_a_machine_that_is(pair, fate):
     release, first = pair.hold(), active(pair)
     with never_two_slurmctlds(pair):
-        with client(pair, WORKER, "--hold", "--wrap=true") as calls:
+        with client(pair, WORKER, "--hold", "--wrap=true") as submissions:
             time.sleep(SAVE_SECONDS + 2)
             pair.cluster.set_machine(NUMBERS[machine_of(pair, first)], fate)
             struck = time.time()
             eventually(lambda: active(pair) not in (first, None) and pair.user("squeue"))
-        assert calls[-1][2].isdecimal()
+        assert submissions[-1].is_accepted
         # One that is cut off still saves the jobs that it has accepted.
-        assert all(fate == "dead" and when > struck - SAVE_SECONDS for when in lost(pair, calls))
+        assert all(fate == "dead" and each.ended > struck - SAVE_SECONDS for each in forgotten(pair, submissions))
         power_on(pair.cluster)
-        eventually(lambda: [is_ready(pod) for pod in controllers(pair).values()] == [True, True], 180)
+        await_both_controllers(pair)
     assert active(pair) != first
     release()
 

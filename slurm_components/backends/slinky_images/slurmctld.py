@@ -49,8 +49,7 @@ def add_state(stack: Stack, parts: pods.Parts) -> None:
     pair = json.dumps(Pair(names.controller, list(names.controller_pods))) if args.standby else ""
     turns = ["env", f"PYTHONPATH={agent.HOME}", "python3", "-B", "-m", TAKES_TURNS]
     turns += [conventions.state_directory(stack), _TURNS, "$(POD_UID)", pair]
-    shared = _shared_by_both_containers(stack)
-    parts.add(shared.container, shared.pod)
+    parts.add(_shared_by_both_containers(stack).container)  # `add_reconfigure` adds their volumes
     parts.add(
         {
             "command": derive(lambda words: [*turns, *words], args.container.get("command", ["entrypoint.sh"])),
