@@ -96,6 +96,9 @@ def main(number: str) -> None:
     process = machine.power_on("/machine", cgroups, "-m", "sandbox.machine", number, _IMAGES, cwd=folder)
     machine.await_network_namespace(process)
     run("ip", "link", "set", "eth0", "netns", process.pid)
+    subprocess.Popen(
+        ["tail", "--follow=name", "--retry", "containerd.log", "kubelet.log", "kube-proxy.log"], cwd=folder
+    )
     process.wait()
 
 

@@ -171,7 +171,9 @@ def main(given: str, archive: str) -> None:
     run("ip", "address", "add", f"{address(number)}/24", "dev", "eth0")
     run("ip", "link", "set", "eth0", "up")
     run("ip", "route", "add", "default", "via", address(FIRST))
-    Path("kubeconfig").write_text((first / "kubeconfig").read_text().replace("127.0.0.1", address(FIRST)))
+    config = json.loads((first / "kubeconfig").read_text().replace("127.0.0.1", address(FIRST)))
+    config["clusters"][0]["cluster"]["certificate-authority"] = "tls.crt"
+    Path("kubeconfig").write_text(json.dumps(config))
     Path("tls.crt").write_bytes((first / "tls.crt").read_bytes())
     start_runtime(number, archive).wait()
     join(number)

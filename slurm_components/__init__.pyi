@@ -160,22 +160,18 @@ class _AlertsDict(TypedDict, total=False):
     queue_stuck_after: str | None
 
 class Autoscale(_Autoscale):
-    """Has KEDA give a set as many workers as are busy, and more for the jobs that wait in its partitions."""
+    """Has the agent add the workers that waiting jobs need, and remove those that have been idle."""
     def __init__(
         self,
         *,
         min: int | None = ...,
         max: int,
-        prometheus: str,
-        jobs_per_worker: int | None = ...,
         cooldown: str | None = ...,
     ) -> None: ...
 
 class _AutoscaleDict(TypedDict, total=False):
     min: int | None
     max: Required[int]
-    prometheus: Required[str]
-    jobs_per_worker: int | None
     cooldown: str | None
 
 class Backup(_Backup):
@@ -329,6 +325,7 @@ class Controller(_Controller):
         container: Mapping[str, Any] | None = ...,
         helpers: Mapping[str, Any] | None = ...,
         state: State | _StateDict | None = ...,
+        standby: bool | None = ...,
         service: Service
         | _ServiceDict
         | Literal["ClusterIP", "clusterip", "NodePort", "nodeport", "LoadBalancer", "loadbalancer"]
@@ -350,6 +347,7 @@ class _ControllerDict(TypedDict, total=False):
     container: Mapping[str, Any] | None
     helpers: Mapping[str, Any] | None
     state: State | _StateDict | None
+    standby: bool | None
     service: (
         Service
         | _ServiceDict

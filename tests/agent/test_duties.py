@@ -90,7 +90,12 @@ def test_slurm_is_reminded_once_of_files_that_a_worker_has_missed(loaded, starte
     noted = {"slurm-components/files": f"{protocol.checksum([])} 900 980"}
     pod = {"metadata": {"name": "a", "annotations": noted}, "spec": {"volumes": []}, "status": {"conditions": [ready]}}
     workers = NodeSet("cpu", "cpu", "", 1, [Worker("pod", node=Node("cpu-0", started=started))])
-    observed = {"controller_pod": pod, "configuration": Configuration(loaded), "config_map_metadata": {}}
+    observed = {
+        "daemon_pods": [],
+        "controller_pod": pod,
+        "configuration": Configuration(loaded),
+        "config_map_metadata": {},
+    }
     marking, *rest = actions(files, node_sets=[workers], **observed)
     assert [each.command for each in rest] == [["scontrol", "reconfigure"]] * reconfigures
     pod["metadata"] |= marking.changes["metadata"]
@@ -149,17 +154,25 @@ def test_a_replacement_that_was_begun_is_finished_also_if_the_machine_is_back():
     assert on_lost_machine(lost_pod("cpu-0", ready="True"), node=down)[0][-1] == "cpu-0"
 
 
+def slurmctld(state, *command):
+    return {"volumes": [{"name": "statesave", state: {}}], "containers": [{"command": command}]}
+
+
 @pytest.mark.parametrize(
-    ("daemon", "mode", "is_safe"),
+    ("daemon", "mode", "spec", "is_safe"),
     [
-        ("slurmdbd", "ReadWriteMany", True),
-        ("mariadb", "ReadWriteOnce", True),
-        ("mariadb", "ReadWriteMany", False),
-        ("slurmctld", "ReadWriteOnce", False),
+        ("slurmdbd", "ReadWriteMany", {}, True),
+        ("mariadb", "ReadWriteOnce", {}, True),
+        ("mariadb", "ReadWriteMany", {}, False),
+        ("slurmctld", "ReadWriteMany", slurmctld("persistentVolumeClaim", protocol.TAKES_TURNS), True),
+        ("slurmctld", "ReadWriteOnce", slurmctld("persistentVolumeClaim"), False),
+        ("slurmctld", "ReadWriteOnce", slurmctld("emptyDir", protocol.TAKES_TURNS), False),
     ],
 )
-def test_a_daemon_is_replaced_where_that_is_safe_and_else_the_command_is_named(daemon, mode, is_safe):
-    done, notes = on_lost_machine(lost_pod("own", daemon), modes=[mode])
+def test_a_daemon_is_replaced_where_that_is_safe_and_else_the_command_is_named(daemon, mode, spec, is_safe):
+    pod = lost_pod("own", daemon)
+    pod["spec"] |= spec
+    done, notes = on_lost_machine(pod, modes=[mode])
     assert done == ["own"] * is_safe
     assert [note.text.endswith("kubectl --namespace=slurm delete pod own --force") for note in notes] == [True] * (
         not is_safe
@@ -194,6 +207,7 @@ def test_a_worker_that_was_starting_as_slurmctld_read_new_files_gets_them(create
     found = actions(
         files,
         controller_pod={"metadata": metadata, "spec": {"volumes": [volume]}, "status": {"conditions": conditions}},
+        daemon_pods=[],
         data=lambda _: {},
         config_map_metadata={"hooks": {"managedFields": [{"time": "1970-01-01T00:16:20Z"}]}},  # 980
         configuration=Configuration(loaded),

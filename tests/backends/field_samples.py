@@ -237,6 +237,7 @@ SAMPLES = [
         },
     ),
     *samples("Controller", "cluster.controller", POD | {"state": {"size": "1Gi"}, "service": "NodePort"}),
+    *samples("Controller", "cluster.controller", {"standby": True}, {"state": {"access_modes": "ReadWriteMany"}}),
     *samples("Controller", "cluster.controller", {"external": {"host": "a"}}, cluster=KEYS, partitions={}),
     *samples("Endpoint", "cluster.controller.external", {"host": "b", "port": 1}, {"host": "a"}, KEYS, partitions={}),
     *samples(

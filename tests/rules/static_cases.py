@@ -241,8 +241,21 @@ CASES = [
     (
         "cannot-autoscale",
         "node_sets.spare.autoscale",
-        stack(node_sets={"cpu": {}, "spare": {"autoscale": SCALED}}, partitions={"batch": {"node_sets": "cpu"}}),
+        stack(
+            {"suppress": "unused-node-set"},
+            node_sets={"cpu": {}, "spare": {"autoscale": SCALED}},
+            partitions={"batch": {"node_sets": "cpu", "default": True}},
+        ),
     ),
+    *(
+        ("impossible-standby", f"cluster.controller.{place}", stack(PLAIN | {"controller": {"standby": True, **given}}))
+        for place, given in {
+            "state.access_modes": {},
+            "standby": {"state": {"persistent": False}},
+            "pod.serviceAccountName": {"state": {"claim": "shared"}, "pod": {"serviceAccountName": "mine"}},
+        }.items()
+    ),
+    ("unsupported-by-operator", "cluster.controller.standby", stack({"controller": {"standby": True}})),
     (
         "cannot-back-up",
         "cluster.backup",

@@ -137,6 +137,10 @@ def on_plain(**fields):
     return stack(PLAIN | fields)
 
 
+def with_standby(standby=True):
+    return on_plain(controller={"standby": standby, "state": {"access_modes": "ReadWriteMany"}})
+
+
 CASES = [
     Case(
         "part-of-the-gpus",
@@ -316,6 +320,15 @@ CASES = [
     *(
         Case("damaged-ledger", "cannot be read", stack(), stack(), edit=damage_ledger(text))
         for text in ("", '{"stack": "a"', "[]", '{"stack": "a", "lines": 1}')
+    ),
+    Case("no-place-for-standby", "two machines cannot share it", with_standby(), on_plain()),
+    Case("no-place-for-standby", "only a fits", with_standby(), edit=lambda objects: objects["Node"].pop("b")),
+    Case(
+        "no-place-for-standby",
+        "does not take turns yet",
+        with_standby(),
+        with_standby(standby=False),
+        others=[pod("slurmctld", "hpc", {"slurm-components/cluster": "hpc"})],
     ),
     Case("missing-object", "no PersistentVolumeClaim 'data'", mounts(data={"path": "/data"})),
     Case("unbindable-volume", "no storage class 'absent'", on_plain(controller={"state": {"storage_class": "absent"}})),
