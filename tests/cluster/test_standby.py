@@ -60,7 +60,8 @@ def test_a_standby_is_switched_on_and_off_under_a_running_job(site):
         assert "service/hpc-controller" in site.outputs()["first_job"]
         site.settle(LONE)
     eventually(lambda: [*controllers(site)] == ["hpc-controller-0"])
-    assert site.state(queued) == "PENDING"
+    site.kubectl("delete", "pod", "hpc-controller-0")  # its successor needs nothing that has gone with the standby
+    assert eventually(lambda: site.state(queued)) == "PENDING"
     release()
 
 

@@ -242,8 +242,7 @@ CASES = [
         "cannot-autoscale",
         "node_sets.spare.autoscale",
         stack(
-            {"suppress": "unused-node-set"},
-            node_sets={"cpu": {}, "spare": {"autoscale": SCALED}},
+            node_sets={"cpu": {}, "spare": {"autoscale": SCALED, "suppress": "unused-node-set"}},
             partitions={"batch": {"node_sets": "cpu", "default": True}},
         ),
     ),

@@ -26,7 +26,8 @@ def add_to_pod(stack: Stack, parts: pods.Parts) -> None:
     apart = [{"topologyKey": "kubernetes.io/hostname", "labelSelector": _both_pods(stack)}]
     parts.add(
         pod={
-            "serviceAccountName": stack.names.of(ROLE),
+            # Kubernetes fills in the older key by itself, and would bring the name back from it once the standby goes.
+            **dict.fromkeys(("serviceAccountName", "serviceAccount"), stack.names.of(ROLE)),
             "automountServiceAccountToken": True,
             "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": apart}},
         }
