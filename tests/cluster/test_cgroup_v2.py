@@ -13,13 +13,12 @@ NUMBER = further_machines.WITH_CGROUP_V2
 NAME = machine.name(NUMBER)
 THERE = {"node_selector": {HOST: NAME}, "tolerations": [{"key": "cgroup-v2", "operator": "Exists"}], "memory": "700Mi"}
 # Two devices with numbers of their own, so that Slurm can allow one and deny the other.
-_TWO_GPUS = 'mknod -m666 /dev/nvidia0 c 1 7; mknod -m666 /dev/nvidia1 c 1 11; exec entrypoint.sh "$@"'
-NODE_SETS = {
-    "cpu": THERE
-    | SHARED
-    | {"gpus": {"count": 2, "files": "/dev/nvidia[0-1]"}, "container": {"command": ["sh", "-ec", _TWO_GPUS, "-"]}},
-    "light": THERE | {"profile": "unprivileged"},
+_DEVICES = 'mknod -m666 /dev/nvidia0 c 1 7; mknod -m666 /dev/nvidia1 c 1 11; exec entrypoint.sh "$@"'
+TWO_GPUS = {
+    "gpus": {"count": 2, "files": ["/dev/nvidia0", "/dev/nvidia1"]},
+    "container": {"command": ["sh", "-ec", _DEVICES, "-"]},
 }
+NODE_SETS = {"cpu": THERE | SHARED | TWO_GPUS, "light": THERE | {"profile": "unprivileged"}}
 ON_BOTH_PROFILES = pytest.mark.parametrize("node_set", NODE_SETS)
 
 

@@ -81,8 +81,10 @@ def test_a_worker_that_is_only_cut_off_never_runs_beside_its_successor(site):
 
 
 @pytest.mark.long
-def test_a_short_cut_only_pauses_a_job(site):
+def test_a_short_cut_only_pauses_a_job_also_if_slurmd_reads_its_files_meanwhile(site):
     job, pod, where = beating_job(site)
+    reconfigure = "until ps -eo state= | grep -q T; do sleep 0.2; done; pkill -HUP --full '^[^ ]*slurmd .*-Z'"
+    site.inside(pod, "sh", "-c", 'setsid sh -c "$0" >/dev/null 2>&1 &', reconfigure)
     site.cluster.set_machine(NUMBERS[where], "cut off")
     witness = next(name for name in placed(site) if name != pod)
     count = f"a=$(wc -l </home/beats-{job}); sleep 2; [ $a = $(wc -l </home/beats-{job}) ] && echo still"

@@ -114,6 +114,7 @@ def test_a_lone_slurmctld_and_the_database_come_back_from_a_machine_that_is_cut_
     daemons = ("hpc-controller-0", "hpc-accounting-0", "hpc-mariadb-0")
     assert {machine_of(site, name) for name in daemons} == {"sandbox-2"}
     site.cluster.kubectl("uncordon", "sandbox-3")
+    site.admin("scontrol", "reconfigure")  # which saves the accounts, as slurmctld does by itself after five minutes
     release, queued = site.hold(), site.sbatch("true", "--hold")
     with never_two_slurmctlds(site):
         site.cluster.set_machine(2, "cut off")

@@ -59,12 +59,13 @@ def _has_job_id(process: str) -> bool:
 
 
 def _of_jobs() -> dict[int, str]:
-    """The state of each process. slurmstepd counts too, since it would report the end of another's job."""
+    """The state of each process. Not slurmstepd, for which slurmd would wait, and then no command here would work."""
     rows = [line.split(None, 3) for line in _run("ps", "-eo", "pid=,ppid=,state=,comm=").splitlines()]
-    found = {process for process, _, _, *name in rows if "slurmstepd" in str(name) or _has_job_id(process)}
+    steps = {process for process, _, _, *name in rows if "slurmstepd" in str(name)}
+    found = steps | {process for process, *_ in rows if _has_job_id(process)}
     while children := {process for process, parent, *_ in rows if parent in found} - found:
         found |= children
-    return {int(process): state for process, _, state, *_ in rows if process in found}
+    return {int(process): state for process, _, state, *_ in rows if process in found - steps}
 
 
 def _signal(processes: Iterable[int], number: int) -> None:
@@ -85,6 +86,7 @@ def _stand_still(node: str) -> None:
         time.sleep(1)
         is_ours = _is_still_ours(node)
     print(f"slurm-components: the jobs {'go on' if is_ours else 'are killed: Slurm has given them up'}", flush=True)
+    # What slurmstepd then reports ends no requeued copy, since that has another SLUID.
     _signal(*(stopped, signal.SIGCONT) if is_ours else (_of_jobs(), signal.SIGKILL))
 
 

@@ -128,9 +128,9 @@ def _settle_shared_files(jobs: dict[str, _Job]) -> None:
         min(jobs_of[user], key=lambda job: int(job.id)).in_files = size if user else 0
 
 
-def _run(*command: str) -> str:
+def _run(*command: str, seconds: int = 5) -> str:
     with suppress(subprocess.TimeoutExpired):
-        return subprocess.run(command, capture_output=True, errors="replace", timeout=5).stdout
+        return subprocess.run(command, capture_output=True, errors="replace", timeout=seconds).stdout
     return ""
 
 
@@ -166,7 +166,7 @@ def _end(job: _Job, size: int) -> None:
     message = f"job {job.id} is out of memory: it uses {size // _MEBIBYTE} MiB, more than {given}"
     print(f"slurm-components: {message}", flush=True)
     _run("scontrol", "notify", job.id, message)
-    _run(sys.executable, "-I", __file__, job.id)
+    _run(sys.executable, "-I", __file__, job.id, seconds=5 if _container_usage() > _danger_level() else 40)
     _signal(job, signal.SIGKILL)
     job.is_ending = False
 
