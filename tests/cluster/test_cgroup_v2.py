@@ -7,7 +7,7 @@ from tests.cluster.machines import HOST, ON_FIRST, needs_the_sandbox
 from tests.cluster.slurm import SHARED
 from tests.support import eventually, required, stack
 
-pytestmark = [pytest.mark.long, needs_the_sandbox]
+pytestmark = [pytest.mark.long, pytest.mark.only_on("none"), needs_the_sandbox]
 
 NUMBER = further_machines.WITH_CGROUP_V2
 NAME = machine.name(NUMBER)
