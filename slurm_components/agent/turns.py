@@ -52,7 +52,7 @@ def _in_thread(work: Callable[[], object]) -> None:
     def run() -> None:
         try:
             work()
-        except BaseException as error:
+        except Exception as error:
             _say(f"{type(error).__name__}: {error}")
             os._exit(1)  # slurmctld must not outlive its guard
 
@@ -104,8 +104,12 @@ class Turn:
             with self._moving, suppress(OSError):
                 found = self._held or baton.find(self._folder)
                 if found and found.holder != self._pod:
+                    # That pod is still waiting, so there is time to save the jobs that were accepted here.
+                    while self.is_sure and _signal_slurmctld("TERM"):
+                        time.sleep(0.1)
                     _signal_slurmctld("KILL")
-                    raise SystemExit("another pod has taken the baton, so slurmctld was killed here")
+                    _say("another pod has taken the baton, so slurmctld has ended here")
+                    os._exit(1)
                 if found:
                     self._move(found, HELD if self._is_in_touch else CUT_OFF)
 
@@ -152,7 +156,9 @@ def main(state: str, own_folder: str, pod: str, pair: str, *command: str) -> Non
         _say("standing by")
     turn = Turn(Path(state, baton.FOLDER), pod, address)
     # A lone pod that has lost the baton has a successor, and only its machine has yet to hear of that.
-    if not (earlier := turn.take(stopping, may_take_over=bool(address) or not (own / _HAS_HELD).exists())):
+    if is_restarted_alone := not address and (own / _HAS_HELD).exists():
+        _say("slurmctld starts again, unless another pod has had the baton since. In that case, delete this pod")
+    if not (earlier := turn.take(stopping, may_take_over=not is_restarted_alone)):
         return
     (own / _HAS_HELD).touch()
     _in_thread(turn.keep)

@@ -4,21 +4,21 @@ import time
 
 import pytest
 
-from tests.cluster.slurm import SHARED
+from tests.cluster.slurm import SHARED, stand_in_gpus
 from tests.support import eventually, stack
 
 pytestmark = pytest.mark.long
 
 OVERBOOKED = {"container": {"resources": {"requests": {"cpu": "50m"}}}}  # the sandbox has few cores
 BURST = SHARED | OVERBOOKED | {"autoscale": {"max": 3, "cooldown": "5s"}, "cpus": 1, "memory": "700Mi"}
+WITH_A_GPU = {key: BURST[key] for key in ("autoscale", "memory")} | {"profile": "unprivileged", "gpus": {"count": 1}}
 WAITS = "until [ -e /tmp/release ]; do sleep 1; done"
 
 
 @pytest.fixture
 def site(shared_project):
     shared_project.user = shared_project.admin  # there is no worker to submit from
-    shared_project.settle(stack({"slurm_conf": {"MinJobAge": 3600}}, node_sets={"burst": BURST}))
-    yield shared_project
+    yield shared_project.settle(stack({"slurm_conf": {"MinJobAge": 3600}}, node_sets={"burst": BURST}))
     shared_project.admin("scancel", "--partition=batch")
     eventually(lambda: not workers(shared_project))
 
@@ -54,3 +54,14 @@ def test_jobs_that_more_workers_would_not_start_add_none_and_a_busy_worker_stays
     site.inside("hpc-worker-burst-0", "touch", "/tmp/release")
     site.await_state(job, "COMPLETED")
     eventually(lambda: not workers(site))
+
+
+def test_gpus_and_memory_count_too(mig_slices, project):
+    site = project.settle(stack(node_sets={"burst": WITH_A_GPU | {"container": stand_in_gpus(0)}}))
+    site.user = site.admin
+    for options in (["--gpus=2"], ["--array=1-2", "--mem=400"]):
+        job = site.sbatch(WAITS, "--chdir=/", *options)
+        eventually(lambda job=job: {*site.state(job).split()} == {"RUNNING"})
+        assert replicas(site) == 2
+        site.admin("scancel", job)
+        eventually(lambda: not workers(site))

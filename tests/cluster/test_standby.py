@@ -98,6 +98,18 @@ def test_the_standby_takes_over_from_a_machine_that_is(pair, fate):
 
 
 @on_plain
+def test_a_slurmctld_that_is_cut_off_saves_the_jobs_that_it_still_accepts(pair):
+    first, accepted = active(pair), "/var/spool/slurmctld/hpc/accepted"
+    submit = f"while sbatch --parsable --hold --job-name=local --wrap=true >>{accepted}; do sleep 0.3; done"
+    pair.inside(first, "sh", "-c", 'setsid sh -c "$0" >/dev/null 2>&1 &', submit)
+    pair.cluster.set_machine(NUMBERS[machine_of(pair, first)], "cut off")
+    eventually(lambda: active(pair) not in (first, None) and pair.user("squeue"))
+    jobs = pair.admin("cat", accepted).split()
+    assert len(jobs) > 10
+    assert {*jobs} <= {*pair.admin("squeue", "--noheader", "--name=local", "--format=%i").split()}
+
+
+@on_plain
 def test_a_standby_has_the_files_of_the_last_up(pair):
     pair.settle(PAIR | {"partitions": PAIR["partitions"] | {"late": {"node_sets": ["cpu"]}}})
     job, first = pair.sbatch("true", "--hold", "--partition=late"), active(pair)
