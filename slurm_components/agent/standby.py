@@ -8,6 +8,7 @@ from __future__ import annotations
 import socket
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
@@ -33,7 +34,8 @@ class Pair(NamedTuple):
 class Address:
     def __init__(self, pair: Pair, uid: str) -> None:
         self._pair, self._uid, self._api, self._writing = pair, uid, Api(seconds=2), threading.Lock()
-        self._is_ours, self._heard_at = False, -float(_SILENT_SECONDS)
+        self._is_ours: Callable[[], bool] = lambda: False
+        self._heard_at = -float(_SILENT_SECONDS)
 
     @property
     def is_in_touch(self) -> bool:
@@ -45,8 +47,9 @@ class Address:
             pods = [pod["metadata"] for name in self._pair.pods if (pod := self._api.get("Pod", name))]
             if all(pod["uid"] != self._uid for pod in pods):
                 return
-            for pod in (each for each in pods if self._is_ours or each["uid"] == self._uid):
-                wanted = self._pair.controller if self._is_ours and pod["uid"] == self._uid else None
+            is_ours = self._is_ours()
+            for pod in (each for each in pods if is_ours or each["uid"] == self._uid):
+                wanted = self._pair.controller if is_ours and pod["uid"] == self._uid else None
                 if pod["labels"].get(ACTIVE_LABEL) != wanted:
                     self._api.patch("Pod", pod["name"], {"metadata": {"labels": {ACTIVE_LABEL: wanted}}})
             self._heard_at = time.monotonic()
@@ -56,13 +59,14 @@ class Address:
             self._label()
             time.sleep(1.5)
 
-    def claim(self) -> None:
-        self._is_ours = True
+    def claim(self, is_sure: Callable[[], bool]) -> None:
+        """For as long as this pod is sure that it has the baton."""
+        self._is_ours = is_sure
         self._label()
 
     def withdraw(self) -> None:
         """A client repeats a connection that is refused, but fails on one that a stopping slurmctld drops."""
-        self._is_ours = False
+        self._is_ours = lambda: False
         self._label()
         time.sleep(_PROXY_SECONDS)
 

@@ -25,6 +25,8 @@ _UNSURE_SECONDS = 4
 """A holder that could not move the baton for this long stops slurmctld, until it knows whose the baton is."""
 _PATIENCE = 6
 """Seconds without a good sign from the holder, after which another pod takes the baton."""
+_PATIENCE_AFTER_LOSING = 60
+"""For a lone pod that has lost the baton. It has a successor, and only its machine has yet to hear of that."""
 _HAS_HELD, STANDING_BY = "has-held-the-baton", "standing-by"
 """Files in the pod's own folder."""
 
@@ -76,42 +78,48 @@ class Turn:
 
     def _move(self, found: Baton, state: str) -> bool:
         began = time.monotonic()
-        self._held = baton.move(self._folder, found, self._pod, state)
-        if has_it := bool(self._held and self._held.holder == self._pod):
+        moved = baton.move(self._folder, found, self._pod, state)
+        self._held = moved if moved and moved.holder == self._pod else None
+        if self._held:
             self._sure_at = began
-        return has_it
+        return bool(self._held)
 
-    def take(self, stopping: threading.Event, may_take_over: bool) -> Baton | None:
+    def take(self, stopping: threading.Event, has_held: bool) -> Baton | None:
         """Waits for this pod's turn. Returns the baton as it was before, or None if the pod is to stop."""
         baton.create(self._folder, self._pod)
-        last, good_at = None, time.monotonic()
-        while not stopping.wait(0.2 if last else 0):
-            if not (found := baton.find(self._folder)):
-                continue
-            # A standby gives way to a holder that is well. Without one, Kubernetes has chosen this pod over the holder.
-            is_well = self._address and found.state == HELD and found != last
-            if is_well or not self._is_in_touch:
-                good_at = time.monotonic()
-            is_due = self._is_in_touch and (found.state == FREE or time.monotonic() > good_at + _PATIENCE)
-            if (found.holder == self._pod or (may_take_over and is_due)) and self._move(found, HELD):
+        has_lost = has_held and not self._address
+        # A new lone pod gives way to nobody, since Kubernetes has chosen it over the holder.
+        gives_way, patience = has_held or self._address, _PATIENCE_AFTER_LOSING if has_lost else _PATIENCE
+        last, good_at, looked_at = None, time.monotonic(), time.monotonic()
+        while not stopping.wait(0.2 if last else 0.01):
+            found, now = baton.find(self._folder), time.monotonic()
+            # While the volume or Kubernetes does not answer here, the holder's silence means nothing.
+            is_blind, looked_at = now > looked_at + 2 or not self._is_in_touch, now
+            if is_blind or (gives_way and found and found.state != CUT_OFF and found != last):
+                good_at = now
+            is_due = now > good_at + patience or (found and found.state == FREE and not has_lost and not is_blind)
+            if found and (found.holder == self._pod or is_due) and self._move(found, HELD):
                 return found
-            last = found
+            last = found or last
         return None
+
+    def _give_up(self) -> None:
+        """While the next holder still waits, there is time to save the jobs that were accepted here."""
+        while self.is_sure and _signal_slurmctld("TERM"):
+            time.sleep(0.1)
+        _signal_slurmctld("KILL")
+        _say("another pod has taken the baton, so slurmctld has ended here")
+        os._exit(1)
 
     def keep(self) -> None:
         while True:
             time.sleep(1)
             with self._moving, suppress(OSError):
-                found = self._held or baton.find(self._folder)
-                if found and found.holder != self._pod:
-                    # That pod is still waiting, so there is time to save the jobs that were accepted here.
-                    while self.is_sure and _signal_slurmctld("TERM"):
-                        time.sleep(0.1)
-                    _signal_slurmctld("KILL")
-                    _say("another pod has taken the baton, so slurmctld has ended here")
-                    os._exit(1)
-                if found:
-                    self._move(found, HELD if self._is_in_touch else CUT_OFF)
+                if self._held and self._move(self._held, HELD if self._is_in_touch else CUT_OFF):
+                    continue
+                self._held = baton.find(self._folder)
+                if self._held and self._held.holder != self._pod:
+                    self._give_up()
 
     def guard(self) -> None:
         """Apart from `keep`, which hangs when the volume does."""
@@ -155,16 +163,13 @@ def main(state: str, own_folder: str, pod: str, pair: str, *command: str) -> Non
         _in_thread(probes.serve)
         _say("standing by")
     turn = Turn(Path(state, baton.FOLDER), pod, address)
-    # A lone pod that has lost the baton has a successor, and only its machine has yet to hear of that.
-    if is_restarted_alone := not address and (own / _HAS_HELD).exists():
-        _say("slurmctld starts again, unless another pod has had the baton since. In that case, delete this pod")
-    if not (earlier := turn.take(stopping, may_take_over=not is_restarted_alone)):
+    if not (earlier := turn.take(stopping, has_held=(own / _HAS_HELD).exists())):
         return
     (own / _HAS_HELD).touch()
     _in_thread(turn.keep)
     _in_thread(turn.guard)
     if address:
-        address.claim()
+        address.claim(lambda: turn.is_sure)
     if earlier.state != FREE:
         _say("taking over from a slurmctld that was not stopped in order, once that one has stopped itself")
         if stopping.wait(_UNSURE_SECONDS + 1):

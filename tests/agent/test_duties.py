@@ -154,6 +154,11 @@ def test_a_replacement_that_was_begun_is_finished_also_if_the_machine_is_back():
     assert on_lost_machine(lost_pod("cpu-0", ready="True"), node=down)[0][-1] == "cpu-0"
 
 
+def test_a_daemon_that_its_service_has_dropped_goes_even_if_only_its_kubelet_is_down():
+    pods = (lost_pod(daemon, daemon) for daemon in ("slurmdbd", "login", "mariadb"))
+    assert on_lost_machine(*pods, answers=True)[0] == ["slurmdbd"]
+
+
 def slurmctld(state, *command):
     return {"volumes": [{"name": "statesave", state: {}}], "containers": [{"command": command}]}
 

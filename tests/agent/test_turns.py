@@ -2,7 +2,6 @@
 
 import errno
 import os
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -56,31 +55,47 @@ STANDBY, CUT_OFF_STANDBY, LONE = SimpleNamespace(is_in_touch=True), SimpleNamesp
 
 
 @pytest.mark.parametrize(
-    ("address", "may_take_over", "state", "is_moving", "takes_it"),
+    ("address", "has_held", "state", "is_moving", "waits"),
     [
-        (STANDBY, True, HELD, True, False),
-        (STANDBY, True, HELD, False, True),
-        (STANDBY, True, CUT_OFF, True, True),
-        (STANDBY, True, FREE, False, True),
-        (CUT_OFF_STANDBY, True, CUT_OFF, True, False),  # Kubernetes itself is down
-        (CUT_OFF_STANDBY, True, FREE, False, False),
-        (LONE, True, HELD, True, True),
-        (LONE, False, HELD, False, False),
-        (LONE, False, FREE, False, False),
+        (STANDBY, False, HELD, True, None),
+        (STANDBY, True, HELD, False, 7),
+        (STANDBY, False, CUT_OFF, True, 6),
+        (STANDBY, False, FREE, False, 0),
+        (CUT_OFF_STANDBY, False, CUT_OFF, True, None),  # Kubernetes itself is down
+        (CUT_OFF_STANDBY, False, FREE, False, None),
+        (LONE, False, FREE, False, 0),
+        (LONE, False, HELD, True, 6),
+        (LONE, True, HELD, True, None),
+        (LONE, True, FREE, False, 61),
     ],
 )
-def test_who_takes_the_baton_from_whom(folder, monkeypatch, address, may_take_over, state, is_moving, takes_it):
-    monkeypatch.setattr(turns, "_PATIENCE", 0.05)
-    held, looks = baton.move(folder, baton.find(folder), "old", state), iter(range(12))
+def test_how_long_a_pod_waits_for_the_baton(folder, monkeypatch, address, has_held, state, is_moving, waits):
+    held, now = baton.move(folder, baton.find(folder), "old", state), 0
+
+    def a_second_later(_):
+        nonlocal held, now
+        now += 1
+        held = baton.move(folder, held, "old", state) if is_moving else held
+        return now > 70
+
+    monkeypatch.setattr(turns, "time", SimpleNamespace(monotonic=lambda: now))
+    earlier = turns.Turn(folder, "new", address).take(SimpleNamespace(wait=a_second_later), has_held)
+    assert (earlier, baton.find(folder).holder, now - 1) == (
+        (None, "old", 70) if waits is None else (held, "new", waits)
+    )
+
+
+def test_a_standby_does_not_count_the_time_in_which_the_volume_stood_still(folder, monkeypatch):
+    baton.move(folder, baton.find(folder), "old", HELD)
+    clock = SimpleNamespace(now=0)
+    times = iter([1, 2, 40, 41])
 
     def wait(_):
-        nonlocal held
-        threading.Event().wait(0.01)
-        held = baton.move(folder, held, "old", state) if is_moving else held
-        return next(looks, None) is None
+        clock.now = next(times, 0)
+        return not clock.now
 
-    earlier = turns.Turn(folder, "new", address).take(SimpleNamespace(wait=wait), may_take_over)
-    assert (earlier, baton.find(folder).holder) == ((held, "new") if takes_it else (None, "old"))
+    monkeypatch.setattr(turns, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    assert turns.Turn(folder, "new", STANDBY).take(SimpleNamespace(wait=wait), has_held=False) is None
 
 
 def test_a_file_that_a_file_system_adds_is_no_baton(folder):

@@ -114,14 +114,20 @@ def test_autoscalers_are_kept_from_a_busy_worker_and_a_drain_waits_for_its_job(s
 
 
 @pytest.mark.long
-def test_a_busy_worker_can_be_stopped_now_also_once_it_is_stopping(site):
+@pytest.mark.parametrize("is_stopping", [False, pytest.param(True, marks=pytest.mark.only_on("none"))])
+def test_a_busy_worker_can_be_stopped_now_and_stays_out(site, is_stopping):
     job, pod, _ = beating_job(site)
     node, earlier = pod.removeprefix("hpc-worker-"), site.pods()[pod]
-    site.kubectl("delete", "pod", pod, "--wait=false")
-    eventually(lambda: f"{node} draining" in site.sinfo("%N %T"))
-    site.admin("scontrol", "update", f"nodename={node}", "state=down", "reason=bad fan")
+    if is_stopping:
+        site.kubectl("delete", "pod", pod, "--wait=false")
+        eventually(lambda: f"{node} draining" in site.sinfo("%N %T"))
+    for state in ("drain", "down"):
+        site.admin("scontrol", "update", f"nodename={node}", f"state={state}", "reason=bad fan")
     site.await_state(job, "NODE_FAIL")
-    eventually(lambda: site.pods()[pod] != earlier and is_ready(site.get(f"pod/{pod}")))
+    if is_stopping:
+        eventually(lambda: site.pods()[pod] != earlier and is_ready(site.get(f"pod/{pod}")))
+    site.admin("scontrol", "reconfigure")  # a node that is only down comes back as it registers
+    eventually(lambda: site.node_field(node, "State").startswith("IDLE+DRAIN"))
     assert f"{node} bad fan" in site.sinfo("%N %E")
     site.admin("scontrol", "update", f"nodename={node}", "state=resume")
     assert site.srun(f"--nodelist={node}", "--chdir=/", "echo", "back") == "back"

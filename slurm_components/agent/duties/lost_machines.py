@@ -19,6 +19,12 @@ from ..workers import by_owner, node_name, ready_since, seconds
 SILENT_SECONDS = 30
 """Within this time, fence.py has stopped the jobs of a worker that is only cut off."""
 _SILENT_SINCE = "silent-pods.json"
+_OF_NO_USE_WHEN_UNREADY = ("slurmctld", "slurmdbd")
+"""Their Services have dropped them, so they go even if they answer."""
+
+
+def _daemon(pod: Json) -> str:
+    return str(pod["metadata"]["labels"].get("app.kubernetes.io/name", ""))
 
 
 def _condition(pod: Json, kind: str) -> Json:
@@ -54,7 +60,7 @@ def _of_worker(pod: Json, node: Node | None) -> Step:
 
 def _danger(seen: Observation, pod: Json) -> str:
     """Of a successor, while this pod may still be running."""
-    daemon = pod["metadata"]["labels"].get("app.kubernetes.io/name")
+    daemon = _daemon(pod)
     if daemon == "slurmctld":
         has_claim = any(each["name"] == "statesave" and "emptyDir" not in each for each in pod["spec"]["volumes"])
         takes_turns = any(TAKES_TURNS in each.get("command", ()) for each in pod["spec"]["containers"])
@@ -84,7 +90,8 @@ def plan(seen: Observation) -> Plan:
     by_workload = by_owner(seen.worker_pods)
     workers = [pod for workload in seen.workloads for pod in by_workload[workload["metadata"]["uid"]]]
     suspects = _suspects([*workers, *seen.daemon_pods])
-    silent = [pod["metadata"]["uid"] for pod, answers in zip(suspects, seen.answering(suspects)) if not answers]
+    answers = zip(suspects, seen.answering(suspects))
+    silent = [pod["metadata"]["uid"] for pod, does in answers if not does or _daemon(pod) in _OF_NO_USE_WHEN_UNREADY]
     earlier = json.loads(seen.status.get(_SILENT_SINCE, "{}"))
     since = {uid: earlier.get(uid, int(seen.now)) for uid in silent}
     lost = {uid for uid in silent if seen.now > since[uid] + SILENT_SECONDS}
