@@ -9,7 +9,7 @@ from slurm_components import scripts
 from slurm_components.agent.protocol import ACTIVE_LABEL
 from slurm_components.agent.slurm import Slurm
 from slurm_components.kube import diagnosis
-from slurm_components.kube.errors import UnavailableError
+from slurm_components.kube.errors import DeniedError, UnavailableError
 from slurm_components.kube.manifests import dig
 from slurm_components.model.names import Names
 from slurm_components.model.plain_data import Json
@@ -85,4 +85,7 @@ def active_pod(pods: Iterable[Json], names: Names) -> str:
 
 def in_slurmctld(kube: "Kube", names: Names) -> PodSlurm:
     """For the next few seconds, since a standby may take over."""
-    return PodSlurm(kube, active_pod(kube.find("Pod", {ACTIVE_LABEL: names.controller}, bare=True), names))
+    try:
+        return PodSlurm(kube, active_pod(kube.find("Pod", {ACTIVE_LABEL: names.controller}, bare=True), names))
+    except DeniedError:  # one may be allowed into a pod, and not to list them
+        return PodSlurm(kube, names.controller_pod)
