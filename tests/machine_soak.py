@@ -120,17 +120,24 @@ def runs_by_job(notes):
 
 def verdict(submission, state, runs, outages):
     """Those in capitals are faults."""
+
+    def is_unsaved(when):
+        return any(o.fate == "dead" and -2 < o.began - when < SAVE_SECONDS + 1 for o in outages)
+
+    def is_struck(run):
+        return any(o.machine == run.machine and run.began < o.ended and o.began < run.began + 20 for o in outages)
+
     if state is None:
-        is_unsaved = any(o.fate == "dead" and -1 < o.began - submission.ended < SAVE_SECONDS for o in outages)
-        return "accepted just before slurmctld's machine died" if is_unsaved else "FORGOTTEN"
-    if state != "COMPLETED" or not runs or not runs[-1].ended:
+        return "accepted in the window" if is_unsaved(submission.ended) else "FORGOTTEN"
+    if state != "COMPLETED" or not any(run.ended for run in runs):
         return state if state != "COMPLETED" else "COMPLETED WITHOUT A RUN"
+    if len(runs) == 1:
+        return "completed"
+    if is_unsaved(runs[0].began) or is_unsaved(runs[0].ended or 0):
+        return "completed again, having started or ended in the window"
     if any((earlier.ended or 0) > later.began for earlier, later in pairwise(runs)):
         return "RAN TWICE AT ONCE"
-    for run in runs[:-1]:
-        if not any(o.machine == run.machine and run.began < o.ended and o.began < run.began + 20 for o in outages):
-            return "RAN AGAIN WITHOUT A CAUSE"
-    return "completed" if len(runs) == 1 else "completed after its machine was lost"
+    return "completed after its machine was lost" if all(map(is_struck, runs[:-1])) else "RAN AGAIN WITHOUT A CAUSE"
 
 
 def _content():

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import signal
 import sys
 import threading
 import time
@@ -35,6 +34,7 @@ from .duties import (
 from .kubernetes_api import Api, NamespaceClosingError
 from .observation import Observation
 from .protocol import NEEDS_SLURMCTLD, WORKING, Json, Note, Settings
+from .termination import Termination
 from .workers import ready_since
 
 Duty = Callable[[Observation], Plan]
@@ -165,8 +165,7 @@ def _stop(api: Api, settings: Settings) -> None:
 
 
 def main(given: str) -> None:
-    settings, api, stopping = Settings(**json.loads(given)), Api(), threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    settings, api, stopping = Settings(**json.loads(given)), Api(), Termination()
     of_workers = [module.plan for module in _OF_WORKERS] if settings.worker_kinds else []
     cluster = Loop("cluster", [guard.plan, *of_workers], 3, settings, api)
     accounting = Loop("records", [database.plan, records.plan], 60, settings, api)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import json
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -18,8 +17,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from . import baton
+from .actions import NotYetError, RefusalError
 from .baton import CUT_OFF, FREE, HELD, Baton
+from .commands import LocalSlurm
 from .standby import Address, Pair, Probes
+from .termination import Termination
 
 _UNSURE_SECONDS = 4
 """A holder that could not move the baton for this long stops slurmctld, until it knows whose the baton is."""
@@ -27,6 +29,8 @@ _PATIENCE = 6
 """Seconds without a good sign from the holder, after which another pod takes the baton."""
 _PATIENCE_AFTER_LOSING = 60
 """For a lone pod that has lost the baton. It has a successor, and only its machine has yet to hear of that."""
+_TRUSTING_SECONDS = 22
+"""For this long after it has read its state, slurmctld misses no job."""
 _HAS_HELD, STANDING_BY = "has-held-the-baton", "standing-by"
 """Files in the pod's own folder."""
 
@@ -84,7 +88,7 @@ class Turn:
             self._sure_at = began
         return bool(self._held)
 
-    def take(self, stopping: threading.Event, has_held: bool) -> Baton | None:
+    def take(self, stopping: Termination, has_held: bool) -> Baton | None:
         """Waits for this pod's turn. Returns the baton as it was before, or None if the pod is to stop."""
         baton.create(self._folder, self._pod)
         has_lost = has_held and not self._address
@@ -140,11 +144,25 @@ class Turn:
                 self._move(self._held, FREE)
 
 
-def _run(command: Sequence[str], stopping: threading.Event, address: Address | None) -> None:
+def _have_busy_nodes_register() -> None:
+    """A job whose end the earlier slurmctld had not saved counts as running, until its node registers without it."""
+    while True:
+        time.sleep(5)
+        with suppress(NotYetError, RefusalError):
+            slurm = LocalSlurm()
+            if time.time() > slurm.configuration().loaded + _TRUSTING_SECONDS:
+                # No other command has a node register and changes nothing else.
+                if busy := [node.name for node in slurm.nodes() if node.is_busy and node.works and not node.is_closed]:
+                    slurm.run("scontrol", "update", f"nodename={','.join(busy)}", "state=undrain")
+                return
+
+
+def _run(command: Sequence[str], stopping: Termination, address: Address | None) -> None:
     """Returns once slurmctld has saved its state and ended. The image's supervisord would not wait for that."""
     child = subprocess.Popen(command)
     while not stopping.wait(0.5) and not _has_ended(child.pid):
         pass
+    _say("stopping slurmctld")
     if address:
         address.withdraw()
     while _signal_slurmctld("TERM"):
@@ -154,8 +172,7 @@ def _run(command: Sequence[str], stopping: threading.Event, address: Address | N
 
 
 def main(state: str, own_folder: str, pod: str, pair: str, *command: str) -> None:
-    stopping, own = threading.Event(), Path(own_folder)
-    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    stopping, own = Termination(), Path(own_folder)
     address, probes = Address(Pair(*json.loads(pair)), pod) if pair else None, Probes()
     (own / STANDING_BY).touch()
     if address:
@@ -174,6 +191,7 @@ def main(state: str, own_folder: str, pod: str, pair: str, *command: str) -> Non
         _say("taking over from a slurmctld that was not stopped in order, once that one has stopped itself")
         if stopping.wait(_UNSURE_SECONDS + 1):
             return
+        _in_thread(_have_busy_nodes_register)
     (own / STANDING_BY).unlink()
     probes.expect_slurmctld()
     _run(command, stopping, address)

@@ -98,6 +98,21 @@ def test_the_standby_takes_over_from_a_machine_that_is(pair, fate):
 
 
 @on_plain
+def test_a_job_whose_end_was_not_saved_does_not_stay_running(pair):
+    where, saved = NUMBERS[machine_of(pair, active(pair))], "/var/spool/slurmctld/hpc/job_state"
+    job = pair.sbatch("until [ -e /tmp/end ]; do sleep 0.1; done")
+    pair.await_state(job, "RUNNING")
+    time.sleep(SAVE_SECONDS)
+    pair.admin("ln", saved, f"{saved}.running")
+    pair.inside(WORKER, "touch", "/tmp/end")
+    pair.await_state(job, "COMPLETED")
+    time.sleep(SAVE_SECONDS)
+    pair.admin("mv", f"{saved}.running", saved)  # as if the machine had died before that save
+    pair.cluster.set_machine(where, "dead")
+    pair.await_state(job, "NODE_FAIL")
+
+
+@on_plain
 def test_a_slurmctld_that_is_cut_off_saves_the_jobs_that_it_still_accepts(pair):
     first, accepted = active(pair), "/var/spool/slurmctld/hpc/accepted"
     submit = f"while sbatch --parsable --hold --job-name=local --wrap=true >>{accepted}; do sleep 0.3; done"

@@ -50,7 +50,7 @@ put_away() {
     fi
 }
 
-last_needed=$SECONDS
+last_needed=$SECONDS last_step=$SECONDS
 while :; do
     if ! read_node; then
         if [[ $1 == --now ]] || may_leave_unheard; then exit 0; fi
@@ -65,6 +65,13 @@ while :; do
         update_node state=down reason="$reason" # Slurm then requeues the jobs that allow it
     else
         last_needed=$SECONDS
+        # If slurmctld has missed a job's end, it gives the job up when slurmd registers.
+        if pgrep -f '^slurmstepd: \[[0-9]' >/dev/null; then
+            last_step=$SECONDS
+        elif ((SECONDS - last_step > 60)); then
+            signal_slurmd HUP
+            last_step=$SECONDS
+        fi
     fi
     sleep $((SECONDS < 60 ? 1 : 5))
 done
