@@ -8,7 +8,7 @@ from slurm_components.backends.slinky import sections
 from slurm_components.backends.slinky_images import daemons, keys
 from slurm_components.kube.manifests import compact
 from slurm_components.model.accounting import Accounting
-from slurm_components.model.plain_data import Json
+from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import syntax
 
@@ -39,5 +39,6 @@ def objects(stack: Stack) -> Iterator[Object]:
         spec |= _slurmdbd(stack, args)
     body = sections.resource(stack, "Accounting", stack.names.accounting, spec)
     # This kind's pod takes its metadata from the object, not from the template.
-    body["metadata"] |= compact({"labels": args.labels, "annotations": args.annotations})
+    given = compact({"labels": args.labels, "annotations": args.annotations})
+    body["metadata"] |= given if args.external else merge(pods.daemon_metadata(stack, "slurmdbd"), given)
     yield Object("accounting", body, Stage.SLURMDBD, runs=(("cluster", "accounting"),))
