@@ -103,6 +103,10 @@ def test_only_workers_that_have_long_been_idle_go():
     assert wanted([], [worker(0), worker(1)], scaling=SCALING._replace(least=1)) == 1
 
 
+def test_a_worker_stays_whose_job_has_started_since_its_node_was_read():
+    assert wanted([job(nodes=["burst-1"])], [worker(0), worker(1), worker(2)]) == 2
+
+
 def test_a_node_set_of_unstated_size_goes_by_its_earlier_workers():
     any_size = replace(SPARE, cpus=protocol.ANY_CPUS)
     stopped = replace(SPARE, name="burst-0", reason=protocol.STOPPED)

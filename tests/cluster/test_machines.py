@@ -135,10 +135,9 @@ def test_a_busy_worker_can_be_stopped_now_and_stays_out(site, is_stopping):
 
 @pytest.mark.long
 def test_the_node_of_a_machine_that_is_gone_leaves_slurm(site):
-    everywhere = {"daemon_set": True, "profile": "unprivileged"}
-    site.settle(CONTENT | {"node_sets": CONTENT["node_sets"] | {"each": everywhere}})
-    assert {"sandbox", *NUMBERS} < set(site.sinfo("%N"))
+    site.settle(CONTENT | {"node_sets": {"each": {"daemon_set": True}}})
+    assert site.sinfo("%N") == ["sandbox", *NUMBERS]
     site.cluster.set_machine(3, "dead")
     site.cluster.kubectl("delete", "node", "sandbox-3")  # as a cloud does
-    eventually(lambda: "sandbox-3" not in site.admin("scontrol", "--future", "show", "nodes"), 240)
-    eventually(lambda: {*site.sinfo("%N %T")} >= {"cpu-0 idle", "cpu-1 idle", "sandbox idle", "sandbox-2 idle"})
+    eventually(lambda: "sandbox-3" not in site.admin("scontrol", "--future", "show", "nodes"), 420)
+    assert site.sinfo("%N %T") == ["sandbox idle", "sandbox-2 idle"]

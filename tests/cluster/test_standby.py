@@ -152,4 +152,5 @@ def test_a_lone_slurmctld_and_the_database_come_back_from_a_machine_that_is_cut_
             lambda: "hpc-" not in site.cluster.kubectl("get", "--raw=/api/v1/nodes/sandbox-2/proxy/runningpods/")
         )
     release()
-    eventually(lambda: queued in site.admin("sacct", "--allusers", "--noheader", "--format=JobID").split(), 240)
+    history = ("sacct", "--user=nobody", "--allocations", "--noheader", "--format=State")
+    eventually(lambda: "COMPLETED" in site.admin(*history), 240)

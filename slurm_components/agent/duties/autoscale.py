@@ -141,6 +141,9 @@ def _task_count(job: Job, running: Mapping[str, int]) -> int:
 
 def laid_out(jobs: Sequence[Job], node_sets: Sequence[NodeSet], nodes: Mapping[str, Node]) -> list[Room]:
     rooms = sorted((room for each in node_sets for room in _rooms(each, nodes)), key=lambda r: (r.is_new, r.number))
+    in_use = {name for job in jobs for name in job.nodes}
+    for room in rooms:  # also for a job that has started since the nodes were read
+        room.is_needed = room.node.name in in_use
     running, left_over = Counter(job.id.partition("_")[0] for job in jobs if job.nodes), set()
     for job in jobs:
         if job.nodes or job.reservation or not _LACKS_NODES.match(job.reason):
