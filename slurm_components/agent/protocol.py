@@ -48,6 +48,8 @@ ANY_CPUS, ANY_MEGABYTES = 512, 4 * 2**20
 
 # The reasons for which a node is drained. The workers' join.sh and leave.sh write them too.
 OUR_REASON = f"{PREFIX}:"
+BY_MACHINERY = (OUR_REASON, "slurm-operator:")
+"""How the reason of a drain begins that ends by itself."""
 AWAITS_CANARY = f"{OUR_REASON} canary job pending"
 FAILED_CANARY = f"{OUR_REASON} canary job failed"
 AWAITS_REPLACEMENT = f"{OUR_REASON} waiting to be replaced"

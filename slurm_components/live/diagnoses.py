@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from slurm_components.agent.protocol import AWAITS_CANARY, FAILED, FAILED_CANARY, UNHEALTHY
+from slurm_components.agent.protocol import AWAITS_CANARY, BY_MACHINERY, FAILED, FAILED_CANARY, UNHEALTHY
 from slurm_components.agent.slurm import Job, Node
 from slurm_components.backends.shared import agent, agent_reports
 from slurm_components.backends.shared.conditions import refused
@@ -24,7 +24,6 @@ _JOBS_SHOWN = 5
 _RECENT = timedelta(hours=1)
 _STARTING = "slurm-components:starting"
 # How the library and the operators begin the reason of a node that they replace or remove.
-_BY_MACHINERY = ("slurm-components:", "slurm-operator:")
 
 
 class Diagnosis(NamedTuple):
@@ -117,7 +116,7 @@ class Examination:
             yield Diagnosis(node.name, "has registered, but has not finished starting", show)
         elif node.reason in (AWAITS_CANARY, FAILED_CANARY):
             return  # the agent's note says more
-        elif node.reason.startswith(_BY_MACHINERY):
+        elif node.reason.startswith(BY_MACHINERY):
             jobs = [job for job in self.jobs if node.name in job.nodes]
             cause = f"is being replaced or removed, and {_awaited(jobs)}" if jobs else f"is drained: {node.reason}"
             yield Diagnosis(node.name, cause, self.in_slurmctld("squeue", f"--nodelist={node.name}"), is_fault=False)

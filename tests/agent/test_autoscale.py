@@ -89,6 +89,7 @@ def test_the_room_on_todays_workers_comes_first():
     [
         worker(0)._replace(node=None, ready_since=None),
         worker(0, "IDLE+NOT_RESPONDING"),
+        worker(0, "IDLE+DRAIN", reason="slurm-operator: Pod was cordoned"),
         worker(0, "IDLE+DRAIN", reason=protocol.AWAITS_CANARY),
         worker(0, "IDLE+DRAIN", reason=protocol.FAILED_CANARY),
     ],

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from ..actions import Action, Patch, Plan, Step
 from ..demands import amounts, can_run, gpu_count
 from ..observation import Observation
-from ..protocol import ANY_CPUS, ANY_MEGABYTES, OUR_REASON, STOPPED
+from ..protocol import ANY_CPUS, ANY_MEGABYTES, BY_MACHINERY, STOPPED
 from ..slurm import Job, Node
 from ..workers import NodeSet, Worker
 
@@ -81,7 +81,7 @@ def _is_coming(worker: Worker) -> bool:
     if not worker.is_ready or not worker.node or worker.trial:
         return not worker.is_busy or bool(worker.trial and worker.is_held)
     is_unheard = "NOT_RESPONDING" in worker.node.state and "DOWN" not in worker.node.state  # as just after it joins
-    return (worker.node.reason.startswith(OUR_REASON) or is_unheard) and not worker.is_busy
+    return (worker.node.reason.startswith(BY_MACHINERY) or is_unheard) and not worker.is_busy
 
 
 def _is_open(worker: Worker) -> bool:
