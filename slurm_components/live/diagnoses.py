@@ -23,7 +23,6 @@ from slurm_components.rules.views import NodeSetView, PodView
 _JOBS_SHOWN = 5
 _RECENT = timedelta(hours=1)
 _STARTING = "slurm-components:starting"
-# How the library and the operators begin the reason of a node that they replace or remove.
 
 
 class Diagnosis(NamedTuple):
