@@ -53,8 +53,10 @@ def _has_steps() -> bool:
 
 
 def _has_job_id(process: str) -> bool:
+    """A prolog or an epilog has one too, but Slurm would drain the node if that were killed."""
     with suppress(OSError):
-        return b"\0SLURM_JOB_ID=" in b"\0" + Path(f"/proc/{process}/environ").read_bytes()
+        variables = b"\0" + Path(f"/proc/{process}/environ").read_bytes()
+        return b"\0SLURM_JOB_ID=" in variables and not re.search(rb"\0SLURM_SCRIPT_CONTEXT=\w+_slurmd\0", variables)
     return False
 
 
