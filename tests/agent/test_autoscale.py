@@ -48,6 +48,7 @@ def wanted(jobs, workers=(), others=(), nodes=(SPARE,), scaling=SCALING):
         ([job("cpu=8", id="7_[1-5:2,9]")], 4),
         ([job("cpu=8", id="7_[3-50%3]"), job(id="7_1", nodes=["other"])], 2),
         ([job(required_nodes=["burst-3"])], 4),
+        ([job(required_nodes=["burst-3-reserved"])], 4),
         ([job(required_nodes=["burst-3", "burst-1"])], 2),
         ([job(reason="Nodes required for job are DOWN, DRAINED or reserved")], 1),
     ],

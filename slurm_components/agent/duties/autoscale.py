@@ -115,7 +115,7 @@ def _place(job: Job, rooms: Sequence[Room]) -> bool:
     """Takes what the job needs from the first rooms that have it."""
     anywhere = replace(job, required_nodes=())
     usable = [room for room in rooms if room.left.cpus > 0 and can_run(anywhere, room.node)]
-    named = {*job.required_nodes}
+    named = {name.removesuffix("-reserved") for name in job.required_nodes}  # join.sh's stand-in for a node
     if len(named) > job.node_count:  # any of them will do
         usable, named = [room for room in usable if room.node.name in named], set()
     for whole in dict.fromkeys(_of_node(room.node) for room in usable):
