@@ -152,5 +152,5 @@ def test_a_lone_slurmctld_and_the_database_come_back_from_a_machine_that_is_cut_
             lambda: "hpc-" not in site.cluster.kubectl("get", "--raw=/api/v1/nodes/sandbox-2/proxy/runningpods/")
         )
     release()
-    history = ("sacct", "--user=nobody", "--allocations", "--noheader", "--format=State")
+    history = ("sacct", "--allusers", "--allocations", "--noheader", "--name=wrap", "--format=State")
     eventually(lambda: "COMPLETED" in site.admin(*history), 240)
