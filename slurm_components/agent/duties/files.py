@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from ..actions import Action, Delete, NotYetError, Plan, Run, Step, annotate
+from ..daemons import daemon_of, has_state_claim
 from ..observation import Observation
 from ..protocol import PREFIX, Json, checksum
 from ..workers import ready_since, seconds
@@ -53,8 +54,7 @@ def _has_joined_with_earlier_files(seen: Observation, pod: Json) -> bool:
 def _follow_up(seen: Observation, pod: Json, loaded_before: int) -> list[Action]:
     if ready_since(pod) is None:
         # It has died of the earlier files. supervisord has given up, and the kubelet would take ten minutes to notice.
-        has_claim = any(each["name"] == "statesave" and "emptyDir" not in each for each in pod["spec"]["volumes"])
-        is_stuck = has_claim and pod["status"].get("phase") == "Running"
+        is_stuck = has_state_claim(pod) and pod["status"].get("phase") == "Running"
         return [Delete("Pod", pod["metadata"]["name"], pod["metadata"]["uid"])] if is_stuck else []
     loaded = seen.configuration.loaded
     nodes = (worker.node for each in seen.node_sets for worker in each.workers if worker.is_ready)
@@ -91,7 +91,7 @@ def _of_workers(seen: Observation) -> Iterator[Action]:
 def _of_standby(seen: Observation) -> Iterator[Action]:
     """It reads its files as it takes over, and with earlier ones would drop the jobs of a new partition."""
     for pod in seen.daemon_pods:
-        is_controller = pod["metadata"]["labels"].get("app.kubernetes.io/name") == "slurmctld"
+        is_controller = daemon_of(pod) == "slurmctld"
         if is_controller and pod != seen.controller_pod and _noted(pod) != [version := _version(seen, pod)]:
             yield annotate("Pod", pod["metadata"]["name"], {_FILES: version})
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ..actions import Delete, NotYetError, Plan, Step, update_nodes
+from ..daemons import daemon_of, has_state_claim
 from ..observation import Observation
 from ..protocol import FAILED, LOST, TAKES_TURNS, Json, Note
 from ..slurm import Node
@@ -21,10 +22,6 @@ SILENT_SECONDS = 30
 _SILENT_SINCE = "silent-pods.json"
 _OF_NO_USE_WHEN_UNREADY = ("slurmctld", "slurmdbd")
 """Their Services have dropped them, so they go even if they answer."""
-
-
-def _daemon(pod: Json) -> str:
-    return str(pod["metadata"]["labels"].get("app.kubernetes.io/name", ""))
 
 
 def _condition(pod: Json, kind: str) -> Json:
@@ -60,11 +57,10 @@ def _of_worker(pod: Json, node: Node | None) -> Step:
 
 def _danger(seen: Observation, pod: Json) -> str:
     """Of a successor, while this pod may still be running."""
-    daemon = _daemon(pod)
+    daemon = daemon_of(pod)
     if daemon == "slurmctld":
-        has_claim = any(each["name"] == "statesave" and "emptyDir" not in each for each in pod["spec"]["volumes"])
         takes_turns = any(TAKES_TURNS in each.get("command", ()) for each in pod["spec"]["containers"])
-        return "" if has_claim and takes_turns else "a second slurmctld could start the same jobs"
+        return "" if has_state_claim(pod) and takes_turns else "a second slurmctld could start the same jobs"
     claim = seen.api.get("PersistentVolumeClaim", f"data-{pod['metadata']['name']}") if daemon == "mariadb" else None
     is_shared = "ReadWriteMany" in (claim or {}).get("status", {}).get("accessModes", [])
     return "a second MariaDB could write to the same volume" * is_shared
@@ -91,7 +87,7 @@ def plan(seen: Observation) -> Plan:
     workers = [pod for workload in seen.workloads for pod in by_workload[workload["metadata"]["uid"]]]
     suspects = _suspects([*workers, *seen.daemon_pods])
     answers = zip(suspects, seen.answering(suspects))
-    silent = [pod["metadata"]["uid"] for pod, does in answers if not does or _daemon(pod) in _OF_NO_USE_WHEN_UNREADY]
+    silent = [pod["metadata"]["uid"] for pod, does in answers if not does or daemon_of(pod) in _OF_NO_USE_WHEN_UNREADY]
     earlier = json.loads(seen.status.get(_SILENT_SINCE, "{}"))
     since = {uid: earlier.get(uid, int(seen.now)) for uid in silent}
     lost = {uid for uid in silent if seen.now > since[uid] + SILENT_SECONDS}
