@@ -3,7 +3,7 @@
 # It takes the same arguments and variables as upstream's, and like that one it does not wait for a daemon to stop.
 set -eu
 export NOTIFY_SOCKET=/tmp/notify.socket
-PROGRAMS=/etc/supervisor/conf.d
+PROGRAMS=/etc/supervisor/conf.d HOST_KEY=/etc/ssh/ssh_host_ed25519_key
 
 # program NAME COMMAND [SETTING]
 program() {
@@ -18,11 +18,16 @@ supervise() {
         printf '[include]\nfiles=%s/*.conf\n' $PROGRAMS
         program systemd "exec entrypoint.sh systemd $1" priority=1
         program "$1" "until [ -S $NOTIFY_SOCKET ]; do sleep 0.05; done; exec $1 --systemd $2" "${3:-}"
-        [ "$1" = slurmctld ] || program sshd "mkdir -p /run/sshd && exec /usr/sbin/sshd -D -e ${SSHD_OPTIONS:-}"
-        ! command -v sssd >/dev/null || program sssd "exec sssd -i" # if a start hook has brought one
+        if [ "$1" != slurmctld ]; then
+            program sshd "mkdir -p /run/sshd && exec /usr/sbin/sshd -D -e ${SSHD_OPTIONS:-}"
+            program sssd "exec sssd -i" startsecs=5
+        fi
     } >/tmp/supervisord.conf
     exec supervisord -c /tmp/supervisord.conf
 }
+
+# The one kind of key that is quick to make.
+make_host_key() { [ -e $HOST_KEY ] || ssh-keygen -q -t ed25519 -N '' -f $HOST_KEY; }
 
 # Under --systemd a daemon reports to this socket, and replaces its process at each reconfigure. So it is stopped by name.
 if [ "${1:-}" = systemd ]; then
@@ -36,6 +41,9 @@ case $ROLE in
 slurmctld) supervise slurmctld "$*" ;;
 slurmd)
     mkdir -p /run/slurm /var/spool/slurmd
+    make_host_key
+    adoption=${PAM_SLURM_ADOPT_OPTIONS:-action_adopt_failure=deny action_generic_failure=deny}
+    sed -i "/^@include common-account/i account required pam_slurm_adopt.so $adoption" /etc/pam.d/sshd
     # Like upstream's image, keep jobs within the pod's limits by reserving the rest of the machine.
     machine() { slurmd -C | sed -nE "1 s/.* $1=([0-9]+).*/\1/p"; }
     reserved=
@@ -47,7 +55,7 @@ slurmd)
     # The last argument, --conf's, comes quoted for a shell.
     supervise slurmd "${SLURMD_OPTIONS:-} $*'$reserved'"
     ;;
-login) supervise sackd "$SACKD_OPTIONS" user=slurm ;;
+login) make_host_key && supervise sackd "$SACKD_OPTIONS" user=slurm ;;
 mariadb)
     # Debian's own default is another folder than the official image's.
     own=(--user=mysql --datadir=/var/lib/mysql)

@@ -15,14 +15,19 @@ PAUSE = "sandbox.invalid/pause:1"
 _PACKAGES = """
     slurmctld slurmd slurm-client slurmrestd slurmdbd sackd slurm-wlm-jwt-plugin slurm-wlm-mysql-plugin
     supervisor socat gawk tini procps util-linux hostname openssh-server openssh-client mariadb-server busybox
+    libpam-slurm-adopt authselect sssd-ldap sssd-proxy slapd
+"""
+_AS_UPSTREAM = """
+    groupmod -g 401 slurm; usermod -u 401 -g 401 slurm
+    mkdir -p /etc/authselect; authselect select sssd with-mkhomedir --force
+    rm -rf /var/lib/mysql/* /etc/ssh/ssh_host_*
 """
 _LEFT_OUT = ("/usr/share/doc/*", "/usr/share/locale/*", "/usr/share/man/*")
 # As upstream's Dockerfile has it: each image's entry point, and the programs that its supervisord runs.
-# Debian's sssd is not installed, so there is no program for it.
 _UPSTREAM = {
     "slurmctld": ("slurmctld", "fakesystemd"),
-    "slurmd": ("slurmd", "sshd", "fakesystemd"),
-    "login": ("sackd", "sshd", "fakesystemd-slurm"),
+    "slurmd": ("slurmd", "sshd", "sssd", "fakesystemd"),
+    "login": ("sackd", "sshd", "sssd", "fakesystemd-slurm"),
 }
 # Two tags, so that a test can change every image.
 _SLURM_TAGS = ("26.05-ubuntu26.04", "26.05-ubuntu24.04")
@@ -42,8 +47,8 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def bootstrap(root: Path, suite: str, packages: str) -> None:
-    """Installs a Debian there."""
+def bootstrap(root: Path, suite: str, packages: str, *other_suites: str) -> None:
+    """Installs a Debian there. Only what `suite` lacks comes from `other_suites`."""
     debian(mmdebstrap="mmdebstrap")
     # A mirror that needs an apt option on the host needs it here too.
     options = [line for line in run("apt-config", "dump").splitlines() if line.startswith("Acquire::Check-")]
@@ -51,29 +56,32 @@ def bootstrap(root: Path, suite: str, packages: str) -> None:
         "mmdebstrap",
         "--variant=minbase",
         f"--include={','.join(packages.split())}",
-        *(f"--aptopt={o}" for o in options),
+        *(f"--aptopt={o}" for o in (*options, f'APT::Default-Release "{suite}";')),
         *(f"--dpkgopt=path-exclude={pattern}" for pattern in _LEFT_OUT),
         suite,
         root,
-        *_mirror(),
+        *(f"deb {_mirror()} {each} main" for each in (suite, *other_suites)),
     )
 
 
 def _build_root(folder: Path) -> None:
-    bootstrap(root := folder / "root", "forky", _PACKAGES)
-    run("chroot", root, "sh", "-ec", "groupmod -g 401 slurm; usermod -u 401 -g 401 slurm; rm -rf /var/lib/mysql/*")
+    bootstrap(root := folder / "root", "forky", _PACKAGES, "sid")  # forky has no sssd
+    run("chroot", root, "sh", "-ec", _AS_UPSTREAM)
 
 
-def _mirror() -> list[str]:
+def _mirror() -> str:
     """The host's own Debian mirror, if it has one."""
     sites = run("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)").split()
-    return [site for site in sites if site.rstrip("/").endswith("/debian")][:1]
+    return next((site for site in sites if site.rstrip("/").endswith("/debian")), "http://deb.debian.org/debian")
 
 
 def root_file_system() -> Path:
     if sys.platform != "linux" or os.geteuid():
         raise MissingError("Slurm runs from a Debian root file system, which takes Linux and root.")
-    return cached(f"slurm-26.05-{_digest(_PACKAGES.encode())[:8]}", "about 2 minutes", _build_root) / "root"
+    return (
+        cached(f"slurm-26.05-{_digest((_PACKAGES + _AS_UPSTREAM).encode())[:8]}", "about 2 minutes", _build_root)
+        / "root"
+    )
 
 
 def _add(archive: tarfile.TarFile, name: str, data: bytes) -> None:
@@ -129,5 +137,5 @@ def _build_archive(folder: Path) -> None:
 
 
 def archive() -> Path:
-    version = _digest(json.dumps([_NAMES, _PACKAGES]).encode() + b"".join(map(_start_layer, _NAMES)))
+    version = _digest(json.dumps([_NAMES, _PACKAGES, _AS_UPSTREAM]).encode() + b"".join(map(_start_layer, _NAMES)))
     return cached(f"images-{version[:8]}", "seconds", _build_archive) / "images.tar"
