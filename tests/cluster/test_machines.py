@@ -102,7 +102,7 @@ def test_autoscalers_are_kept_from_a_busy_worker_and_a_drain_waits_for_its_job(s
     job, pod, where = beating_job(site)
     eventually(lambda: annotations(site, pod) == annotations(site, "hpc-controller-0") == KEEP_AWAY.items())
     eventually(lambda: not annotations(site, next(name for name in placed(site) if name != pod)))
-    with pytest.raises(MissingError, match="timeout"):  # as a cloud's upgrade does
+    with pytest.raises(MissingError, match=r"timeout|deadline exceeded"):  # as a cloud's upgrade does
         site.cluster.kubectl("drain", where, "--delete-emptydir-data", "--timeout=5s")
     with ThreadPoolExecutor() as pool:
         drain = pool.submit(site.cluster.kubectl, "drain", where, "--delete-emptydir-data", "--timeout=300s")
