@@ -40,6 +40,7 @@ def node_tools() -> Path:
         runc="runc",
         nftables="nft",
         iproute2="ip",
+        openssh_client="ssh",
         containernetworking_plugins="/usr/lib/cni/bridge",
     )
     return images.archive()

@@ -11,11 +11,13 @@ from slurm_components.components.cluster import ClusterOutputs as ClusterOutputs
 from slurm_components.components.existing_cluster import ExistingCluster as ExistingCluster
 from slurm_components.components.loading import load as load
 from slurm_components.components.members import Account as Account
+from slurm_components.components.members import Group as Group
 from slurm_components.components.members import LoginSet as LoginSet
 from slurm_components.components.members import NodeSet as NodeSet
 from slurm_components.components.members import Partition as Partition
 from slurm_components.components.members import Qos as Qos
 from slurm_components.components.members import Reservation as Reservation
+from slurm_components.components.members import User as User
 from slurm_components.components.operator import SlinkyOperator as SlinkyOperator
 from slurm_components.components.operator import Soperator as Soperator
 from slurm_components.components.target import require_kubernetes_target as require_kubernetes_target
@@ -65,6 +67,8 @@ from slurm_components.model.secrets import Secret as _Secret
 from slurm_components.model.soperator import Jail as _Jail
 from slurm_components.model.soperator import SoperatorSettings as _SoperatorSettings
 from slurm_components.model.topology import Topology as _Topology
+from slurm_components.model.users import GroupArgs as _GroupArgs
+from slurm_components.model.users import UserArgs as _UserArgs
 
 class _File(TypedDict):
     file: str
@@ -250,6 +254,7 @@ class ClusterArgs(_ClusterArgs):
         images: Images | _ImagesDict | None = ...,
         slurm_key: Secret | _SecretDict | Output[str] | None = ...,
         jwt_key: Secret | _SecretDict | Output[str] | None = ...,
+        key_generation: int | None = ...,
         jwks: ConfigMapKey | _ConfigMapKeyDict | None = ...,
         controller: Controller | _ControllerDict | None = ...,
         rest_api: RestApi | _RestApiDict | None = ...,
@@ -261,6 +266,8 @@ class ClusterArgs(_ClusterArgs):
         secret_files: Mapping[str, Secret | _SecretDict | Output[str]] | None = ...,
         external_config_files: Mapping[str, Sequence[str] | str] | None = ...,
         sssd: Sssd | _SssdDict | None = ...,
+        homes: str | None = ...,
+        forget_users: Sequence[str] | str | None = ...,
         mounts: Mapping[str, Mount | _MountDict] | None = ...,
         hooks: Hooks | _HooksDict | None = ...,
         pyxis: bool | None = ...,
@@ -463,6 +470,15 @@ class _GpusDict(TypedDict, total=False):
     files: Sequence[str] | str | None
     machines: str | None
 
+class GroupArgs(_GroupArgs):
+    """A Unix group. Users join it with their `groups`."""
+    def __init__(
+        self,
+        *,
+        gid: int,
+        suppress: Sequence[str] | str | None = ...,
+    ) -> None: ...
+
 class HealthCheck(_HealthCheck):
     """A script that runs as root on every worker. A script alone is short for `{script: ...}`."""
     def __init__(
@@ -600,6 +616,7 @@ class LoginSetArgs(_LoginSetArgs):
         | Literal["ClusterIP", "clusterip", "NodePort", "nodeport", "LoadBalancer", "loadbalancer"]
         | None = ...,
         update_strategy: Literal["rolling", "recreate"] | None = ...,
+        keep_sessions: str | None = ...,
         mounts: Mapping[str, Mount | _MountDict] | None = ...,
         start_hooks: Mapping[str, str | Path | _File] | str | Path | None = ...,
         object_name: str | None = ...,
@@ -657,6 +674,9 @@ class Mount(_Mount):
         *,
         path: str,
         claim: str | Output[str] | None = ...,
+        size: str | None = ...,
+        storage_class: str | Output[str] | None = ...,
+        access_modes: Sequence[Literal["ReadWriteOnce", "ReadWriteMany"]] | str | None = ...,
         nfs: Nfs | _NfsDict | None = ...,
         host_path: str | None = ...,
         config_map: str | Output[str] | None = ...,
@@ -674,6 +694,9 @@ class Mount(_Mount):
 class _MountDict(TypedDict, total=False):
     path: Required[str]
     claim: str | Output[str] | None
+    size: str | None
+    storage_class: str | Output[str] | None
+    access_modes: Sequence[Literal["ReadWriteOnce", "ReadWriteMany"]] | str | None
     nfs: Nfs | _NfsDict | None
     host_path: str | None
     config_map: str | Output[str] | None
@@ -1190,3 +1213,23 @@ class _UpdateStrategyDict(TypedDict, total=False):
     start_time: str | None
     duration: str | None
     flags: Sequence[str] | str | None
+
+class UserArgs(_UserArgs):
+    """A person, whom slurmctld and every login pod and worker know. Their home is `<cluster.homes>/<name>`."""
+    def __init__(
+        self,
+        *,
+        uid: int,
+        groups: Sequence[str] | str | None = ...,
+        primary_group: str | None = ...,
+        ssh_keys: Sequence[str | Path | _File] | str | Path | None = ...,
+        shell: str | None = ...,
+        default_account: str | None = ...,
+        admin_level: Literal["operator", "administrator"] | None = ...,
+        max_jobs: int | None = ...,
+        max_submit_jobs: int | None = ...,
+        max_wall: str | int | None = ...,
+        max_tres_per_job: Mapping[str, str | float | Sequence[str | int]] | str | None = ...,
+        grp_tres: Mapping[str, str | float | Sequence[str | int]] | str | None = ...,
+        suppress: Sequence[str] | str | None = ...,
+    ) -> None: ...

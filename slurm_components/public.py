@@ -5,11 +5,13 @@ from slurm_components.components.cluster import ClusterOutputs as ClusterOutputs
 from slurm_components.components.existing_cluster import ExistingCluster as ExistingCluster
 from slurm_components.components.loading import load as load
 from slurm_components.components.members import Account as Account
+from slurm_components.components.members import Group as Group
 from slurm_components.components.members import LoginSet as LoginSet
 from slurm_components.components.members import NodeSet as NodeSet
 from slurm_components.components.members import Partition as Partition
 from slurm_components.components.members import Qos as Qos
 from slurm_components.components.members import Reservation as Reservation
+from slurm_components.components.members import User as User
 from slurm_components.components.operator import SlinkyOperator as SlinkyOperator
 from slurm_components.components.operator import Soperator as Soperator
 from slurm_components.components.target import require_kubernetes_target as require_kubernetes_target
@@ -59,3 +61,5 @@ from slurm_components.model.secrets import Secret as Secret
 from slurm_components.model.soperator import Jail as Jail
 from slurm_components.model.soperator import SoperatorSettings as SoperatorSettings
 from slurm_components.model.topology import Topology as Topology
+from slurm_components.model.users import GroupArgs as GroupArgs
+from slurm_components.model.users import UserArgs as UserArgs

@@ -17,6 +17,7 @@ from .commands import LocalSlurm
 from .duties import (
     autoscale,
     canary,
+    claims,
     database,
     evictions,
     files,
@@ -30,6 +31,7 @@ from .duties import (
     stopped_nodes,
     token,
     topology,
+    users,
 )
 from .kubernetes_api import Api, NamespaceClosingError
 from .observation import Observation
@@ -40,7 +42,7 @@ from .workers import ready_since
 Duty = Callable[[Observation], Plan]
 
 _OF_WORKERS = (
-    *(lost_machines, members, files, topology, canary, roll),
+    *(lost_machines, members, files, users, topology, canary, roll),
     *(autoscale, evictions, stopped_nodes, reservations, token, stale_status),
 )
 _REST_SECONDS = 30
@@ -167,7 +169,7 @@ def _stop(api: Api, settings: Settings) -> None:
 def main(given: str) -> None:
     settings, api, stopping = Settings(**json.loads(given)), Api(), Termination()
     of_workers = [module.plan for module in _OF_WORKERS] if settings.worker_kinds else []
-    cluster = Loop("cluster", [guard.plan, *of_workers], 3, settings, api)
+    cluster = Loop("cluster", [guard.plan, *of_workers, claims.plan], 3, settings, api)
     accounting = Loop("records", [database.plan, records.plan], 60, settings, api)
     jobs: list[tuple[Callable[..., None], Sequence[str]]] = [
         (cluster.run, ()),

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Union
+from typing import TYPE_CHECKING, NamedTuple, Union
 
 from .protocol import Json, Note
+
+if TYPE_CHECKING:
+    from .slurm import Job
 
 
 class NotYetError(Exception):
@@ -13,7 +16,7 @@ class NotYetError(Exception):
 
 
 class RefusalError(Exception):
-    """Slurm has answered a command, and its answer is no."""
+    """Slurm or Kubernetes has answered, and its answer is no."""
 
 
 class Run(NamedTuple):
@@ -67,6 +70,16 @@ def drain(names: Sequence[str], reason: str) -> list[Action]:
 
 def undrain(names: Sequence[str]) -> list[Action]:
     return update_nodes(names, "state=undrain")
+
+
+def cancel(jobs: Sequence[Job]) -> list[Run]:
+    return [Run(["scancel", *(job.number for job in jobs)])] if jobs else []
+
+
+def hold(jobs: Sequence[Job]) -> list[Run]:
+    """Those that wait, so that their users cannot release them."""
+    due = [job.number for job in jobs if not job.nodes and (not job.is_held or job.reason == "JobHeldUser")]
+    return [Run(["scontrol", "hold", ",".join(due)])] if due else []
 
 
 def annotate(kind: str, name: str, annotations: Mapping[str, str]) -> Patch:

@@ -74,8 +74,24 @@ def _edited(files: Mapping[str, str], edits: Mapping[str, Edit], own: Mapping[st
     return result
 
 
+def _standing_still(port: int) -> dict[str, str]:
+    return {
+        "MailProg": "/bin/true",
+        "SchedulerParameters": "defer,sched_interval=-1,bf_interval=-1",
+        "SlurmctldDebug": "info",
+        "SlurmctldPort": str(port),
+        "SlurmdTimeout": "0",  # it hears from no worker
+    }
+
+
 def for_an_empty_state(files: Mapping[str, str], has_accounting: bool) -> dict[str, str]:
     return _edited(files, _ALWAYS | (_WITHOUT_DATABASE if has_accounting else {}), _OWN)
+
+
+def for_a_restore(files: Mapping[str, str], port: int) -> dict[str, str]:
+    """It has the real state and the real database, but starts no job, runs no program and sends no worker its files."""
+    quiet: dict[str, Edit] = {"slurmctldparameters": lambda _: "enable_configless"}  # not reconfig_on_restart
+    return _edited(files, _ALWAYS | _WITHOUT_PROGRAMS | quiet, _OWN | _standing_still(port))
 
 
 def for_a_copy(files: Mapping[str, str], folder: str, port: int) -> dict[str, str]:
@@ -84,13 +100,8 @@ def for_a_copy(files: Mapping[str, str], folder: str, port: int) -> dict[str, st
         "AuthAltParameters": f"jwt_key={folder}/jwt.key",
         "AuthAltTypes": "auth/jwt",
         "AuthInfo": "use_client_ids,disable_sack",  # the real slurmctld may have that socket
-        "MailProg": "/bin/true",
-        "SchedulerParameters": "defer,sched_interval=-1,bf_interval=-1",
-        "SlurmctldDebug": "info",
         "SlurmctldPidFile": f"{folder}/pid",
-        "SlurmctldPort": str(port),
-        "SlurmdTimeout": "0",  # it hears from no worker
         "StateSaveLocation": f"{folder}/state",
     }
     files = {**files, "slurm.conf": files["slurm.conf"].partition(STAND_INS)[0]}
-    return _edited(files, _ALWAYS | _WITHOUT_DATABASE | _WITHOUT_PROGRAMS, _OWN | own)
+    return _edited(files, _ALWAYS | _WITHOUT_DATABASE | _WITHOUT_PROGRAMS, _OWN | _standing_still(port) | own)

@@ -13,6 +13,7 @@ from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 
+from .actions import RefusalError
 from .protocol import PREFIX, Json
 
 _ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
@@ -55,10 +56,12 @@ class Api:
         except HTTPError as error:
             if error.code == HTTPStatus.NOT_FOUND:
                 return None
-            # Not the answer's message, which may quote a Secret.
-            is_closing = b"NamespaceTerminating" in error.read()
-            kind_of_error = NamespaceClosingError if is_closing else OSError
-            raise kind_of_error(f"{method} {kind}{rest} was answered with {error.code} {error.reason}") from None
+            answer, what = error.read(), f"{method} {kind}{rest} was answered with {error.code} {error.reason}"
+            if b"NamespaceTerminating" in answer:
+                raise NamespaceClosingError(what) from None
+            if (method, kind) == ("PATCH", "PersistentVolumeClaim") and error.code in (403, 422):
+                raise RefusalError(json.loads(answer)["message"]) from None
+            raise OSError(what) from None  # not the answer's message, which may quote a Secret
 
     def get(self, kind: str, name: str) -> Json | None:
         found: Json | None = self._request("GET", kind, f"/{name}")

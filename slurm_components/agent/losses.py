@@ -74,12 +74,16 @@ def has_news(judged: Queue, now: Queue) -> bool:
 
 
 def _without_those_of_the_database(slurm: Slurm, losses: Sequence[Loss]) -> list[Loss]:
-    """The copy has no database. So it holds a job that needs a server's licence, and drops a QOS's reservation."""
+    """The copy has no database, and none of the stack's users.
+
+    So it holds a job that needs a server's licence, and drops a reservation for a QOS, a group or such a user.
+    """
     reservations = slurm.reservations() if any(loss.job.reservation for loss in losses) else {}
     dropped = {
         name
         for name, fields in reservations.items()
-        if fields.get("QOS", "(null)") != "(null)" or "@" in fields.get("Licenses", "")
+        if {fields.get(key, "(null)") for key in ("QOS", "Groups", "Users")} - {"(null)", "root", "slurm"}
+        or "@" in fields.get("Licenses", "")
     }
     of_a_server = (loss for loss in losses if loss.fate == "held" and "@" in loss.job.licenses)
     excused = {*of_a_server, *(loss for loss in losses if loss.fate != "erased" and loss.job.reservation in dropped)}

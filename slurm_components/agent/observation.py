@@ -70,7 +70,7 @@ class Observation:
     def declared(self) -> Declared:
         if not (found := self.declarations("declared")):
             raise NotYetError("the stack has declared nothing yet")
-        return Declared(*(found[field] for field in Declared._fields))
+        return Declared(**{field: found[field] for field in Declared._fields if field in found})
 
     @cached_property
     def status(self) -> dict[str, str]:

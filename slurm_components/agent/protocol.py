@@ -35,6 +35,8 @@ AUTOSCALED = f"{PREFIX}/autoscaled"
 """On a NodeSet's object. Slurm keeps its stopped nodes, since their workers may come back."""
 AUTOSCALE = f"{PREFIX}/autoscale"
 """On a NodeSet's object that the agent scales: its `Scaling`, as JSON."""
+CLAIM_SIZES = f"{PREFIX}/claim-sizes"
+"""On a NodeSet's object: the size of each claim that its workers have for themselves, as JSON."""
 NODE_NAME_FORMAT = f"{PREFIX}/node-name"
 """On a pod: its node's name, with `%d` for its index. Without it, the node is named after its machine."""
 INDEX_LABEL = "apps.kubernetes.io/pod-index"
@@ -103,8 +105,6 @@ class Declared(NamedTuple):
     """What the stack asks of the agent, apart from QOS and accounts."""
 
     canary: bool
-    is_paused: bool
-    """Whether Slurm starts no job, as during a restore."""
     guards_jobs: bool
     """Whether the cluster's removal must wait for its jobs."""
     hooks: list[Json]
@@ -115,6 +115,8 @@ class Declared(NamedTuple):
     token: Json | None
     portal_file: list[str] | None
     """The ConfigMap and the key of a portal's partitions."""
+    claim_sizes: dict[str, str] | None = None
+    """By the name of each claim."""
 
 
 class Scaling(NamedTuple):

@@ -37,8 +37,14 @@ class Revoked:
         return bool(self.qos or self.accounts or self.users)
 
 
+def is_declared(comment: str) -> bool:
+    """Of a user's association."""
+    return comment.split()[:1] == ["declared"]
+
+
 def memberships(entries: Sequence[Json]) -> set[tuple[str, str]]:
-    return {(user.lower(), entry["account"]) for entry in entries for user in entry.get("users", [])}
+    declared = {(user.lower(), entry["account"]) for entry in entries for user in entry.get("users", [])}
+    return declared | {("slurm", "root")}
 
 
 def revoked(entries: Sequence[Json], rows: Rows) -> Revoked:
@@ -48,12 +54,12 @@ def revoked(entries: Sequence[Json], rows: Rows) -> Revoked:
     def marked(kind: str) -> set[str]:
         return {name for name, *description in rows[kind] if _MARK in "".join(description)}
 
-    associations, staying = rows["associations"], memberships(entries) | {("slurm", "root")}
+    associations, staying = rows["associations"], memberships(entries)
     accounts = marked("accounts").intersection(row[0] for row in associations) - {"root", *declared("account")}
     users = {
         (user.lower(), account)
         for account, user, _, *comment in associations
-        if user and (account in accounts or (comment == ["declared"] and (user.lower(), account) not in staying))
+        if user and (account in accounts or (is_declared("".join(comment)) and (user.lower(), account) not in staying))
     }
     # A QOS belongs to every cluster of its slurmdbd, and another may use it.
     qos = marked("qos") - {"normal", *declared("qos")} if len(rows["clusters"]) == 1 else set()
@@ -64,17 +70,17 @@ def read(slurm: Slurm, cluster: str, entries: Sequence[Json]) -> Revoked:
     return revoked(entries, {name: slurm.records(*query.format(cluster).split()) for name, query in QUERIES.items()})
 
 
-def jobs_under(revoked: Revoked, jobs: Sequence[Job]) -> Iterator[tuple[str, str, list[str]]]:
+def jobs_under(revoked: Revoked, jobs: Sequence[Job]) -> Iterator[tuple[str, str, list[Job]]]:
     """The kind and name of each revoked record that has jobs, and those jobs."""
     found = defaultdict(list)
     for job in jobs:
         if job.account in revoked.accounts:
-            found["account", job.account].append(job.id)
+            found["account", job.account].append(job)
         elif (job.user.lower(), job.account) in revoked.users:
-            found["user", job.user].append(job.id)
+            found["user", job.user].append(job)
         if job.qos in revoked.qos:
-            found["QOS", job.qos].append(job.id)
-    return ((kind, name, ids) for (kind, name), ids in found.items())
+            found["QOS", job.qos].append(job)
+    return ((kind, name, theirs) for (kind, name), theirs in found.items())
 
 
 def _in_batches(names: Set[str]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Adds and changes slurmdbd's QOS, accounts and users.
 
-Each record's description ends with a list of the fields that the stack set, and each user that it added carries a
-comment. So a later run can take back what was removed from the stack, and only that.
+Each record's description ends with a list of the fields that the stack set, and each user that it added has such a list
+in the comment of each association. So a later run can take back what was removed from the stack, and only that.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from .actions import RefusalError
 from .protocol import Json
+from .revocations import is_declared, memberships
 from .slurm import Slurm
 
 Entry = Json
@@ -23,6 +24,8 @@ _NAMES = "name=..."
 _AT_ONCE = 500
 _DESCRIPTION = re.compile(r"(.*?) ?\(declared:(.*)\)")
 _UNSET = {"qos": "''", "preempt": "''", "priority": "0", "fairshare": "1", "preemptmode": "cluster"}
+_LOCKED_OUT = {"fields": ["grpjobs", "grpsubmitjobs"], "settings": ["grpjobs=0", "grpsubmitjobs=0"]}
+"""For a user who has lost an account. slurmdbd keeps the association until their jobs have ended."""
 
 
 def change(slurm: Slurm, *words: str) -> None:
@@ -111,7 +114,7 @@ def _place_accounts(slurm: Slurm, accounts: dict[str, Entry], cluster: str) -> N
     )
 
 
-def _add_users(slurm: Slurm, accounts: dict[str, Entry], cluster: str) -> None:
+def _add_users(slurm: Slurm, accounts: dict[str, Entry], users: dict[str, Entry], cluster: str) -> None:
     where = f"cluster={cluster}"
     # The smoke job and the first job run in slurmctld's pod, as its user.
     members = [
@@ -136,12 +139,14 @@ def _add_users(slurm: Slurm, accounts: dict[str, Entry], cluster: str) -> None:
         if _DESCRIPTION.fullmatch("|".join(row[1:]))
     }
     first = {user.lower(): account for user, account in reversed(members)}
+    stated = {name: entry["default"] for name, entry in users.items() if "default" in entry}
+    first |= stated
     _apply(
         slurm,
         (
             (("modify", "user", "where", _NAMES, where, "set", f"defaultaccount={first[user.lower()]}"), user)
             for user, default in slurm.records("user", "where", where, "format=user,defaultaccount")
-            if default in ours and first.get(user.lower(), default) != default
+            if (default in ours or user in stated) and first.get(user.lower(), default) != default
         ),
     )
     for name, entry in accounts.items():
@@ -152,9 +157,34 @@ def _add_users(slurm: Slurm, accounts: dict[str, Entry], cluster: str) -> None:
         )
 
 
+def _set_users_fields(slurm: Slurm, entries: Sequence[Entry], cluster: str, is_late: bool) -> None:
+    """In the order of `_set_fields`."""
+    users, staying = {entry["user"]: entry for entry in entries if "user" in entry}, memberships(entries)
+    resets, comments, settings, levels = [], [], [], {}
+    query = ("association", "where", f"cluster={cluster}", "format=user,account,comment")
+    for user, account, comment in ((row[0], row[1], "|".join(row[2:])) for row in slurm.records(*query) if row[0]):
+        is_ours, is_staying = is_declared(comment), (user.lower(), account) in staying
+        entry = users.get(user, {}) if is_staying else _LOCKED_OUT if is_ours else {}
+        if not (entry.get("fields") or is_ours):
+            continue
+        modify = ("modify", "user", "where", _NAMES, f"cluster={cluster}", f"account={account}", "set")
+        fields, wanted = comment.split()[1:] * is_ours, entry.get("fields", [])
+        if "adminlevel" in (*fields, *wanted):
+            levels[user] = users.get(user, {}).get("admin_level", "none")
+        resets += [_taken_back(each, modify, user, cluster) for each in fields if each not in (*wanted, "adminlevel")]
+        if fields != wanted:
+            comments.append(((*modify, f"comment={' '.join(['declared', *wanted])}"), user))
+        each_alone = [[word] for word in entry.get("late", []) * is_late]
+        settings += [((*modify, *words), user) for words in (entry.get("settings"), *each_alone) if words]
+    admins = [(("modify", "user", "where", _NAMES, "set", f"adminlevel={to}"), user) for user, to in levels.items()]
+    demotions = [each for each in admins if levels[each[1]] == "none"]
+    for changes in (resets, demotions, comments, settings, [each for each in admins if each not in demotions]):
+        _apply(slurm, changes)
+
+
 def write(slurm: Slurm, cluster: str, entries: Sequence[Entry], with_late: bool) -> None:
     """`with_late` also sets the limits on resources that only slurmctld can enter in the database."""
-    qos, accounts = ({entry[kind]: entry for entry in entries if kind in entry} for kind in ("qos", "account"))
+    qos, accounts, users = ({each[key]: each for each in entries if key in each} for key in ("qos", "account", "user"))
     if not slurm.records("cluster", cluster, "format=cluster"):
         change(slurm, "add", "cluster", cluster)
     known = {row[0] for row in slurm.records("qos", "format=name")}
@@ -162,4 +192,5 @@ def write(slurm: Slurm, cluster: str, entries: Sequence[Entry], with_late: bool)
     _set_fields(slurm, "qos", qos, cluster, with_late)
     _place_accounts(slurm, accounts, cluster)
     _set_fields(slurm, "account", accounts, cluster, with_late)
-    _add_users(slurm, accounts, cluster)
+    _add_users(slurm, accounts, users, cluster)
+    _set_users_fields(slurm, entries, cluster, with_late)

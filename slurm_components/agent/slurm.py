@@ -18,7 +18,7 @@ CANARY_PREFIX = f"{PREFIX}-canary-"
 _JOB_COLUMNS = (
     *("JobArrayID", "Partition", "NodeList", "ReqNodes", "tres-per-node", "tres-per-job", "MinCpus", "MinMemory"),
     *("TimeLimit", "EndTime", "UserName", "Account", "QOS", "NumNodes", "tres-alloc", "Reason", "Feature"),
-    *("Reservation", "OverSubscribe", "Exclusive"),
+    *("Reservation", "OverSubscribe", "Exclusive", "UserID", "StartTime", "PriorityLong", "State"),
 )
 _ENTRY_COLUMNS = (
     *("JobID", "JobArrayID", "State", "PriorityLong", "RestartCnt", "EndTime", "UserName", "Partition", "Licenses"),
@@ -98,6 +98,15 @@ class Job:
     """All that it asks for, as in `cpu=4,mem=8G,gres/gpu=1`."""
     reservation: str = ""
     is_exclusive: bool = False
+    uid: int = 0
+    started: int = 0
+    is_held: bool = False
+    is_ending: bool = False
+
+    @property
+    def number(self) -> str:
+        """What Slurm's commands take for it. For the waiting rest of an array, that is the whole array."""
+        return self.id.partition("_[")[0]
 
 
 class QueueEntry(NamedTuple):
@@ -189,6 +198,10 @@ def _job(row: dict[str, str]) -> Job:
         reservation=row["Reservation"],
         # Before 26.05, squeue leaves the column Exclusive empty.
         is_exclusive=row["Exclusive"] == "NODE" if row["Exclusive"] else row["OverSubscribe"] == "NO",
+        uid=_number(row["UserID"]),
+        started=_number(row["StartTime"]),
+        is_held=row["PriorityLong"] == "0",
+        is_ending=row["State"] == "COMPLETING",
     )
 
 

@@ -99,13 +99,13 @@ def _copy_state(state: Path, to: Path) -> float:
     return (to / "job_state").stat().st_mtime if (to / "job_state").exists() else 0
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("", 0))
         return int(probe.getsockname()[1])
 
 
-def _await_start(daemon: subprocess.Popen[bytes], log: Path) -> str:
+def await_start(daemon: subprocess.Popen[bytes], log: Path) -> str:
     """Returns its errors, if it does not start."""
     deadline = time.monotonic() + _START_SECONDS
     while "Running as primary" not in (said := log.read_text("utf-8", "replace")):
@@ -121,7 +121,7 @@ def start(files: Mapping[str, str], state: Path) -> Copy:
     with tempfile.TemporaryDirectory() as name:
         folder, key, now = Path(name), os.urandom(64), time.time()
         saved_at = _copy_state(state, folder / "state")
-        texts = isolation.for_a_copy(files, name, _free_port())
+        texts = isolation.for_a_copy(files, name, free_port())
         contents = {file: text.encode() for file, text in texts.items()} | {
             "slurm.key": os.urandom(1024),
             "jwt.key": key,
@@ -141,7 +141,7 @@ def start(files: Mapping[str, str], state: Path) -> Copy:
                 preexec_fn=forbid_connections,
             )
         try:
-            if fatal := _await_start(daemon, log):
+            if fatal := await_start(daemon, log):
                 return Copy({}, 0, 0, saved_at, now, fatal)
             slurm = LocalSlurm(SLURM_CONF=conf, SLURM_JWT=_token(key))
             read = slurm.configuration()

@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from . import baton
+from . import baton, restore
 from .actions import NotYetError, RefusalError
 from .baton import CUT_OFF, FREE, HELD, Baton
 from .commands import LocalSlurm
@@ -191,6 +191,10 @@ def main(state: str, own_folder: str, pod: str, pair: str, *command: str) -> Non
         _say("taking over from a slurmctld that was not stopped in order, once that one has stopped itself")
         if stopping.wait(_UNSURE_SECONDS + 1):
             return
+    if Path(state, restore.ARCHIVE).exists():
+        _say("restoring a backup, whose jobs will be held")
+        restore.take_up(Path(state), own)
+    elif earlier.state != FREE:
         _in_thread(_have_busy_nodes_register)
     (own / STANDING_BY).unlink()
     probes.expect_slurmctld()
@@ -201,5 +205,5 @@ def main(state: str, own_folder: str, pod: str, pair: str, *command: str) -> Non
 if __name__ == "__main__":
     try:
         main(*sys.argv[1:])
-    except OSError as error:
+    except (NotYetError, OSError, RefusalError, subprocess.CalledProcessError) as error:
         sys.exit(f"fatal: slurmctld cannot start: {error}")

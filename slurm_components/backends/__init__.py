@@ -5,7 +5,15 @@ from dataclasses import replace
 from slurm_components import rules
 from slurm_components.backends.base import Backend
 from slurm_components.backends.plain.backend import PLAIN
-from slurm_components.backends.shared import cluster_objects, config_map_sizes, database, sharing, sssd, start_hooks
+from slurm_components.backends.shared import (
+    claims,
+    cluster_objects,
+    config_map_sizes,
+    database,
+    sharing,
+    sssd,
+    start_hooks,
+)
 from slurm_components.backends.shared.objects import Object
 from slurm_components.backends.slinky.backend import SLINKY
 from slurm_components.backends.soperator.backend import SOPERATOR
@@ -56,7 +64,7 @@ def stack_of(declared: Declared) -> Stack:
     stack = Stack(
         declared.name, declared.cluster, **members, existing=declared.existing, conventions=backend.conventions
     )
-    return backend.as_implied(stack)
+    return backend.as_implied(claims.with_names(stack))
 
 
 def plan(stack: Stack) -> list[Object]:
@@ -64,6 +72,7 @@ def plan(stack: Stack) -> list[Object]:
     backend = backend_of(stack)
     parts = (
         cluster_objects.objects,
+        claims.of_mounts,
         database.objects,
         sssd.objects,
         start_hooks.objects,

@@ -10,7 +10,7 @@ from slurm_components.backends.shared.fields import FieldPath
 from slurm_components.backends.shared.hooks import Hook
 from slurm_components.backends.shared.objects import Object
 from slurm_components.backends.shared.trials import Trial
-from slurm_components.backends.shared.usage import Shell
+from slurm_components.backends.shared.usage import HostKey, Shell
 from slurm_components.kube.manifests import ByKind
 from slurm_components.model.plain_data import Json
 from slurm_components.model.stack import Conventions, Stack
@@ -50,6 +50,7 @@ class Backend:
     """Where users work. None if that is outside Kubernetes."""
     first_job: Callable[[Stack], tuple[Shell | None, list[str]]]
     """A command that runs a job, and where to run it."""
+    host_keys: Callable[[Stack], Iterable[HostKey]] = lambda _: ()
     worker_containers: Callable[[Json], list[Json]] = lambda _: []
     """The parts of a NodeSet's object that describe slurmd's container and then its helpers, for `external_members`."""
     trials: Callable[[Stack, Snapshot], Iterable[Trial]] = lambda *_: ()
@@ -58,6 +59,8 @@ class Backend:
     """What an operator adds to the stack's lines of slurm.conf, as far as a rehearsal needs it."""
     hooks: Callable[[Progress], Iterable[Hook]] = lambda _: ()
     """What must happen just before or after one of its objects is written."""
+    before_writing: Callable[[Progress, Mapping[str, bytes]], Iterable[Condition]] = lambda *_: ()
+    """What must hold before `up` writes anything. It is given the new value of each Secret, by its role."""
     as_implied: Callable[[Stack], Stack] = lambda stack: stack
     """With what the stack leaves open chosen as its other fields demand."""
     as_running: Callable[[Stack, Snapshot], Stack] = lambda stack, _: stack

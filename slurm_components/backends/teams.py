@@ -28,7 +28,14 @@ from slurm_components.rules.snapshot import Snapshot
 
 _LIVE_RULES = (
     *rules_in(machines, storage, members),
-    *(changes.immutable_field, drift.drifted, drift.not_adopted, platform.pod_security, removals.still_has_jobs),
+    *(
+        changes.immutable_field,
+        changes.cannot_resize,
+        drift.drifted,
+        drift.not_adopted,
+        platform.pod_security,
+        removals.still_has_jobs,
+    ),
     *(queued_jobs.jobs_cannot_start, settings.state_not_saved),
 )
 _OF_THE_WHOLE_STACK = ("still-has-jobs", "node-set-in-use", "missing-object", "jobs-cannot-start", "state-not-saved")
@@ -69,7 +76,7 @@ def _check_whole(stack: Stack, snapshot: Snapshot, published: Declared) -> list[
 
     def findings(own: Stack) -> list[Finding]:
         whole = members.with_teams(own, [published, *shared.teams], sets)
-        whole = replace(whole, qos=published.qos, accounts=published.accounts)
+        whole = replace(whole, qos=published.qos, accounts=published.accounts, groups=published.groups)
         return [each for each in check(whole, whole=True) if each.rule not in _NOT_A_TEAMS_CONCERN]
 
     before = findings(replace(stack, node_sets={}, partitions={}))

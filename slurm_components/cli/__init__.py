@@ -20,6 +20,7 @@ _SOURCES = {
     "adopt": ("stack",),
     "rehearse": ("stack",),
     "status": ("stack", "context"),
+    "restore": ("stack", "context"),
     "report": ("stack", "preview"),
 }
 
@@ -60,6 +61,8 @@ def _parser(first_word: str = "-") -> argparse.ArgumentParser:
 
     init = command("init", "Write a Pulumi project with a base and two environments.")
     init.add_argument("folder", metavar="DIR", type=Path, help="a new or an empty folder")
+    init.add_argument("--user", metavar="NAME", help="the cluster's first user (default: your name here)")
+    init.add_argument("--ssh-key", metavar="FILE", type=_existing, help="their public key (default: yours, in ~/.ssh)")
     check = command("check", "List every mistake in some stacks, with its place and remedy.")
     check.add_argument("paths", metavar="PATH", nargs="*", type=_existing, help=_PATH)
     check.add_argument("--json", action="store_true", help="print the findings as JSON")
@@ -86,12 +89,19 @@ def _parser(first_word: str = "-") -> argparse.ArgumentParser:
     adopt.add_argument("--controller", metavar="NAME", help="which Controller, if the namespace has several")
     status = command("status", "Say what is running, and why the rest is not.")
     status.add_argument("--fail-if-unhealthy", action="store_true", help="exit with 1 if something does not work")
-    status.add_argument("--context", help="read this context of your kubeconfig, and no Pulumi stack or file")
-    status.add_argument("--namespace", help="read this namespace, and no file (default without files: slurm)")
-    status.add_argument("--cluster", metavar="NAME", help="which cluster, if that namespace has several")
     status.add_argument("--json", action="store_true", help="print JSON")
+    restore = command("restore", "Put a backup in the place of a running cluster's queue and accounting database.")
+    restore.add_argument("backup", metavar="BACKUP", help="latest, or a name such as 20300131-020000")
+    extent = restore.add_mutually_exclusive_group()
+    extent.add_argument("--only", choices=["database"], help="leave the queue alone, so that all jobs go on")
+    extent.add_argument("--discard-jobs", action="store_true", help="give up the jobs that the cluster has now")
+    restore.add_argument("--timeout", metavar="SECONDS", type=int, default=3600, help="for each step (default: 3600)")
+    for live in (status, restore):
+        live.add_argument("--context", help="use this context of your kubeconfig, and no Pulumi stack or file")
+        live.add_argument("--namespace", help="use this namespace, and no file (default without files: slurm)")
+        live.add_argument("--cluster", metavar="NAME", help="which cluster, if that namespace has several")
     rehearse = command("rehearse", "Start a stack's images and files in throwaway pods, as up does first.")
-    for live in (adopt, status, rehearse):
+    for live in (adopt, status, restore, rehearse):
         live.add_argument("--stack", help="the Pulumi stack that names the Kubernetes cluster (default: the selected)")
         live.add_argument("path", metavar="PATH", nargs="?", type=Path, help="the stack folder (default: stacks/STACK)")
 

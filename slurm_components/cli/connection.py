@@ -11,6 +11,7 @@ from slurm_components.backends.shared import sharing
 from slurm_components.cli import CommandError
 from slurm_components.kube.errors import UnavailableError
 from slurm_components.kube.target import Target
+from slurm_components.live.discovery import inspect_live
 from slurm_components.live.inspection import Inspection, inspect_joined, inspect_own
 from slurm_components.model.plain_data import Json
 from slurm_components.model.text import UnreadableError, read_text
@@ -79,3 +80,12 @@ def inspect(options: Namespace, path: Path | None = None, keeps_lines: bool = Tr
         return inspect_joined(target(options), namespace, stack, run, None)
     published = str(sharing.published(stack)) if keeps_lines and stack.conventions.is_configless else None
     return inspect_own(target(options), namespace, stack, plan(stack), run, published)
+
+
+def running_cluster(options: Namespace) -> tuple[Target, Inspection]:
+    """With the stack's files, unless the options name the cluster or there are none."""
+    found = Target(context=options.context) if options.context else target(options)
+    is_live_only = options.context or options.namespace or options.cluster
+    if not is_live_only and (options.path or folder(options).exists()):
+        return found, inspect(options)
+    return found, inspect_live(found, options.namespace or "slurm", options.cluster)

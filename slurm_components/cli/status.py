@@ -8,8 +8,6 @@ from termcolor import colored
 
 from slurm_components.cli import connection
 from slurm_components.findings import printable
-from slurm_components.kube.target import Target
-from slurm_components.live.discovery import inspect_live
 from slurm_components.live.status import status
 from slurm_components.model.plain_data import Json
 
@@ -61,15 +59,8 @@ def _paragraph(trouble: Json) -> str:
 
 
 def run(options: Namespace) -> int:
-    target = Target(context=options.context) if options.context else connection.target(options)
-    is_live_only = options.context or options.namespace or options.cluster
-    has_files = not is_live_only and (options.path or connection.folder(options).exists())
     with connection.reachable():
-        live = (
-            connection.inspect(options)
-            if has_files
-            else inspect_live(target, options.namespace or "slurm", options.cluster)
-        )
+        target, live = connection.running_cluster(options)
         found = status(live, target.context)
     if options.json:
         print(json.dumps(found, indent=2))

@@ -19,7 +19,17 @@ from slurm_components.model.stack import SECTIONS
 from slurm_components.model.teams import ExistingClusterArgs
 
 if TYPE_CHECKING:
-    from slurm_components.components.members import Account, LoginSet, Member, NodeSet, Partition, Qos, Reservation
+    from slurm_components.components.members import (
+        Account,
+        Group,
+        LoginSet,
+        Member,
+        NodeSet,
+        Partition,
+        Qos,
+        Reservation,
+        User,
+    )
 
 
 class ClusterOutputs(TypedDict):
@@ -30,6 +40,7 @@ class ClusterOutputs(TypedDict):
     endpoints: pulumi.Output[dict[str, str]]
     logins: pulumi.Output[dict[str, str | None]]
     log_in: pulumi.Output[str]
+    known_hosts: pulumi.Output[str]
     first_job: pulumi.Output[str]
     state_claim: pulumi.Output[str | None]
     rest_token: pulumi.Output[str | None]
@@ -61,7 +72,7 @@ class Cluster(Component):
     rest_token: pulumi.Output[str | None]
     """The secret token that `rest_api.token` asks for, as of this `up`."""
     outputs: ClusterOutputs
-    """Those four, with `partitions`, `logins`, `log_in` and `state_claim`."""
+    """Those four, with `partitions`, `logins`, `log_in`, `known_hosts` and `state_claim`."""
 
     _operator: Operator | None = None
     _existing: ExistingClusterArgs | None = None
@@ -130,6 +141,16 @@ class Cluster(Component):
     def reservations(self) -> Mapping[str, "Reservation"]:
         """The reservations declared so far, by name."""
         return cast(Mapping[str, "Reservation"], self._members["reservations"])
+
+    @property
+    def groups(self) -> Mapping[str, "Group"]:
+        """The groups declared so far, by name."""
+        return cast(Mapping[str, "Group"], self._members["groups"])
+
+    @property
+    def users(self) -> Mapping[str, "User"]:
+        """The users declared so far, by name."""
+        return cast(Mapping[str, "User"], self._members["users"])
 
     def seal(self) -> None:
         """Check the cluster and start writing it now; no member can join afterwards.

@@ -1,6 +1,7 @@
 """Writes a complete cluster, stage by stage."""
 
 import asyncio
+import base64
 import os
 import time
 from collections import defaultdict
@@ -15,6 +16,7 @@ import pulumi
 from slurm_components import backends, rules
 from slurm_components.backends.shared import agent, sharing, usage
 from slurm_components.backends.shared.conditions import Condition, Progress
+from slurm_components.backends.shared.labels import GENERATION_ANNOTATION
 from slurm_components.backends.shared.objects import Object, Stage
 from slurm_components.backends.shared.trials import ASKING_VARIABLE
 from slurm_components.components import declarations, external_members, rehearsing, resources, runtime
@@ -31,6 +33,7 @@ from slurm_components.components.waiting import wait_for
 from slurm_components.findings import KeyPath
 from slurm_components.kube.client import CLUSTER_SCOPED, Kube
 from slurm_components.kube.errors import UnavailableError
+from slurm_components.kube.manifests import dig
 from slurm_components.kube.target import Target
 from slurm_components.live import ledger, outputs, waits
 from slurm_components.live.inspection import Inspection, inspect_joined, inspect_own
@@ -55,6 +58,20 @@ def _tell_of_denials(live: Inspection) -> None:
         log(f"Left out checks of {', '.join(left_out)}: access is denied.")
     if skipped := sorted(denied.keys() - left_out):
         pulumi.log.warn(f"Skipped checks of {', '.join(skipped)}: access is denied ({denied[skipped[0]]}).")
+
+
+def _with_new_key(live: Inspection, item: Object) -> Object:
+    """A generated key is left alone, unless the live one is of another generation."""
+    if not item.secret or not item.secret.generation or "Secret" in live.found.skipped:
+        return item
+    generation = dig(live.found.get("Secret", item.name), "metadata", "annotations", GENERATION_ANNOTATION) or "1"
+    return item if generation == str(item.secret.generation) else replace(item, ignore=(), import_if_present=False)
+
+
+def _may_outlive_replacement(item: Object) -> bool:
+    """State of the first format has a Job deleted in the foreground, and a generated key is retained."""
+    is_new_key = item.secret and item.secret.generation and not item.import_if_present
+    return bool(is_new_key) or (item.kind == "Job" and not item.is_extra)
 
 
 class Deployment:
@@ -170,7 +187,10 @@ class Deployment:
     def _go_on_with(self, live: Inspection) -> None:
         """Go on with what the live cluster adds to the stack, unless a rule objects."""
         known = backends.check(self.stack) if self.stack.existing else []
-        self.stack, self.objects = live.stack, [self._in_order_of_upgrade(live, item) for item in live.objects]
+        self.stack, self.objects = (
+            live.stack,
+            [self._in_order_of_upgrade(live, _with_new_key(live, item)) for item in live.objects],
+        )
         self.drains, self.upgrades = RemovalDrains(live), Upgrades(live) if live.cluster else None
         _tell_of_denials(live)
         report(rules.located([each for each in live.findings() if each not in known], self.locate))
@@ -227,9 +247,8 @@ class Deployment:
         own_hooks = list(ledger_entries.releasing(self.live, item)) if self.live else []
         if untracked and self.live and not self._is_importable(item):
             own_hooks, untracked = [deleting_predecessor(self.live.kube, item.kind, untracked)], None
-        elif self.live and item.kind == "Job" and not item.is_extra:
-            # A Job that is replaced may linger: state of the first format has it deleted in the foreground.
-            own_hooks = [deleting_predecessor(self.live.kube, item.kind, self.live.kube.path("Job", item.name))]
+        elif self.live and _may_outlive_replacement(item):
+            own_hooks = [deleting_predecessor(self.live.kube, item.kind, self.live.kube.path(item.kind, item.name))]
         bound = [BoundHook(hook, self.stack, self.cluster) for hook in own_hooks if self._is_writing]
         options.hooks = binding([*(each for each in self.hooks if each.hook.concerns(item)), *bound])
         existing = self._existing(item) or (untracked and provider_id(untracked))
@@ -268,7 +287,10 @@ class Deployment:
             token = pulumi.Output.secret(
                 await self._read(partial(outputs.token, name=usage.token_secret(stack)), "REST token")
             )
+        host_keys = list(backend.host_keys(stack)) if not stack.existing else []
+        read = partial(outputs.known_hosts, keys=host_keys, addresses=addresses)
         self.cluster._resolve(
+            known_hosts=(await self._read(read, "SSH host key") if host_keys else None) or "",
             partitions=list(stack.partitions),
             endpoints=usage.endpoints(stack),
             logins=addresses,
@@ -359,10 +381,19 @@ class Deployment:
         self.cluster._resolve(namespace=name_and_urns.apply(lambda values: values[0]))
         return after
 
+    async def _new_keys(self) -> dict[str, bytes]:
+        """Those that this run writes, by the role of each one's Secret."""
+        written = (item for item in self.objects if item.secret and item.secret.generation and not item.ignore)
+        data = {item.role: await resolved(self.secrets[item.role]) for item in written}
+        return {role: base64.b64decode(text) for role, entries in data.items() for text in entries.values()}
+
     async def _write_other_stages(self, after: list[pulumi.Resource]) -> None:
         """A stage depends on the one before it, and during `up` also waits until that one runs."""
         self.cluster._stop_if_aborted()
         live, rehearsed, start_times = self.live, set[str](), {}
+        if live and self._is_writing and not self.stack.existing:
+            progress = self._progress(live, Stage.NAMESPACE)
+            await self._await(backends.backend_of(self.stack).before_writing(progress, await self._new_keys()))
         if live and (self._is_writing or os.environ.get(ASKING_VARIABLE)):
             rehearsed, has_new_files = await self._rehearse(live)
             start_times = await in_thread(self._start_times, live) if has_new_files else {}

@@ -11,7 +11,7 @@ from slurm_components import backends, rules
 from slurm_components.components.base import report
 from slurm_components.components.cluster import Cluster
 from slurm_components.components.existing_cluster import ExistingCluster
-from slurm_components.components.members import Account, LoginSet, NodeSet, Partition, Qos, Reservation
+from slurm_components.components.members import Account, Group, LoginSet, NodeSet, Partition, Qos, Reservation, User
 from slurm_components.components.shared_operators import install
 from slurm_components.stackfile.folder import read_folder
 from slurm_components.stackfile.ignored_declarations import ignored_declarations
@@ -48,7 +48,7 @@ def load(
     else:
         cluster = Cluster(declared.name, cast("slurm.ClusterArgs", declared.cluster), opts, operator=operator)
     cluster._in_files = stack_folder.declarations.place
-    for component in (NodeSet, Partition, LoginSet, Qos, Account, Reservation):
+    for component in (NodeSet, Partition, LoginSet, Qos, Account, Reservation, Group, User):
         for name, args in declared.members(component._section).items():
             component(name, args, cluster=cluster)
     return cluster

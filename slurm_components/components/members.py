@@ -137,3 +137,15 @@ class Reservation(Member["slurm.ReservationArgs"]):
     """Nodes that are set aside for a time. Removing the component deletes the reservation."""
 
     _section = "reservations"
+
+
+class Group(Member["slurm.GroupArgs"]):
+    """A Unix group on slurmctld and on every login pod and worker."""
+
+    _section = "groups"
+
+
+class User(Member["slurm.UserArgs"]):
+    """A person. Removing the component ends their logins and holds their queued jobs. Their files stay."""
+
+    _section = "users"

@@ -89,12 +89,12 @@ def register(
     ]
     if data is not None:
         body["data"] = data
-    if item.takes_over or patch:
+    if item.takes_over or patch or (item.secret and item.secret.generation):
         # A conflict with Helm or a portal would fail the preview with no way out. Rules report what they changed.
         # A ConfigMap's patch has its labels and annotations too, and would conflict with a change to them.
         body = _annotated(body, {"pulumi.com/patchForce": "true"})
     is_teams = item.is_main and TEAM_LABEL in body["metadata"].get("labels", ())
-    if is_teams or item.kind == "Job" or (item.takes_over and item.kind in _WORKLOADS):
+    if is_teams or item.kind in ("Job", "LoginSet") or (item.takes_over and item.kind in _WORKLOADS):
         # Otherwise the name stays taken until the pods are gone: days for workers, and too long for a Job's successor.
         body = _annotated(body, {"pulumi.com/skipAwait": "true", "pulumi.com/deletionPropagationPolicy": "background"})
     if item.kind in _AWAITED:

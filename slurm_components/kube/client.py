@@ -1,5 +1,6 @@
 """Objects as plain data, in one namespace of the cluster that a provider targets."""
 
+import base64
 import json
 import re
 from collections.abc import Mapping
@@ -66,6 +67,10 @@ class Kube:
         return list(
             (self.read(self.path(kind), params={"labelSelector": selector}, headers=accept) or {}).get("items") or []
         )
+
+    def secret_value(self, name: str, key: str) -> bytes | None:
+        encoded = dig(self.get("Secret", name), "data", key)
+        return base64.b64decode(encoded) if encoded else None
 
     def get_to_follow(self, kind: str, name: str) -> tuple[Json | None, str]:
         """The object, and the moment from which `versions` can go on."""

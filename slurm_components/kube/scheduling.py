@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple, Self
 
+from slurm_components.agent.quantities import amount
 from slurm_components.kube.manifests import dig
 from slurm_components.model.plain_data import Json
-from slurm_components.model.quantities import amount
 
 LINUX = {"kubernetes.io/os": "linux"}
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
+from slurm_components.agent.quantities import amount
 from slurm_components.kube.manifests import dig
 from slurm_components.model.inputs import holds_output
 from slurm_components.model.plain_data import Json
-from slurm_components.model.quantities import amount
 
 _DEFAULT_CLASS = [f"storageclass.{beta}kubernetes.io/is-default-class" for beta in ("", "beta.")]
 _BY_HAND = "kubernetes.io/no-provisioner"
@@ -23,12 +23,16 @@ class Claim:
     is_known: bool
     """False if an Output decides part of it."""
 
+    @staticmethod
+    def size_in(spec: Json) -> str:
+        return str(dig(spec, "resources", "requests", "storage") or "")
+
     @classmethod
     def read(cls, claim: Json) -> Self:
         spec = claim.get("spec", {})
         return cls(
             claim["metadata"]["name"],
-            dig(spec, "resources", "requests", "storage") or "",
+            cls.size_in(spec),
             frozenset(dig(spec, "accessModes") or ()),
             dig(spec, "storageClassName"),
             dig(spec, "volumeName"),
@@ -73,6 +77,7 @@ class StorageClass:
     default_since: str | None
     """Of several defaults, Kubernetes takes the newest."""
     node_selector: Json | None
+    can_expand: bool
 
     @classmethod
     def read(cls, item: Json) -> Self:
@@ -86,4 +91,5 @@ class StorageClass:
             None if item.get("provisioner") == _BY_HAND else item.get("provisioner"),
             created if is_default else None,
             {"nodeSelectorTerms": terms} if terms else None,
+            bool(item.get("allowVolumeExpansion")),
         )

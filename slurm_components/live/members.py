@@ -9,7 +9,7 @@ from slurm_components.agent.duties.members import OWNER
 from slurm_components.agent.protocol import DECLARATIONS, TEAM_LABEL
 from slurm_components.backends import stack_of
 from slurm_components.backends.shared import sharing
-from slurm_components.backends.slinky_images import stock_images
+from slurm_components.backends.slinky_images import outside_workers, stock_images
 from slurm_components.kube import field_managers
 from slurm_components.kube.errors import UnavailableError
 from slurm_components.kube.manifests import dig
@@ -201,8 +201,6 @@ def with_upgrades(membership: Membership, wanted: Declared, used_images: Collect
     stack, settings = stack_of(wanted), sharing.settings_checksum(wanted.cluster)
     used = [*membership.registry.images, *used_images, stock_images.current(stack)]
     declared = {name: args for team in membership.teams for name, args in team.node_sets.items()}
-    needs_profiles = bool(stack.unprivileged) or any(args.profile == "unprivileged" for args in declared.values())
-
     newer = {name for team in membership.teams for name in team.newer_node_sets}
 
     def upgraded(member: OutsideMember, view: NodeSetView) -> OutsideMember:
@@ -213,9 +211,8 @@ def with_upgrades(membership: Membership, wanted: Declared, used_images: Collect
             member,
             follows=follows,
             new_image=image if follows and image != view.image else None,
-            new_settings=view.shared_settings != settings and member.name not in newer
-            if args
-            else needs_profiles and not view.has_profile_files,
+            new_settings=member.name not in newer
+            and bool((args and view.shared_settings != settings) or outside_workers.missing(stack, view.mount_paths)),
         )
 
     return [upgraded(member, member.node_set) if member.node_set else member for member in membership.members]

@@ -1,7 +1,8 @@
 """Outputs that only the running cluster knows."""
 
-import base64
+from collections.abc import Iterable, Mapping
 
+from slurm_components.backends.shared.usage import HostKey
 from slurm_components.kube.client import Kube
 from slurm_components.kube.errors import DeniedError
 from slurm_components.kube.manifests import dig
@@ -40,5 +41,29 @@ def service_address(kube: Kube, name: str) -> str | None:
 
 
 def token(kube: Kube, name: str) -> str | None:
-    encoded = (kube.get("Secret", name) or {}).get("data", {}).get("SLURM_JWT")
-    return base64.b64decode(encoded).decode() if encoded else None
+    return (kube.secret_value(name, "SLURM_JWT") or b"").decode() or None
+
+
+def _public_half(key: bytes) -> str:
+    if b"PRIVATE KEY" in key:
+        from cryptography.hazmat.primitives import serialization  # only a cluster with SSH pays for the import
+
+        public = serialization.load_ssh_private_key(key, None).public_key()
+        key = public.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH)
+    return " ".join(key.decode().split()[:2])
+
+
+def _as_known_host(address: str) -> str:
+    host, _, port = address.rpartition(":")
+    return host.strip("[]") if port == "22" else f"[{host.strip('[]')}]:{port}"
+
+
+def known_hosts(kube: Kube, keys: Iterable[HostKey], addresses: Mapping[str, str | None]) -> str | None:
+    """None until every key is there."""
+    lines = []
+    for hosts, secret, login_set in keys:
+        if not (key := kube.secret_value(secret["name"], secret["key"])):
+            return None
+        outside = map(_as_known_host, filter(None, [addresses.get(login_set)]))
+        lines.append(f"{','.join([*hosts, *outside])} {_public_half(key)}")
+    return "\n".join(lines)

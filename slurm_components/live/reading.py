@@ -8,6 +8,7 @@ from functools import partial
 
 from slurm_components.agent import revocations
 from slurm_components.agent.duties.records import APPLIED, PURPOSE
+from slurm_components.agent.duties.users import KNOWN
 from slurm_components.agent.protocol import SHARES_LABEL, checksum
 from slurm_components.backends import backend_of
 from slurm_components.backends.shared import agent, sharing
@@ -47,9 +48,9 @@ def read_objects(kube: Kube, stack: Stack, objects: list[Object], only: Collecti
 
     def listing(kind: str) -> None:
         items = {item["metadata"]["name"]: item for item in kube.find(kind, bare=kind in _BARE_KINDS)}
-        holder_kind, holder = stack.names.slurm_conf
-        if kind == holder_kind and kind in _BARE_KINDS and holder in items:
-            items[holder] = kube.get(kind, holder) or items[holder]
+        for own_kind, name in (stack.names.slurm_conf, ("ConfigMap", stack.names.of(KNOWN))):
+            if kind == own_kind and kind in _BARE_KINDS and name in items:
+                items[name] = kube.get(kind, name) or items[name]
         found.objects[kind] = items
         if kind == "ConfigMap" and sharing.files_name(stack.name) in items:
             found.shared = shared_config_maps(kube, stack.name)

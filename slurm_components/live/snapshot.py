@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from slurm_components.agent.duties.users import KNOWN, known_in
 from slurm_components.backends import BACKENDS, backend_of
 from slurm_components.backends.shared.objects import Object
 from slurm_components.findings import KeyPath
@@ -111,4 +112,5 @@ def snapshot_of(stack: Stack, objects: list[Object], found: LiveObjects, run: Ru
         storage=_storage(live, planned),
         external_partitions=found.external_partitions,
         skipped=found.skipped,
+        known_users=known_in(dig(found.get("ConfigMap", stack.names.of(KNOWN)), "data", KNOWN) or ""),
     )

@@ -54,7 +54,7 @@ class MariaDb(Placement):
     """One MariaDB pod with a generated password. It has no replica."""
 
     size: Size = "8Gi"
-    """The size of its claim, which outlives the cluster. Like the class, it is set at creation."""
+    """The size of its claim, which can grow later and outlives the cluster."""
     storage_class: Input[ObjectName] | None = None
     """Left out: the default class."""
     memory: Size = "1Gi"
@@ -134,7 +134,7 @@ class AccountArgs(Model):
     """An account and its users. Removing a user, or the account, revokes access. Past jobs stay on record."""
 
     users: CommaList[UnixName] = []
-    """Who may charge jobs to it. A user's default is the account that is declared first."""
+    """Who may charge jobs to it. Without a `default_account`, a user's default is the first that is declared."""
     parent: RecordName | None = None
     """The account above it. Left out: a new account goes under `root`."""
     description: Label | None = None

@@ -7,6 +7,8 @@ from slurm_components.model.base import Model
 from slurm_components.model.inputs import Input
 from slurm_components.model.values import CommaList, ObjectName, Positive, Size, matching, parsed_by
 
+BACKUP_NAME = r"latest|\d{8}-\d{6}(-upgrade)?"
+
 _CRON = r"@(hourly|daily|weekly|monthly)|(?!.*/0)[\d*/,-]+( +[\d*/,?-]+){2}( +[\w*/,?-]+){2}"
 _A_SCHEDULE = "a cron schedule such as '0 2 * * *'"
 _RANGES = (range(60), range(24), range(1, 32), range(1, 13), range(7))
@@ -30,14 +32,12 @@ class Backup(Model):
     before_upgrade: bool = True
     """`up` makes one before it changes the version of Slurm or slurmctld's image, and stops if that fails."""
     size: Size = "20Gi"
-    """The size of the claim. Like its class and access modes, it is set at creation."""
+    """The size of the claim, which can grow later. Its class and access modes are set at creation."""
     storage_class: Input[ObjectName] | None = None
     """Left out: the default class."""
     access_modes: CommaList[Literal["ReadWriteOnce", "ReadWriteMany"]] = ["ReadWriteOnce"]
     """The claim's access modes."""
     claim: Input[ObjectName] | None = None
     """An existing claim to use instead, which user 401 can write."""
-    restore: Annotated[str, matching(r"latest|\d{8}-\d{6}(-upgrade)?", "latest, or such as 20300131-020000")] | None = (
-        None
-    )
-    """`latest`, or a backup's name. A new cluster starts from it, and starts no job until you remove this."""
+    restore: Annotated[str, matching(BACKUP_NAME, "latest, or such as 20300131-020000")] | None = None
+    """`latest`, or a backup's name. A cluster without a state or a database starts from it. Its jobs are held."""

@@ -11,7 +11,10 @@ from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 from slurm_components.findings import KeyPath, masked, quoted, suggest
 
 # What is written under these keys may be a secret, so errors never repeat it.
-_SENSITIVE = {"conf", "database", "env", "extra_objects", "jwt_key", "password", "secret_files", "slurm_key", "sssd"}
+_SENSITIVE = {
+    *("conf", "database", "env", "extra_objects", "jwt_key", "password", "root_ssh_keys", "secret_files"),
+    *("slurm_key", "ssh_keys", "sssd"),
+}
 
 _EXPECTED = {
     "bool_parsing": "true or false",

@@ -129,6 +129,8 @@ class ClusterArgs(Model):
     """The key that the daemons authenticate with. Left out: generated once."""
     jwt_key: SecretSource | None = None
     """The key that signs REST tokens. Left out: generated once."""
+    key_generation: Positive = 1
+    """Raise it to replace those of the two keys that are generated. Jobs go on."""
     jwks: ConfigMapKey | None = None
     """An identity provider's public keys, to accept its tokens too."""
     controller: Controller = Controller.model_construct()
@@ -150,7 +152,11 @@ class ClusterArgs(Model):
     external_config_files: dict[ObjectName, CommaList[FileName]] = {}
     """ConfigMaps that something else writes, such as a topology controller, each with the files in it."""
     sssd: Sssd | None = None
-    """The directory of users. Left out: the users in the images."""
+    """A directory of users, such as LDAP, beside those that the stack declares."""
+    homes: AbsolutePath = "/home"
+    """Where the homes of declared users are. One of `mounts` must hold it."""
+    forget_users: CommaList[UnixName] = []
+    """Users whose earlier uid is free again, and who are no longer locked out, as when a directory takes them over."""
     mounts: Mounts = {}
     """Directories and files for every worker and login pod."""
     hooks: Hooks = Hooks.model_construct()
@@ -196,7 +202,8 @@ class ClusterArgs(Model):
     discard_outside_lines: Word | None = None
     """Overwrite the lines that someone else put on the live Controller. The refusal gives the value."""
     force_removal: CommaList[UnixName] = []
-    """NodeSets, partitions, QOS, accounts, users and clusters that may go although they have jobs."""
+    """NodeSets, partitions, QOS, accounts and clusters that may go with their jobs, and removed users whose jobs
+    are cancelled."""
     accept_job_loss: Word | None = None
     """Make one change although it erases, kills, fails or holds jobs. The refusal gives the value."""
     keep_on_destroy: bool = True
@@ -233,9 +240,10 @@ class ClusterArgs(Model):
         return value
 
     @property
-    def is_restoring(self) -> bool:
-        """Slurm starts no job meanwhile."""
-        return bool(self.backup and self.backup.restore)
+    def home_mount(self) -> str | None:
+        """The name of the mount that holds `homes`."""
+        holding = [name for name, mount in self.mounts.items() if f"{self.homes}/".startswith(f"{mount.path}/")]
+        return max(holding, key=lambda name: len(self.mounts[name].path), default=None)
 
     @property
     def series(self) -> str:

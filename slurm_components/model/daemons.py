@@ -38,7 +38,7 @@ class State(Model):
     """Where slurmctld keeps its queue. The claim outlives the controller."""
 
     size: Size = "4Gi"
-    """The size of the claim. Like its class and access modes, it is set at creation."""
+    """The size of the claim, which can grow later. Its class and access modes are set at creation."""
     storage_class: Input[ObjectName] | None = None
     """Left out: the default class."""
     access_modes: CommaList[Literal["ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany"]] = ["ReadWriteOnce"]

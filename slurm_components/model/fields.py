@@ -8,6 +8,7 @@ from slurm_components.findings import dotted, masked
 from slurm_components.model.base import Model
 from slurm_components.model.inputs import is_output
 from slurm_components.model.stack import SECTIONS, Declared
+from slurm_components.model.users import UserArgs, fingerprints
 
 WITHHELD = "(not shown) "
 """A checksum follows, by which a change can still be told."""
@@ -46,7 +47,10 @@ def _safe(name: str, text: str) -> str:
 
 def of(args: Model) -> dict[str, str]:
     """Those that differ from their defaults, by the keys of a stack file."""
-    return {name: _safe(name, text) for name, text in _leaves(args, ()) if name}
+    found = {name: _safe(name, text) for name, text in _leaves(args, ()) if name}
+    if isinstance(args, UserArgs) and args.ssh_keys:
+        found["ssh_keys"] = ", ".join(each for key in args.ssh_keys for each in fingerprints(str(key)))
+    return found
 
 
 def declared(stack: Declared) -> dict[str, dict[str, str]]:

@@ -12,7 +12,7 @@ from slurm_components.model.mounts import Mounts
 from slurm_components.model.pod import Pod, Service
 from slurm_components.model.secrets import SecretSource
 from slurm_components.model.text import Text
-from slurm_components.model.values import CommaList, Count, DnsLabel, OneOrMore, matching
+from slurm_components.model.values import CommaList, Count, DnsLabel, Duration, OneOrMore, matching
 
 PublicKey = Annotated[
     str,
@@ -39,13 +39,15 @@ class LoginSetArgs(Pod):
     replicas: Input[Count] = 1
     """How many pods."""
     root_ssh_keys: OneOrMore[Input[PublicKey]] = []
-    """Public keys that may log in as root. Other users come from `cluster.sssd`."""
+    """Public keys that may log in as root. Other users are declared, or come from `cluster.sssd`."""
     sshd_config: str | None = None
     """Further lines for sshd_config."""
     service: Service | None = None
     """`LoadBalancer` or `NodePort` opens SSH to the outside. Left out: reachable inside Kubernetes only."""
     update_strategy: Literal["rolling", "recreate"] = "rolling"
-    """Whether the new pods start before the old ones stop."""
+    """`rolling` starts the new pods first. `recreate` first stops the old ones, which ends their sessions."""
+    keep_sessions: Duration = "24h"
+    """How long a pod that is replaced or removed stays for its sessions. It takes no new one meanwhile."""
     mounts: Mounts = {}
     """This set's own mounts, beside the cluster's."""
     start_hooks: Scripts = {}

@@ -1,6 +1,7 @@
 """Directories and single files that jobs see."""
 
-from typing import Annotated, Any, Self
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, model_validator
 
@@ -8,6 +9,7 @@ from slurm_components.model.base import Model, expected, invalid
 from slurm_components.model.inputs import Input
 from slurm_components.model.values import (
     AbsolutePath,
+    CommaList,
     Count,
     DnsLabel,
     Host,
@@ -17,7 +19,7 @@ from slurm_components.model.values import (
     matching,
 )
 
-SOURCES = ("claim", "nfs", "host_path", "config_map", "secret", "memory")
+SOURCES = ("claim", "size", "nfs", "host_path", "config_map", "secret", "memory")
 
 
 def _mode(value: Any) -> Any:
@@ -36,6 +38,13 @@ class Nfs(Model):
     """The exported directory."""
 
 
+class NewClaim(NamedTuple):
+    size: str
+    storage_class: "Input[str] | None"
+    access_modes: Sequence[str]
+    claim: None = None
+
+
 class Mount(Model):
     """A directory or one file, from exactly one source."""
 
@@ -43,6 +52,13 @@ class Mount(Model):
     """Where it appears."""
     claim: Input[ObjectName] | None = None
     """Source: an existing PersistentVolumeClaim. On several machines it must be ReadWriteMany."""
+    size: Size | None = None
+    """Source: a new claim of this size, which can grow later. It outlives the cluster and the mount. Its name is
+    `claim`, or else `<cluster>-mount-<the mount's name>`."""
+    storage_class: Input[ObjectName] | None = None
+    """The class of that new claim, which is a shared file system's. Left out: the default class."""
+    access_modes: CommaList[Literal["ReadWriteOnce", "ReadWriteMany"]] = ["ReadWriteMany"]
+    """Those of that new claim. `ReadWriteOnce` is enough where all pods are on one machine."""
     nfs: Nfs | None = None
     """Source: an NFS export."""
     host_path: AbsolutePath | None = None
@@ -71,6 +87,10 @@ class Mount(Model):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         given = [source for source in SOURCES if getattr(self, source) is not None]
+        if self.size and isinstance(self.claim, str):
+            given.remove("claim")
+        if not self.size and (self.storage_class is not None or self.access_modes != ["ReadWriteMany"]):
+            raise invalid("storage_class and access_modes are for a new claim", "Add its size, or remove them.")
         if len(given) != 1:
             problem = f"this mount has {' and '.join(given) or 'no source'}"
             raise invalid(problem, f"Give exactly one of: {', '.join(SOURCES)}.")
@@ -83,6 +103,10 @@ class Mount(Model):
         if self.recursive and (self.file or (self.owner is None and self.group is None)):
             raise invalid("recursive needs a directory and an owner or group", "Add one, or remove recursive.")
         return self
+
+    @property
+    def new_claim(self) -> NewClaim | None:
+        return NewClaim(self.size, self.storage_class, self.access_modes) if self.size else None
 
     @property
     def is_projected(self) -> bool:

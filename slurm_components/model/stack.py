@@ -12,12 +12,14 @@ from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.daemons import ClaimSettings
 from slurm_components.model.images import LIBRARY_TAGS
 from slurm_components.model.login import LoginSetArgs
+from slurm_components.model.mounts import Mount, NewClaim
 from slurm_components.model.names import Names
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.partition import PartitionArgs
 from slurm_components.model.pod import Pod
 from slurm_components.model.reservation import ReservationArgs
 from slurm_components.model.teams import ExistingClusterArgs
+from slurm_components.model.users import NAME, NAME_HINT, GroupArgs, UserArgs
 from slurm_components.model.values import WORD
 
 
@@ -44,6 +46,8 @@ SECTIONS = {
     "qos": Section("Qos", QosArgs, *_RECORD),
     "accounts": Section("Account", AccountArgs, *_RECORD),
     "reservations": Section("Reservation", ReservationArgs, WORD, "letters, digits, '_', '-' and '.'"),
+    "groups": Section("Group", GroupArgs, NAME, NAME_HINT),
+    "users": Section("User", UserArgs, NAME, NAME_HINT),
 }
 
 
@@ -59,6 +63,8 @@ class Declared:
     qos: Mapping[str, QosArgs] = field(default_factory=dict)
     accounts: Mapping[str, AccountArgs] = field(default_factory=dict)
     reservations: Mapping[str, ReservationArgs] = field(default_factory=dict)
+    groups: Mapping[str, GroupArgs] = field(default_factory=dict)
+    users: Mapping[str, UserArgs] = field(default_factory=dict)
     existing: ExistingClusterArgs | None = field(default=None, kw_only=True)
     """Set if another stack owns the cluster. Until that has been read, `cluster` is a stand-in."""
 
@@ -73,6 +79,18 @@ class Declared:
     @cached_property
     def unprivileged(self) -> list[str]:
         return [name for name, args in self.node_sets.items() if args.profile == "unprivileged"]
+
+    @cached_property
+    def users_by_account(self) -> dict[str, list[str]]:
+        """Those that each account lists, and those whose default it is."""
+        found = {name: dict.fromkeys(args.users) for name, args in self.accounts.items()}
+        for name, args in self.users.items():
+            found.get(args.default_account or "", {}).setdefault(name)
+        return {account: list(names) for account, names in found.items()}
+
+    def mounts(self) -> Iterator[tuple[KeyPath, Mount]]:
+        for path, holder in [(("cluster",), self.cluster), *self.job_pods()]:
+            yield from (((*path, "mounts", name), mount) for name, mount in holder.mounts.items())
 
     def job_pods(self) -> Iterator[tuple[KeyPath, NodeSetArgs | LoginSetArgs]]:
         """The pods in which users work."""
@@ -158,6 +176,29 @@ class Stack(Declared):
     @property
     def state_claim(self) -> OwnClaim:
         return OwnClaim(("cluster", "controller", "state"), self.names.state_claim, self.cluster.controller.state)
+
+    @property
+    def mounted_claims(self) -> list[OwnClaim]:
+        """Those that mounts ask for with a `size`."""
+        return [
+            OwnClaim(path, str(mount.claim), mount.new_claim)
+            for path, mount in self.mounts()
+            if mount.new_claim and not self.existing
+        ]
+
+    @property
+    def own_claims(self) -> list[OwnClaim]:
+        """All that the library creates, apart from those that each worker has for itself."""
+        cluster, names = self.cluster, self.names
+        found = [*self.conventions.shared_claims(self), *self.mounted_claims]
+        if cluster.controller.state.persistent and not cluster.controller.external:
+            found.append(self.state_claim)
+        if cluster.backup:
+            found.append(OwnClaim(("cluster", "backup"), names.of("backups"), cluster.backup))
+        if database := cluster.accounting and cluster.accounting.own_database:
+            settings = NewClaim(database.size, database.storage_class, ["ReadWriteOnce"])
+            found.append(OwnClaim(("cluster", "accounting", "mariadb"), names.database_claim, settings))
+        return [each for each in found if each.settings.claim is None and not self.existing]
 
     def shares_machines(self, args: NodeSetArgs) -> bool:
         given = args.oversubscribe_node

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from slurm_components.agent.quantities import amount
 from slurm_components.model.base import AlsoAccepts, expected
 from slurm_components.model.plain_data import Json
-from slurm_components.model.quantities import amount
 
 T = TypeVar("T")
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from slurm_components.backends.shared.effects import Effect
-from slurm_components.report import declarations, external_members, impact
+from slurm_components.report import access, declarations, external_members, impact
 from slurm_components.report.items import Item
 from slurm_components.report.layout import Layout, layouts
 from slurm_components.report.preview import Message, Preview
@@ -27,6 +27,7 @@ class Report:
     outside_members: list[external_members.ReportedMember]
     rehearsed: list[str]
     """The pods whose new images and files passed, with `--rehearse`."""
+    access: list[access.AccessChange]
 
 
 def report(preview: Preview) -> Report:
@@ -67,4 +68,5 @@ def report(preview: Preview) -> Report:
         preview.others,
         external_members.present(preview.outside),
         preview.rehearsed,
+        list(access.changes(preview)),
     )

@@ -11,15 +11,20 @@ from slurm_components.report import settings
 from slurm_components.report.items import Change, Item
 from slurm_components.report.preview import Preview
 
-PURPOSES = ("declared", "declared-records")
-"""Of the objects that only repeat the fields to the agent."""
+PURPOSES = ("declared", "declared-records", "users")
+"""Of the objects that only repeat the fields to the agent and the pods."""
 
 _BY_SECTION = {
     "qos": Outcome(Effect.POLICY, "its jobs' limits or priority change"),
     "accounts": Outcome(Effect.POLICY, "its users' access, limits or priority change"),
+    "users": Outcome(Effect.POLICY, "their access or limits change"),
+    "groups": Outcome(Effect.POLICY, "its members' access changes"),
     "reservations": Outcome(Effect.POLICY, "other jobs are kept from its nodes while it lasts"),
 }
-_BY_FIELD = {"topology": RECONFIGURE, "canary": POLICY, "hooks": RECONFIGURE, "force_removal": POLICY}
+_BY_FIELD = {
+    **dict.fromkeys(("topology", "hooks"), RECONFIGURE),
+    **dict.fromkeys(("canary", "force_removal", "forget_users", "homes"), POLICY),
+}
 _THROUGH_OTHERS = Outcome(Effect.NONE, "as in the other rows")
 _NO_OBJECT = Outcome(Effect.NONE, "none: no object changes")
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from slurm_components.backends.shared.effects import Effect
 from slurm_components.findings import printable
 from slurm_components.report import Report
+from slurm_components.report.access import AccessChange
 from slurm_components.report.items import Change, Item
 from slurm_components.report.layout import Layout
 
@@ -101,6 +102,11 @@ def _diagram(layout: Layout) -> str:
     return f"\n### Partitions and NodeSets of {code(layout.cluster)}\n\n```mermaid\n{body}\n```\n{note}" if ids else ""
 
 
+def _access(change: AccessChange) -> str:
+    sides = (f"{verb} {', '.join(each)}" for verb, each in (("gains", change.gains), ("loses", change.loses)) if each)
+    return printable(f"{change.user} {'; '.join(sides)}"[:600]) + "\n"
+
+
 def markdown(report: Report) -> str:
     heading = "the preview failed" if report.failed else _HEADINGS[report.effect]
     counts = Counter(f"{item.kind}s {item.action}" for item in report.items if item.kind in ("NodeSet", "Partition"))
@@ -120,6 +126,7 @@ def markdown(report: Report) -> str:
     ]
     head = f"## Stack {code(report.stack) or 'preview'}: {heading}\n\n{' '.join(summary)}\n"
     head += _block("Findings", entries, LIMIT // 5)
+    head += _block("Access", list(map(_access, report.access)), LIMIT // 8)
     head += _block("Unknown or skipped", [f"{printable(text[:400])}\n" for text in report.unknown], LIMIT // 12)
     head += _block("Passed the rehearsal", [f"{printable(text[:300])}\n" for text in report.rehearsed], LIMIT // 24)
     lines = (f"{each.kind} {each.name}: {each.added_by}  {each.settings}".rstrip() for each in report.outside_members)

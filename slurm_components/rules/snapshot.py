@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from slurm_components.agent.duties.users import KnownUser
 from slurm_components.agent.revocations import Revoked
 from slurm_components.agent.slurm import Job, Node
 from slurm_components.findings import KeyPath
@@ -155,6 +156,8 @@ class Snapshot:
     interruptions: Sequence[Interruption] = ()
     revoked: Revoked = field(default_factory=Revoked)
     """What slurmdbd has from the stack, and the stack no longer declares."""
+    known_users: Mapping[str, KnownUser] = field(default_factory=dict)
+    """All that the stack has ever declared."""
 
     def may_appear_since(self, *kinds: str, name: str = "") -> str:
         """Why an object of one of these kinds that is missing now need not be a mistake, if so."""

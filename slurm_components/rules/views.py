@@ -1,11 +1,12 @@
 """A cluster's objects, live or planned, in terms that hold on every back end. Each back end reads its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from slurm_components.findings import KeyPath
 from slurm_components.model.names import ObjectKey
 from slurm_components.model.plain_data import Json
+from slurm_components.slurmconf import profiles
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class NodeSetView:
     own_partition: str | None = None
     """The settings of the partition that the operator makes for this set alone, if it does."""
     claims: Mapping[str, object] = field(default_factory=dict)
-    has_profile_files: bool = False
+    mount_paths: Collection[str] = ()
+    """Of slurmd's container."""
     has_gpus: bool = False
     is_unprivileged: bool = False
     """Whether a policy takes privilege from its pods."""
@@ -60,6 +62,10 @@ class NodeSetView:
     @property
     def object_name(self) -> str:
         return self.key[1]
+
+    @property
+    def has_profile_files(self) -> bool:
+        return profiles.DIRECTORY in self.mount_paths
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 #!/bin/sh
-# `backup.sh` copies /state and the database to a new folder of /backups. `backup.sh NAME` restores one.
+# Copies /state and the database to a new folder of /backups, or restores the backup that RESTORE names.
+# OVERWRITE may list `state` and `database`. Without it, a restore fills only those of the two that are empty.
 set -eu
 umask 077
 cd /backups
@@ -14,16 +15,16 @@ names() { printf '%s\n' * | grep -E "^[0-9]{8}-[0-9]{6}$1\$" | sort; }
 
 refuse() { echo "$*" >&2 && exit 3; }
 
-# Not the files that slurmctld is still writing, nor their earlier versions, nor the baton that its pods pass.
+# Not the files that slurmctld is still writing, nor their earlier versions, nor the library's own.
 state_files() {
-    (cd /state && find . \( -name lost+found -o -name '.baton*' \) -prune -o -type f ! -name '*.new' ! -name '*.old' -print)
+    (cd /state && find . \( -name lost+found -o -path './.*' \) -prune -o -type f ! -name '*.new' ! -name '*.old' -print)
 }
 
 # tar's status cannot tell a file that slurmctld has removed meanwhile from one that it could not read. So the copy
 # must hold each file that is there both before and after it.
 copy_state() {
     state_files >"$1.before" || return
-    (cd /state && find . -mindepth 1 -maxdepth 1 ! -name lost+found ! -name '.baton*' -exec tar -czf "/backups/$1" {} +) || true
+    (cd /state && find . -mindepth 1 -maxdepth 1 ! -name lost+found ! -name '.*' -exec tar -czf "/backups/$1" {} +) || true
     tar -tzf "$1" >"$1.copied" && grep -qx ./clustername "$1.copied" || return
     state_files >"$1.after" || return
     missing=$(sort "$1.before" "$1.after" | uniq -d | sort - "$1.copied" "$1.copied" | uniq -u)
@@ -55,30 +56,59 @@ back_up() {
     echo "Wrote $name. The claim has: $(names '.*' | xargs)"
 }
 
+is_overwritten() { echo "${OVERWRITE:-}" | grep -qw "$1"; }
+
+wants_database() {
+    [ "${DB_HOST:-}" ] && [ -f "$name/database.sql.gz" ] || return
+    until tables=$(database mariadb --batch --skip-column-names --execute='show tables'); do sleep 2; done
+    # The mark tells a half-restored database from one that slurmdbd has filled.
+    is_overwritten database || [ ! "$tables" ] || echo "$tables" | grep -qx being_restored
+}
+
+restore_database() {
+    # slurmdbd stands still, perhaps with a lock.
+    others='select id from information_schema.processlist where db = database() and id != connection_id()'
+    for id in $(database mariadb --batch --skip-column-names --execute="$others"); do
+        database mariadb --execute="kill $id" || true
+    done
+    database mariadb --execute='create table if not exists being_restored (mark int)'
+    for table in $(echo "$tables" | grep -vx being_restored); do
+        printf "drop view if exists \`%s\`; drop table if exists \`%s\`;\n" "$table" "$table"
+    done | database mariadb --init-command='set foreign_key_checks = 0'
+    gzip -dc "$name/database.sql.gz" | database mariadb
+    database mariadb --execute='drop table being_restored'
+}
+
+# slurmctld's container takes it up at its next start, and then keeps the state that it replaces in .before-restore.
+restore_state() {
+    [ -e /state/.restore.tar.gz ] || rm -rf /state/.before-restore
+    cp "$name/state.tar.gz" /state/.restore.partial
+    sync
+    mv /state/.restore.partial /state/.restore.tar.gz
+}
+
 restore() {
     [ "$1" = latest ] && name=$(names '.*' | tail -n 1) || name=$1
     [ -f "$name/state.tar.gz" ] || refuse "There is no backup $1. The claim has: $(names '.*' | xargs)"
-    restored=
-    if [ "${DB_HOST:-}" ] && [ -f "$name/database.sql.gz" ]; then
-        until tables=$(database mariadb --batch --execute='show tables'); do sleep 2; done
-        # The mark tells a half-restored database from one that slurmdbd has filled.
-        if [ ! "$tables" ] || echo "$tables" | grep -qx being_restored; then
-            gzip -t "$name/database.sql.gz"
-            database mariadb --execute='create table if not exists being_restored (mark int)'
-            gzip -dc "$name/database.sql.gz" | database mariadb
-            database mariadb --execute='drop table being_restored'
-            restored="$restored database"
-        fi
+    gzip -t "$name"/*.gz || refuse "The backup $name is damaged. The claim has: $(names '.*' | xargs)"
+    if [ "${OVERWRITE:-}" = database ]; then
+        wants_database || refuse "The backup $name has no database that this cluster could take."
+        # It holds the cluster's id, and slurmctld stops at a database with another.
+        [ "$(tar -xzOf "$name/state.tar.gz" ./clustername)" = "$(cat /state/clustername)" ] ||
+            refuse "The backup $name is of an earlier cluster, so its database needs its state. Restore both."
     fi
-    if [ ! -e /state/clustername ] || [ -e /state/being-restored ]; then
-        mkdir -p /state/being-restored
-        tar -xzf "$name/state.tar.gz" -C /state/being-restored
-        find /state/being-restored -mindepth 1 -maxdepth 1 -print0 | xargs -0 -I% cp -a % /state
-        rm -r /state/being-restored
+    restored=
+    if wants_database; then
+        restore_database
+        restored=" database"
+    fi
+    if is_overwritten state || [ ! -e /state/clustername ]; then
+        restore_state
         restored="$restored state"
     fi
-    [ "$restored" ] || refuse "Neither slurmctld's state nor the database is empty. Remove backup.restore, or empty them."
+    [ "$restored" ] || refuse "Neither slurmctld's state nor the database is empty. Remove backup.restore," \
+        "and to overwrite them run: slurm-components restore $1"
     echo "Restored from $name:$restored"
 }
 
-if [ $# = 0 ]; then back_up; else restore "$1"; fi
+if [ "${RESTORE:-}" ]; then restore "$RESTORE"; else back_up; fi

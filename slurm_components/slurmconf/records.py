@@ -8,6 +8,7 @@ from slurm_components.agent.protocol import checksum
 from slurm_components.model.accounting import AccountArgs, QosArgs
 from slurm_components.model.plain_data import Json
 from slurm_components.model.stack import Stack
+from slurm_components.model.users import UserArgs
 from slurm_components.slurmconf import syntax
 
 _QOS = {
@@ -33,6 +34,13 @@ _ACCOUNT = {
     "grp_tres": "grptres",
     "grp_tres_mins": "grptresmins",
 }
+USER_LIMITS = {
+    "max_jobs": "maxjobs",
+    "max_submit_jobs": "maxsubmitjobs",
+    "max_wall": "maxwall",
+    "max_tres_per_job": "maxtresperjob",
+    "grp_tres": "grptres",
+}
 TYPED_KEYS = {"qos": _QOS, "accounts": _ACCOUNT}
 
 
@@ -49,15 +57,15 @@ def _flags(args: QosArgs) -> list[str]:
     return sorted(filter(None, (syntax.lookup(args.extra, "Flags") or "").lower().split(",")))
 
 
-def _values(args: QosArgs | AccountArgs, table: dict[str, str]) -> Iterator[tuple[str, Any]]:
+def _values(args: QosArgs | AccountArgs | UserArgs, table: dict[str, str]) -> Iterator[tuple[str, Any]]:
     yield from ((key, getattr(args, field)) for field, key in table.items())
-    for key, value in sorted(args.extra.items()):
+    for key, value in sorted(getattr(args, "extra", {}).items()):
         if key.lower() != "flags":
             pairs = [item.partition("=") for item in str(value).split(",")]
             yield key.lower(), {name: amount for name, _, amount in pairs} if "=" in str(value) else value
 
 
-def _limits(args: QosArgs | AccountArgs, table: dict[str, str], *other_fields: str) -> Json:
+def _limits(args: QosArgs | AccountArgs | UserArgs, table: dict[str, str], *other_fields: str) -> Json:
     """`fields` name what is set. Limits on a resource such as gres/gpu are `late`: only slurmctld can register one."""
     fields, settings, late = [], [], []
     for key, value in _values(args, table):
@@ -86,7 +94,7 @@ def _storable(text: str | None) -> str:
     return (text or "").replace("'", "\N{RIGHT SINGLE QUOTATION MARK}")
 
 
-def _account(name: str, args: AccountArgs) -> Json:
+def _account(name: str, args: AccountArgs, users: list[str]) -> Json:
     if args.qos and not args.default_qos:
         args = args.model_copy(update={"default_qos": args.qos[0]})
     shares = [f"share:{user.lower()}" for user in sorted(args.user_shares)]
@@ -97,19 +105,30 @@ def _account(name: str, args: AccountArgs) -> Json:
         "description": _storable(args.description),
         "organization": _storable(args.organization),
         **_limits(args, _ACCOUNT, *shares, *coordinators),
-        "users": args.users,
+        "users": users,
         "shares": args.user_shares,
         "coordinators": args.coordinators,
     }
 
 
+def _user(name: str, args: UserArgs) -> Json:
+    """Empty if slurmdbd needs only what the accounts say of them."""
+    given = {"default": args.default_account, "admin_level": args.admin_level}
+    given |= _limits(args, USER_LIMITS, *["adminlevel"] * bool(args.admin_level))
+    return {"user": name, **given} if any(given.values()) else {}
+
+
 def entries(stack: Stack) -> list[Json]:
-    """Accounts come in the order of their declaration, since a user's first one is their default."""
-    found = [*(_qos(*each) for each in stack.qos.items()), *(_account(*each) for each in stack.accounts.items())]
-    return [{key: value for key, value in entry.items() if value} for entry in found]
+    """Accounts come in the order of their declaration, since a user's first one may be their default."""
+    found = [
+        *(_qos(*each) for each in stack.qos.items()),
+        *(_account(name, args, stack.users_by_account[name]) for name, args in stack.accounts.items()),
+        *(_user(*each) for each in stack.users.items()),
+    ]
+    return [{key: value for key, value in entry.items() if value} for entry in found if entry]
 
 
 def names_version(stack: Stack) -> str:
     """Changes whenever a QOS, an account or a user of one comes or goes."""
-    users = sorted((name, user.lower()) for name, args in stack.accounts.items() for user in args.users)
+    users = sorted((account, user.lower()) for account, names in stack.users_by_account.items() for user in names)
     return checksum([sorted(stack.qos), sorted(stack.accounts), users])

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Mapping
 
+from slurm_components.agent.quantities import amount
 from slurm_components.model.inputs import is_output, known
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.partition import ALL, PartitionArgs
 from slurm_components.model.plain_data import Json
-from slurm_components.model.quantities import amount
 from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import syntax
 

@@ -17,9 +17,6 @@ _STATED = {
     "SelectTypeParameters": "CR_Core_Memory",
 }
 
-# A restored slurmctld would send its queue to the workers that it remembers, which are gone.
-_PAUSED = {"SchedulerParameters": "defer,sched_interval=-1,bf_interval=-1"}
-
 MERGED = (
     "AccountingStorageTRES",
     "AuthAltParameters",
@@ -45,6 +42,9 @@ def _derived(stack: Stack) -> dict[str, str]:
         derived["DefMemPerCPU"] = str(min(MEGABYTES_PER_CPU, (most.isdecimal() and int(most)) or MEGABYTES_PER_CPU))
     if stack.unprivileged or stack.serves_members:
         derived["DebugFlags"] = "NO_CONF_HASH"  # the profiles' files differ on purpose
+    if stack.users:
+        # slurmctld then notices a change of /etc/group within seconds, and reads the file only after one.
+        derived |= {"GroupUpdateForce": "0", "GroupUpdateTime": "3"}
     if cluster.accounting:
         derived["AccountingStorageTRES"] = "gres/gpu"
         if stack.qos or stack.accounts:
@@ -66,9 +66,8 @@ def _derived(stack: Stack) -> dict[str, str]:
 
 def settings(stack: Stack) -> dict[str, str]:
     own = {**_STATED, **stack.conventions.slurm_settings(stack), **_derived(stack)}
-    last = _PAUSED if stack.cluster.is_restoring else {}
-    if spare := sum(spare_nodes.count(stack, args) for args in stack.node_sets.values()):
-        last = {**last, "MaxNodeCount": str(max_node_count(stack) + spare)}
+    spare = sum(spare_nodes.count(stack, args) for args in stack.node_sets.values())
+    last = {"MaxNodeCount": str(max_node_count(stack) + spare)} if spare else {}
     return syntax.overlay(syntax.overlay(own, stack.cluster.slurm_conf, MERGED), last)
 
 

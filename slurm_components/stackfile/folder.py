@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from slurm_components.model.plain_data import Json, merge, replacing_unless_none
 from slurm_components.model.reservation import ReservationArgs
 from slurm_components.model.stack import SECTIONS, Declared
 from slurm_components.model.teams import ExistingClusterArgs
+from slurm_components.model.users import GroupArgs, UserArgs
 from slurm_components.model.values import switched
 from slurm_components.stackfile.declarations import ADDED_TO_CLUSTER, Declaration, Declarations
 from slurm_components.stackfile.layers import gather
@@ -55,6 +57,9 @@ def _without(value: Any, path: KeyPath) -> Any:
     return copy
 
 
+_UNUSED_IDS = count(2**31 - 1, -1)
+
+
 def _stand_ins(model: type[Model], value: Any) -> Json:
     """For a required value that is missing or wrong, so that the other checks can run."""
     chosen = str(value.get("operator")) if isinstance(value, Mapping) else ""
@@ -64,6 +69,8 @@ def _stand_ins(model: type[Model], value: Any) -> Json:
         ClusterArgs: {"operator_version": newest.tested} if operator.has_versions else {"slurm_version": newest.slurm},
         PartitionArgs: {"node_sets": ["ALL"]},
         ReservationArgs: {"start": "2000-01-01T00:00Z", "duration": 1},
+        UserArgs: {"uid": next(_UNUSED_IDS)},
+        GroupArgs: {"gid": next(_UNUSED_IDS)},
         **{each: {"version": OPERATORS[name].newest.tested} for name, each in INSTALLATIONS.items()},
     }
     return stand_ins.get(model, {})

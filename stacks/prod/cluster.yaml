@@ -1,5 +1,5 @@
 # A GPU site with two tenants. Kubernetes needs the Prometheus operator. Before the first `up`, the
-# namespace needs the ReadWriteMany claim `home` and the ConfigMap `nccl`, and the stack needs its two secrets:
+# namespace needs the ConfigMap `nccl`, and the stack needs its two secrets:
 #   pulumi config set --secret databasePassword
 #   pulumi config set --secret sssdConf < sssd.conf
 extends: ../base
@@ -16,7 +16,7 @@ cluster:
   sssd:
     conf: {config: sssdConf}
   mounts:
-    home: {path: /home, claim: home}
+    home: {path: /home, claim: home, size: 10Ti, storage_class: shared-files}
     nccl: {path: /etc/nccl.conf, config_map: nccl, file: nccl.conf, mode: "0444"}
 
   topology:

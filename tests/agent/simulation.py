@@ -74,7 +74,7 @@ class Simulation:
             status=self.status,
             refusals={},
             jobs=[],
-            declared=protocol.Declared(True, False, True, entries, "", {}, None, None, None),
+            declared=protocol.Declared(True, True, entries, "", {}, None, None, None),
             data=lambda name: dict(maps[name]),
             configuration=Configuration(0, list(self.files)),
             trials=found,

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from tests.rules.static_cases import HOME, SSH_KEY
+
 SCRIPT = "#!/bin/sh\ntrue\n"
 KEY = {"secret": "keys", "key": "sssd.conf"}
 KEYS = {"slurm_key": KEY, "jwt_key": KEY}
@@ -74,6 +76,8 @@ SAMPLES = [
             "images": {"pull_policy": "Always"},
             "slurm_key": KEY,
             "jwt_key": KEY,
+            "key_generation": 2,
+            "forget_users": "a",
             "jwks": {"config_map": "a", "key": "b"},
             "controller": {"cpus": 2},
             "rest_api": {"cpus": 2},
@@ -171,7 +175,7 @@ SAMPLES = [
         "ReservationArgs",
         "reservations.a",
         {"start": "2031-01-31T02:00:00Z", "duration": 30, "repeat": "daily", "nodes": "cpu-0", "node_count": 1}
-        | {"partition": "batch", "users": "a", "accounts": "root", "flags": "maint"},
+        | {"partition": "batch", "users": "games", "accounts": "root", "flags": "maint"},
         RESERVED,
     ),
     *samples(
@@ -198,6 +202,9 @@ SAMPLES = [
             "owner": 1,
             "group": 1,
             "mode": "0700",
+            "size": "1Gi",
+            "storage_class": With("a", {"size": "1Gi"}),
+            "access_modes": With("ReadWriteOnce", {"size": "1Gi"}),
             "recursive": With(True, {"owner": 1}),
             **{
                 source: With(value, together={"claim": None})
@@ -353,6 +360,7 @@ SAMPLES = [
             "sshd_config": "MaxSessions 2",
             "service": "NodePort",
             "update_strategy": "recreate",
+            "keep_sessions": "1h",
             "mounts": MOUNTS,
             "start_hooks": SCRIPT,
             "object_name": "other",
@@ -414,7 +422,7 @@ SAMPLES = [
         "AccountArgs",
         "accounts.lab",
         {
-            "users": "a",
+            "users": "games",
             "parent": "root",
             "description": "a",
             "organization": "a",
@@ -423,11 +431,32 @@ SAMPLES = [
             "fairshare": 1,
             "grp_tres": "cpu=1",
             "grp_tres_mins": "cpu=1",
-            "user_shares": With({"a": 2}, {"users": "a"}),
-            "coordinators": With("a", {"users": "a"}),
+            "user_shares": With({"games": 2}, {"users": "games"}),
+            "coordinators": With("games", {"users": "games"}),
             "extra": {"MaxJobs": 1},
         },
         cluster=DBD,
+    ),
+    *samples("ClusterArgs", "cluster", {"homes": "/home/people"}, HOME, users={"a": {"uid": 2001}}),
+    *samples("GroupArgs", "groups.lab", {"gid": 3002}, {"gid": 3001}),
+    *samples(
+        "UserArgs",
+        "users.a",
+        {
+            "uid": 2002,
+            "groups": "lab",
+            "primary_group": "lab",
+            "ssh_keys": SSH_KEY,
+            "shell": "/bin/sh",
+            "default_account": "lab",
+            "admin_level": "operator",
+            **dict.fromkeys(("max_jobs", "max_submit_jobs", "max_wall"), 1),
+            **dict.fromkeys(("max_tres_per_job", "grp_tres"), "cpu=1"),
+        },
+        {"uid": 2001},
+        DBD | HOME,
+        groups={"lab": {"gid": 3001}},
+        accounts={"lab": {"users": "a"}},
     ),
 ]
 
@@ -439,7 +468,7 @@ NOT_IN_OBJECTS = {
     *((f"{model}Args", "suppress") for model in ("Cluster", "NodeSet", "LoginSet", "Partition", "Qos", "Account")),
     ("Jail", "accept_erasure"),
     ("Backup", "before_upgrade"),
-    ("ReservationArgs", "suppress"),
+    *((f"{model}Args", "suppress") for model in ("Reservation", "Group", "User")),
 }
 """They choose the back end or steer the run, in code that all back ends share."""
 

@@ -156,7 +156,9 @@ def test_a_backup_has_slurmctlds_selinux_level(tmp_path):
 
 def test_a_hundred_thousand_users_fit(tmp_path):
     accounts = {f"group{a}": {"users": [f"user{a}-{u}" for u in range(20)]} for a in range(5000)}
-    objects = rendered(tmp_path, json.dumps(stack(PLAIN | DBD, accounts=accounts)))
+    objects = rendered(
+        tmp_path, json.dumps(stack(PLAIN | DBD | {"sssd": {"conf": {"config": "sssd"}}}, accounts=accounts))
+    )
     texts = [
         "".join(item["data"].values())
         for (kind, name), item in objects.items()

@@ -42,7 +42,8 @@ def test_render_prints_the_plan_and_no_secret_value(tmp_path, capsys):
     printed = list(yaml.safe_load_all(capsys.readouterr().out))
     assert printed == list(rendered(tmp_path, EVERYTHING.read_text()).values())
     assert {frozenset(item) for item in printed if item["kind"] == "Secret"} == {
-        frozenset(["apiVersion", "kind", "metadata", "immutable"])
+        frozenset(["apiVersion", "kind", "metadata", "immutable"]),
+        frozenset(["apiVersion", "kind", "metadata"]),
     }
 
 

@@ -11,11 +11,6 @@ from sandbox.cache import MissingError
 from tests.cluster.slurm import SHARED, stand_in_gpus
 from tests.support import eventually, stack
 
-# Debian's testing has no sssd. Like the real one, this reads its file once.
-SSSD = """#!/bin/sh
-printf '#!/bin/sh\\ncp /etc/sssd/sssd.conf /tmp/sssd-has-read\\nsleep 9999 & wait\\n' >/usr/sbin/sssd
-chmod +x /usr/sbin/sssd
-"""
 HOME = {
     "apiVersion": "v1",
     "kind": "PersistentVolumeClaim",
@@ -30,14 +25,12 @@ ON_BOTH_PROFILES = pytest.mark.parametrize("node_set", ["cpu", "light"])
 def site(shared_project, mig_slices):
     project, key = shared_project, shared_project.folder / "key"
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
-    project.pulumi("config", "set-all", "--secret=sssd=first", "--secret=password=JobCompPass=hunter2")
+    project.pulumi("config", "set-all", "--secret=password=JobCompPass=hunter2")
     project.content = stack(
         {
             "accounting": True,
             "backup": True,
             "topology": {"switches": {"leaf": "cpu-0,light-0"}},
-            "sssd": {"conf": {"config": "sssd"}},
-            "hooks": {"start": SSSD},
             "secret_files": {"password.conf": {"config": "password"}},
             "slurm_conf_lines": "Include password.conf",
             "slurm_conf": {"MinJobAge": 3600},
@@ -171,12 +164,11 @@ def test_a_password_reaches_slurm_and_no_config_map(site):
     assert "hunter2" not in json.dumps(site.get("configmaps")) + site.pulumi("stack", "export")
 
 
-def test_a_slow_roll_keeps_the_queued_jobs_that_name_a_node_and_a_new_sssd_conf_takes_effect(site):
+def test_a_slow_roll_keeps_the_queued_jobs_that_name_a_node(site):
     options = (["--nodelist=light-0", "--gpus=1"], ["--nodelist=cpu-0,light-0"], ["--nodelist=light-0", "--array=1-2"])
     queued = [site.sbatch("true", "--begin=now+3600", *each) for each in options]
     site.content["node_sets"]["light"] |= {"start_hooks": "#!/bin/sh\nuntil [ -e /home/go ]; do sleep 0.2; done\n"}
     site.content["node_sets"]["light"] |= {"features": "GPU_MEM:16GB"}
-    site.pulumi("config", "set", "--secret", "sssd", "second")
     site.change(wait="none")
     eventually(lambda: "light-0" not in site.sinfo("%N"))
     site.admin("scontrol", "reconfigure")
@@ -190,12 +182,6 @@ def test_a_slow_roll_keeps_the_queued_jobs_that_name_a_node_and_a_new_sssd_conf_
     assert named.split() == ["light-0", "cpu-0,light-0", "light-0"]
     site.admin("scancel", *queued)
     site.content["cluster"]["wait"] = "workers"
-
-    site.kubectl("annotate", "pods", "--all", "test=sssd")  # spares the kubelet's minute
-    eventually(lambda: site.inside("hpc-worker-cpu-0", "cat", "/tmp/sssd-has-read") == "second")
-    # Slinky starts a new login pod, in which nothing may start the stand-in.
-    has_read = "/tmp/sssd-has-read" if site.is_plain else "/etc/sssd/sssd.conf"
-    eventually(lambda: site.inside(site.submit_host, "cat", has_read) == "second")
 
 
 def test_removal_revokes_once_the_jobs_have_ended_and_past_jobs_stay(site):

@@ -14,7 +14,7 @@ from tests.support import ROOT, eventually, required
 
 pytestmark = pytest.mark.only_on("none")
 
-CREATE, DEPLOY, RUN_A_JOB, ADD_MEMBERS, CLEAN_UP = re.findall(
+CREATE, DEPLOY, RUN_A_JOB, ADD_MEMBERS, LOG_IN, CLEAN_UP = re.findall(
     r"(?ms)^```sh\n(.*?)^```", (ROOT / "docs" / "getting-started.md").read_text()
 )
 
@@ -97,6 +97,7 @@ def ask_status_for_the_cause_of_each_missing_worker(shell):
 def test_the_guide_from_an_empty_folder_to_cleaning_up(shell):
     reach_a_finished_job(shell)
     add_a_partition_and_restart_no_pod(shell)
+    assert shell(LOG_IN).endswith("uid=2001(alice) gid=2001(alice) groups=2001(alice)\n")
     ask_status_for_the_cause_of_each_missing_worker(shell)
     shell(CLEAN_UP)
     assert shell("kubectl --namespace=slurm get statefulsets --output=name") == ""

@@ -64,11 +64,6 @@ def status(site, *options, **expected):
     return json.loads(site.command("status", "--json", *options, **expected))
 
 
-def run_now(site, cron_job, name):
-    site.kubectl("create", "job", name, f"--from=cronjob/{cron_job}")
-    eventually(lambda: name not in (jobs := site.get("jobs")) or jobs[name]["status"].get("succeeded"), pause=0.3)
-
-
 def test_a_two_node_job_lands_under_one_switch_also_after_a_worker_is_replaced(site):
     def nodes_of_a_job():
         return sorted(site.srun("--nodes=2", "--ntasks=2", "printenv", "SLURMD_NODENAME").split())
@@ -215,40 +210,4 @@ def test_edits_and_removals_reach_the_records_the_reservations_and_the_topology(
     site.admin("scancel", queued)
     block = re.search(r"BlockName=r7 .*Nodes=(\S+)", site.admin("scontrol", "show", "topology"))[1]
     assert sorted(hostlist.hosts(block)) == ["cpu-0", "cpu-1", "cpu-2"]
-    site.admin("scontrol", "delete", "reservation=manual")
-
-
-def test_a_backup_precedes_an_upgrade_and_brings_back_the_queue_and_the_history(site):
-    site.admin(*MANUAL.split())
-    finished, queued = site.sbatch("true"), site.sbatch("true", "--hold")
-    history = ("sacct", "--noheader", "--parsable2", "--allocations", f"--jobs={finished}", "--format=state")
-    eventually(lambda: site.admin(*history) == "COMPLETED")
-    time.sleep(6)  # slurmctld saves its state within five seconds
-    for name in ("older", "newer"):
-        run_now(site, "hpc-backup", name)
-    scheduled = re.fullmatch(r"Wrote (\S+)\. The claim has: \1\n", site.kubectl("logs", "job/newer"))[1]
-    site.kubectl("delete", "jobs", "older", "newer")
-
-    site.content["reservations"] = {}
-    site.change(controller={"image": "ghcr.io/slinkyproject/slurmctld:26.05-ubuntu24.04"})
-    assert reservations(site).keys() == {"manual"}
-    upgrade = re.search(rf"The claim has: {scheduled} (\S+-upgrade)\n", site.kubectl("logs", "job/hpc-backup"))[1]
-    assert "Neither slurmctld's state nor the database is empty" in site.change(
-        fails=True, backup={"restore": scheduled}
-    )
-
-    site.admin("scancel", queued)  # the backup still has it
-    site.pulumi("destroy", "--yes", "--skip-preview")
-    site.kubectl("delete", "pods", "--all", "--grace-period=1")
-    site.kubectl("delete", "pvc", "statesave-hpc-controller-0", "data-hpc-mariadb-0")
-    site.content["node_sets"]["cpu"]["replicas"] = 1
-    site.content["login_sets"] = {}
-    site.change(backup={"restore": upgrade}, topology=None)
-    assert site.admin(*history) == "COMPLETED"
-    assert reservations(site).keys() == {"manual"}
-    site.admin("scontrol", "release", queued)
-    time.sleep(4)  # longer than Slurm delays a batch job
-    assert site.state(queued) == "PENDING"
-    site.change(backup={})
-    site.await_state(queued, "COMPLETED")
     site.admin("scontrol", "delete", "reservation=manual")

@@ -40,7 +40,7 @@ def test_the_objects_are_those_that_render_prints_and_no_secret_is_among_them(tm
     result = testing.run(lambda: slurm.load(tmp_path), config={"sssd": "canary"})
     assert {(item["kind"], item["metadata"]["name"]) for item in result.objects} == set(expected)
     assert result.get("ConfigMap", "hpc-config-files")["data"] == expected["ConfigMap", "hpc-config-files"]["data"]
-    assert {item["data"] for item in result.objects if item["kind"] == "Secret"} == {testing.SECRET}
+    assert {item.get("data") for item in result.objects if item["kind"] == "Secret"} == {testing.SECRET, None}
 
 
 def test_errors_and_warnings_are_findings_and_one_clusters_error_stops_all():

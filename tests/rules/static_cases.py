@@ -26,6 +26,8 @@ KEYS = {key: {"secret": "keys", "key": key} for key in ("slurm_key", "jwt_key")}
 LIGHT = {"profile": "unprivileged"}
 PARTITION = {"node_sets": ["cpu"], "default": True}
 LOGIN = {"root_ssh_keys": "ssh-ed25519 AAAAC3Nz root"}
+HOME = {"mounts": {"home": {"path": "/home", "size": "1Gi"}}}
+SSH_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl"
 A_MOUNT = {"name": "a", "mountPath": "/a"}
 SCRIPTS = {"name": "slurm-components", "mountPath": "/a"}  # a volume of the library's
 LARGE_SCRIPT = "#!/bin/sh\n" + "#" * 2**20
@@ -60,7 +62,11 @@ def reserved(**fields):
 
 
 def account(**fields):
-    return stack(DBD, accounts={"a": {"users": "ci", **fields}})
+    return stack(DBD, accounts={"a": {"users": "games", **fields}})
+
+
+def people(cluster=None, groups=None, **users):
+    return stack(HOME | (cluster or {}), users=users, groups=groups or {})
 
 
 def qos(**fields):
@@ -264,7 +270,7 @@ CASES = [
     ("blocked-traffic", "cluster.network_policy", cpu({"network_policy": True}, host_network=True)),
     ("blocked-traffic", "cluster.network_policy", stack({"network_policy": True, "metrics": True})),
     ("without-effect", "accounts.a.fairshare", account(fairshare=60)),
-    ("without-effect", "accounts.a.user_shares", account(user_shares={"ci": 2})),
+    ("without-effect", "accounts.a.user_shares", account(user_shares={"games": 2})),
     ("without-effect", "qos.a.priority", qos(priority=1)),
     ("without-effect", "qos.a.preempt", qos(preempt="normal")),
     (
@@ -306,7 +312,7 @@ CASES = [
     (
         "ambiguous-time",
         "qos.long.max_wall",
-        stack(DBD, qos={"long": {"max_wall": "72:00"}}, accounts={"a": {"users": "b"}}),
+        stack(DBD, qos={"long": {"max_wall": "72:00"}}, accounts={"a": {"users": "games"}}),
     ),
     ("image-not-built", "cluster.images.system", stack(OLD | {"images": {"system": "ubuntu26.04"}})),
     ("unknown-volume", "node_sets.cpu.container.volumeMounts[0]", cpu(container={"volumeMounts": [A_MOUNT]})),
@@ -568,4 +574,29 @@ CASES = [
     ),
     ("name-too-long", f"node_sets.{'n' * 50}", stack(SOPERATOR, node_sets={"n" * 50: {}})),
     ("no-way-to-log-in", "login_sets.main", stack(login_sets={"main": {}})),
+    ("duplicate-id", "users.b.uid", people(a={"uid": 2001}, b={"uid": 2001})),
+    ("duplicate-id", "groups.g.gid", people(groups={"g": 2001}, a={"uid": 2001})),
+    ("taken-name", "users.slurm", people(slurm={"uid": 2001})),
+    ("taken-name", "groups.sudo", people(groups={"sudo": 3001})),
+    ("taken-name", "groups.a", people(groups={"a": 3001}, a={"uid": 2001})),
+    ("unknown-group", "users.a.groups", people(a={"uid": 2001, "groups": "g"})),
+    ("unknown-group", "users.a.primary_group", people(a={"uid": 2001, "primary_group": "g"})),
+    ("unknown-account", "users.a.default_account", people(DBD, a={"uid": 2001, "default_account": "lab"})),
+    ("undeclared-user", "accounts.a.users", account(users="stranger")),
+    ("undeclared-user", "reservations.a.users", reserved(users="stranger")),
+    ("needs-account", "users.a.max_jobs", people(a={"uid": 2001, "max_jobs": 0})),
+    ("cannot-submit", "users.a", people(DBD, a={"uid": 2001}) | {"accounts": {"lab": {"users": "games"}}}),
+    ("homes-not-kept", "users.a", people({"homes": "/people"}, a={"uid": 2001})),
+    (
+        "own-keys-command",
+        "login_sets.main.sshd_config",
+        people(a={"uid": 2001, "ssh_keys": SSH_KEY})
+        | {"login_sets": {"main": {"sshd_config": "authorizedkeyscommand=/a"}}},
+    ),
+    (
+        "claim-declared-twice",
+        "cluster.mounts.b",
+        mounts(a={"path": "/a", "size": "1Gi"}, b={"path": "/b", "size": "2Gi"}),
+    ),
+    ("unsupported-by-soperator", "users.a", people(SOPERATOR, a={"uid": 2001})),
 ]

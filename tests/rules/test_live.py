@@ -12,7 +12,7 @@ from slurm_components.live.snapshot import LiveObjects, snapshot_of
 from slurm_components.rules.queue import Offer
 from slurm_components.rules.snapshot import ForeignObject, Ledger, Run, fingerprints
 from tests.rules import test_members
-from tests.rules.static_cases import LIGHT, POLICY, batch, conf, cpu, mounts
+from tests.rules.static_cases import LIGHT, POLICY, batch, conf, cpu, mounts, people
 from tests.support import PLAIN, SOPERATOR, site, stack
 
 RUN = Run("project/test")
@@ -109,6 +109,10 @@ def snapshot(folder, case):
     return new, replace(taken, interruptions=list(backend_of(new).interruptions(new, taken)))
 
 
+def remember_a_user(objects):
+    objects["ConfigMap"]["hpc-known-users"]["data"] = {"known-users": "a:2001:2001:0\n"}
+
+
 def add_line(objects):
     objects["Controller"]["hpc"]["spec"]["extraConf"] += "MinJobAge=7\n"
 
@@ -153,9 +157,14 @@ CASES = [
     Case("upgrade-too-far", "Upgrade to 25.11 first", old=stack({"slurm_version": "24.05"})),
     Case("immutable-field", "cannot become 'other'", stack({"cluster_name": "other"}), stack()),
     Case("immutable-field", "cannot become 'other'", on_plain(cluster_name="other"), on_plain()),
-    Case("immutable-field", "cannot become 'other'", on_plain(names={"slurm_key": "other"}), on_plain()),
+    Case("immutable-field", "put the new key into the Secret", stack({"names": {"slurm_key": "other"}}), stack()),
     Case("immutable-field", "cannot become None", on_plain(controller={"state": {"persistent": False}}), on_plain()),
-    Case("immutable-field", "the claim has 4Gi", on_plain(controller={"state": {"size": "1Gi"}}), on_plain()),
+    Case("cannot-resize", "cannot shrink to 1Gi", on_plain(controller={"state": {"size": "1Gi"}}), on_plain()),
+    Case("cannot-resize", "cannot grow it", on_plain(backup={"size": "1Ti"}), on_plain(backup=True)),
+    *(
+        Case("changed-uid", words, people(PLAIN, **users), people(PLAIN), edit=remember_a_user)
+        for words, users in (("have uid 2001, not 2002", {"a": {"uid": 2002}}), ("files of 'a'", {"b": {"uid": 2001}}))
+    ),
     Case(
         "immutable-field", "claims cannot change", cpu(PLAIN, volume_claims={"a": {"volumeMode": "Block"}}), on_plain()
     ),

@@ -63,6 +63,8 @@ slurm.Partition("batch", slurm.PartitionArgs(node_sets=both, default=True, max_t
 slurm.Partition("gpu", slurm.PartitionArgs(node_sets=[gpu, "cpu"], def_mem_per_cpu="4Gi"), cluster=cluster)
 login = slurm.LoginSet("main", slurm.LoginSetArgs(service="ClusterIP"), cluster=cluster)
 slurm.Qos("short", slurm.QosArgs(grp_tres=limits, max_tres_per_job="cpu=8"), cluster=cluster)
+slurm.Group("vision", slurm.GroupArgs(gid=3001), cluster=cluster)
+slurm.User("ci", slurm.UserArgs(uid=2001, groups="vision", suppress="homes-not-kept"), cluster=cluster)
 slurm.Account("vision", slurm.AccountArgs(users="ci", qos=["short"]), cluster=cluster)
 
 assert_type(gpu.args, slurm.NodeSetArgs)

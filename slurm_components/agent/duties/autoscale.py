@@ -169,7 +169,7 @@ def plan(seen: Observation) -> Plan:
     # While a NodeSet's object changes its kind, two have its name, and `up` sets their sizes.
     names = Counter(each.object_name for each in seen.node_sets)
     scaled = [each for each in seen.node_sets if each.scaling and names[each.object_name] == 1 and each.is_observed]
-    if not scaled or seen.declared.is_paused:
+    if not scaled:
         return Plan()
     rooms, actions = laid_out(seen.jobs, seen.node_sets, seen.nodes), list[Action]()
     workloads = {item["metadata"]["name"]: item for item in seen.workloads}

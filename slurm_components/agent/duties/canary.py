@@ -211,8 +211,6 @@ def plan(seen: Observation) -> Plan:
         note: Note | None
         if not need.candidates:
             note = _without_candidate(need, turn_of[need.node_set.object_name], seen.now)
-        elif declared.is_paused:
-            note = need.note(DEFERRED, "Slurm starts no job during a restore")
         elif marker and marker not in seen.configuration.prologs:
             note = need.note(WORKING, f"slurmctld has not yet read {hooks.FILE}")
         elif not trial and lacks_topology():  # Slurm refuses a job for a node that has no place there

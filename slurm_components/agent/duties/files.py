@@ -13,10 +13,11 @@ from ..daemons import daemon_of, has_state_claim
 from ..observation import Observation
 from ..protocol import PREFIX, Json, checksum
 from ..workers import ready_since, seconds
+from . import users
 
 _FILES = f"{PREFIX}/files"
 """On slurmctld's pod: a checksum of its files. Just after a change, also when it had read them, and the time."""
-_SCRIPTS = f"{PREFIX}/scripts"
+_MOUNTED = f"{PREFIX}/mounted-files"
 _FOLLOW_UP_SECONDS = 15
 """Within this time, whatever watches slurmctld's files has seen a change and reconfigured."""
 _JOINING_SECONDS = 90
@@ -79,13 +80,14 @@ def _of_slurmctld(seen: Observation, pod: Json) -> list[Action]:
     return []
 
 
-def _of_workers(seen: Observation) -> Iterator[Action]:
-    """A worker that is about to be replaced should leave by today's script."""
-    changed = _last_change(seen, [seen.settings.name_of("scripts")])
+def _of_mounted(seen: Observation) -> Iterator[Action]:
+    """A new user should be known at once, and a worker that is about to be replaced should leave by today's script."""
+    changed = _last_change(seen, map(seen.settings.name_of, ("scripts", users.DECLARED)))
     if changed and seen.now < seconds(changed) + 120:
-        for metadata in (pod["metadata"] for pod in seen.worker_pods):
-            if metadata["creationTimestamp"] < changed and metadata.get("annotations", {}).get(_SCRIPTS) != changed:
-                yield annotate("Pod", metadata["name"], {_SCRIPTS: changed})
+        daemons = (pod for pod in seen.daemon_pods if daemon_of(pod) in ("login", "slurmctld"))
+        for metadata in (pod["metadata"] for pod in (*daemons, *seen.worker_pods)):
+            if metadata["creationTimestamp"] <= changed and metadata.get("annotations", {}).get(_MOUNTED) != changed:
+                yield annotate("Pod", metadata["name"], {_MOUNTED: changed})
 
 
 def _of_standby(seen: Observation) -> Iterator[Action]:
@@ -99,5 +101,5 @@ def _of_standby(seen: Observation) -> Iterator[Action]:
 def plan(seen: Observation) -> Plan:
     pod = seen.controller_pod
     actions = _of_slurmctld(seen, pod) if pod and "deletionTimestamp" not in pod["metadata"] else []
-    others = (Step([action]) for action in (*_of_standby(seen), *_of_workers(seen)))
+    others = (Step([action]) for action in (*_of_standby(seen), *_of_mounted(seen)))
     return Plan([*others, *[Step(actions)] * bool(actions)])

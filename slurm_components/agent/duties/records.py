@@ -12,9 +12,10 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from .. import revocations, sacctmgr
-from ..actions import NotYetError, Patch, Plan, RefusalError, Step
+from ..actions import NotYetError, Patch, Plan, RefusalError, Step, cancel, hold
 from ..observation import Observation
 from ..protocol import DEFERRED, FAILED, NEEDS_SLURMCTLD, PREFIX, Json, Note, checksum, some_of
 from ..slurm import Slurm
@@ -61,15 +62,21 @@ def _revoke(seen: Observation, cluster: str, entries: Sequence[Json], forced: Se
     except NotYetError as error:
         yield Note(NEEDS_SLURMCTLD, _SUBJECT, f"before it removes any, the agent must know their jobs: {error}")
         return
+    kept = [(kind, name, jobs) for kind, name, jobs in busy if not {name, "*"}.intersection(forced)]
+    of_users = [job for kind, _, jobs in kept if kind == "user" for job in jobs]
+    for action in hold(of_users):
+        seen.slurm.run(*action.command)
     if in_use := sorted(revoked.qos & named):
         yield Note(NEEDS_SLURMCTLD, _SUBJECT, f"a partition still names the QOS {in_use[0]!r}, and needs it to start")
-    elif unforced := [each for each in busy if not {each[1], "*"}.intersection(forced)]:
-        kind, name, jobs = unforced[0]
-        yield Note(DEFERRED, _SUBJECT, f"none is removed while the {kind} {name!r} has jobs: {some_of(jobs)}")
-    else:
-        if busy:
-            seen.slurm.run("scancel", *(re.sub(r"_\[.*", "", job) for *_, jobs in busy for job in jobs))
-        for command in revocations.commands(cluster, revoked):
+        return
+    for kind, name, jobs in kept:
+        ids = some_of([job.id for job in jobs])
+        yield Note(DEFERRED, _SUBJECT, f"the {kind} {name!r} stays on record until these jobs have ended: {ids}")
+    if all(kind == "user" for kind, *_ in kept):
+        for action in cancel([job for each in busy if each not in kept for job in each[2]]):
+            seen.slurm.run(*action.command)
+        idle = replace(revoked, users=revoked.users - {(job.user.lower(), job.account) for job in of_users})
+        for command in revocations.commands(cluster, idle):
             sacctmgr.change(seen.slurm, *command)
 
 

@@ -20,13 +20,17 @@ from slurm_components.backends.slinky_images import (
     conventions,
     hooks,
     jobs,
+    key_replacement,
+    keyring,
     keys,
     metrics,
     network,
     pod_rules,
     resource_hooks,
+    ssh,
     trials,
     usage,
+    users,
     workers,
     workloads,
 )
@@ -37,7 +41,7 @@ from slurm_components.rules.rule import Problems, error, rules_in
 
 def _objects(stack: Stack) -> Iterator[Object]:
     yield workloads.scripts(stack)
-    for part in (keys, accounting, controller, rest_api, login, hooks, backup, metrics, network):
+    for part in (keys, keyring, users, accounting, controller, rest_api, login, hooks, backup, metrics, network):
         yield from part.objects(stack)
     yield from jobs.agent_objects(stack, renews_token=bool(stack.cluster.rest_api.token))
     yield from workers.objects(stack, stack.node_sets)
@@ -66,6 +70,8 @@ PLAIN = Backend(
     hooks=resource_hooks.hooks,
     effects=effects.EFFECTS,
     shell=usage.shell,
+    host_keys=ssh.host_keys,
+    before_writing=key_replacement.before_writing,
     first_job=usage.first_job,
     worker_containers=reading.worker_containers,
     trials=trials.trials,

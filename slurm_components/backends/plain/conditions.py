@@ -6,6 +6,7 @@ from functools import partial
 from slurm_components.backends.shared import agent_reports, fatal_errors
 from slurm_components.backends.shared.conditions import Condition, Progress, database, jobs, rolled_out, smoke_job
 from slurm_components.backends.shared.objects import Stage
+from slurm_components.backends.slinky_images import key_replacement, users
 from slurm_components.backends.slinky_images.conditions import (
     configuration_loaded,
     files_beside_slurm_conf,
@@ -32,6 +33,8 @@ def conditions(progress: Progress) -> Iterator[Condition]:
         if item.role in _DAEMONS:
             yield fatal_errors.starting(progress, rolled_out(kube, item, _DAEMONS[item.role]))
     yield from jobs(progress)
+    yield from users.conditions(progress)
+    yield from key_replacement.conditions(progress)
     if stage == Stage.SLURMCTLD and not stack.cluster.controller.external:
         # A new worker takes its gres.conf from slurmctld, so that must have the new one first.
         yield configuration_loaded(progress, partial(_unloaded, progress))

@@ -25,8 +25,7 @@ OF_WORKERS_HELPERS = dict.fromkeys(("scripts", "roll", "worker-service", "ssh-co
 _BY_PURPOSE = {
     **OF_WORKERS_HELPERS,
     **dict.fromkeys(("slurmctld-service", "accounting-service", "rest-api-service", "login-service"), NOTHING),
-    **dict.fromkeys(("service-monitor", "ssh-host-key", "database", "standby"), NOTHING),
-    "jwt-key": effects.RECONFIGURE,
+    **dict.fromkeys(("service-monitor", "database", "standby"), NOTHING),
     "sssd": effects.SSSD_RESTART,
 }
 _TITLES = {"slurmctld": "Controller", "slurmd": "NodeSet", "login": "LoginSet"}

@@ -2,9 +2,17 @@
 
 from collections.abc import Iterator
 
-from slurm_components.backends.shared import mounts
 from slurm_components.backends.shared.objects import Object, Stage
-from slurm_components.backends.slinky_images import daemons, identity, jobs, keys, network, ssh, workers, workloads
+from slurm_components.backends.slinky_images import (
+    daemons,
+    jobs,
+    keys,
+    logins,
+    network,
+    ssh,
+    workers,
+    workloads,
+)
 from slurm_components.model.inputs import derive
 from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.stack import Stack
@@ -12,25 +20,20 @@ from slurm_components.slurmconf import syntax
 
 
 def _login_set(stack: Stack, name: str, args: LoginSetArgs) -> Iterator[Object]:
-    path, object_name, parts = ("login_sets", name), stack.names.login_set(name, args), daemons.with_profile(stack)
+    path, object_name = ("login_sets", name), stack.names.login_set(name, args)
+    parts = logins.parts_of(stack, name, args, has_operator=False)
     container = {
         "env": [{"name": "SACKD_OPTIONS", "value": f"--conf-server {jobs.conf_server(stack)}"}],
         "ports": [{"name": "login", "containerPort": 22}],
     }
     parts.add(container, workers.dns_search(stack))
-    if stack.cluster.pyxis:
-        parts.add({"securityContext": {"privileged": True}})  # enroot imports images there
     workloads.mount_files(parts, "/etc/slurm-key", [keys.secret_file(keys.slurm_key(stack).reference, "slurm.key")])
     ssh.mount_host_key(stack, parts)
-    daemons.add_sshd_options(args, parts)
     files = {
-        "sshd_config": ssh.sshd_config(args.sshd_config, ssh.HOST_KEY_LINE, "X11Forwarding yes"),
+        "sshd_config": ssh.sshd_config(args.sshd_config, "X11Forwarding yes"),
         "authorized_keys": derive(lambda lines: syntax.text(["# root_ssh_keys", *lines]), args.root_ssh_keys),
     }
     yield ssh.mount(stack, path, object_name, files, parts)
-    identity.add(stack, parts, mounted_by_operator=False)
-    mounts.add(stack, args, {**stack.cluster.mounts, **args.mounts}, parts)
-    workloads.start_through(stack, "start-login.sh", path, args, parts)
     # Ten minutes, since start hooks run within this time.
     has_sackd = {"exec": {"command": ["test", "-S", "/run/slurm/sack.socket"]}}
     workloads.add_probes(
@@ -52,6 +55,6 @@ def _login_set(stack: Stack, name: str, args: LoginSetArgs) -> Iterator[Object]:
 
 
 def objects(stack: Stack) -> Iterator[Object]:
-    yield from ssh.host_key(stack).objects(stack) if stack.login_sets else ()
+    yield from ssh.objects(stack, serves_logins=True)
     for name, args in stack.login_sets.items():
         yield from _login_set(stack, name, args)

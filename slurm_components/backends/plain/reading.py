@@ -8,9 +8,7 @@ from slurm_components.backends.slinky_images.daemons import PROFILE_VOLUME
 from slurm_components.kube import field_managers
 from slurm_components.kube.manifests import ByKind, dig
 from slurm_components.kube.workloads import Rollout
-from slurm_components.model.inputs import holds_output
 from slurm_components.model.plain_data import Json
-from slurm_components.model.quantities import amount
 from slurm_components.model.stack import Stack
 from slurm_components.model.versions import VERSION_ANNOTATION, version_in
 from slurm_components.rules.views import ClusterView, ControllerView, NodeSetView, PodView
@@ -58,22 +56,10 @@ def _controller(config_map: Json, slurmctld: Json | None) -> ControllerView:
     fixed: dict[tuple[str | int, ...], object] = {}
     if name := parsing.parse(conf(config_map), ()).settings.get("ClusterName"):
         fixed["cluster_name",] = name[0]
-    if sources := dig(_volume(dig(slurmctld, "spec", "template"), "slurm-etc"), "projected", "sources"):
-        secrets = {each["items"][0]["path"]: each["name"] for source in sources if (each := source.get("secret"))}
-        fixed |= {("slurm_key",): secrets.get("slurm.key"), ("jwt_key",): secrets.get("jwt.key")}
+    if slurmctld:
         fixed["controller", "state", "claim"] = state_claim(slurmctld)
     image = dig(_container(slurmctld), "image") or ""
     return ControllerView(conf(config_map), image, image.replace("slurmctld", "slurmd"), fixed)
-
-
-def _claim(spec: Json) -> object:
-    """Without the differences that Kubernetes makes when it stores one."""
-    if holds_output(spec):
-        return spec
-    sizes = {
-        key: {name: amount(size) for name, size in each.items()} for key, each in spec.get("resources", {}).items()
-    }
-    return {"volumeMode": "Filesystem", **spec, "resources": sizes}
 
 
 def _rolls(item: Json) -> bool:
@@ -97,8 +83,8 @@ def _node_set(kind: str, item: Json) -> NodeSetView:
         team=label(item, TEAM_LABEL) or None,
         shared_settings=dig(item, "metadata", "annotations", SETTINGS_ANNOTATION),
         scaled_by=field_managers.scaler(item),
-        claims={claim["metadata"]["name"]: _claim(claim["spec"]) for claim in claims},
-        has_profile_files=pod_views.has_profile_files(_container(item)),
+        claims={claim["metadata"]["name"]: {"volumeMode": "Filesystem", **claim["spec"]} for claim in claims},
+        mount_paths=pod_views.mount_paths(_container(item)),
     )
 
 

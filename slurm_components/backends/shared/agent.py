@@ -8,6 +8,7 @@ from pathlib import Path
 
 from slurm_components.agent import protocol
 from slurm_components.agent.duties import records as records_duty
+from slurm_components.agent.duties import users as users_duty
 from slurm_components.agent.protocol import PREFIX, Declared, Settings
 from slurm_components.backends.shared import config_map_sizes, pods, rights, usage
 from slurm_components.backends.shared.labels import TASK_LABEL
@@ -83,15 +84,16 @@ def top_modules() -> dict[str, str]:
 
 def _rights(stack: Stack, renews_token: bool) -> Iterator[Json]:
     names, kinds = stack.names, stack.conventions.worker_kinds
-    written = [*map(names.of, (STATUS, "guard", "hooks", "topology", records_duty.PURPOSE)), f"{stack.name}-members"]
+    purposes = (STATUS, "guard", "hooks", "topology", records_duty.PURPOSE, users_duty.KNOWN)
+    written = [*map(names.of, purposes), f"{stack.name}-members"]
     yield rights.right("", "configmaps", "get list watch create")
     yield rights.right("", "configmaps", "patch") | {"resourceNames": written}
+    yield rights.right("", "persistentvolumeclaims", "get list patch")
     yield rights.right("", "events", "get create patch")
     yield rights.right("", "pods", "get list watch" + " patch delete" * bool(kinds))
     yield rights.right("apps", "deployments", "get") | {"resourceNames": [names.of(ROLE)]}
     if kinds:
         yield rights.right("apps", "daemonsets statefulsets", "list watch")
-        yield rights.right("", "persistentvolumeclaims", "get")
         yield rights.right("apps", "controllerrevisions", "list")
         yield rights.right("apps", "statefulsets/scale", "patch")
     if "NodeSet" in kinds:
@@ -132,7 +134,7 @@ def _declaration(stack: Stack, role: str, stage: Stage, content: Json) -> Object
     return replace(declaring(stack, item), stage=stage)
 
 
-def _forced(stack: Stack) -> list[str]:
+def forced(stack: Stack) -> list[str]:
     return ["*"] if "still-has-jobs" in stack.cluster.suppress else list(stack.cluster.force_removal)
 
 
@@ -147,8 +149,7 @@ def _declared(stack: Stack, renews_token: bool) -> Declared:
     ]
     return Declared(
         canary=cluster.canary,
-        is_paused=cluster.is_restoring,
-        guards_jobs={"*", stack.name}.isdisjoint(_forced(stack)),
+        guards_jobs={"*", stack.name}.isdisjoint(forced(stack)),
         hooks=scripts.staged(stack),
         files=protocol.checksum(of_every_job),
         reservations={name: reservations.for_the_agent(args)._asdict() for name, args in stack.reservations.items()},
@@ -157,6 +158,7 @@ def _declared(stack: Stack, renews_token: bool) -> Declared:
         if token and renews_token
         else None,
         portal_file=[portal.config_map, portal.key] if portal else None,
+        claim_sizes={each.name: each.settings.size for each in stack.own_claims},
     )
 
 
@@ -170,7 +172,7 @@ def _records(stack: Stack) -> Iterator[Object]:
     role = records_duty.PURPOSE
     for number, text in enumerate(filter(None, parts), 1):
         yield config_map(stack, f"{role}/{number}", stack.names.of(f"{role}-{number}"), {records_duty.ENTRIES: text})
-    content = {"parts": [protocol.checksum(text) for text in parts if text], "forced": _forced(stack)}
+    content = {"parts": [protocol.checksum(text) for text in parts if text], "forced": forced(stack)}
     # The agent goes by this one, so it comes once slurmdbd runs.
     listing = _declaration(stack, role, Stage.RECORDS, content)
     listing.manifest["metadata"]["annotations"] = {RECORD_NAMES: records.names_version(stack)}

@@ -104,15 +104,18 @@ def _condition(
     return Condition(subject, pending, explain, remarks=remarks)
 
 
+def of_declared_records(progress: Progress, blocking: Collection[str] = (WORKING,)) -> Condition:
+    return _condition(progress, "records", "slurmdbd to have the QOS and accounts", blocking)
+
+
 def of_records(progress: Progress, stage: Stage) -> Iterator[Condition]:
     """Before slurm.conf may name a new QOS, at `stage`. At the end also for what needed the new slurm.conf."""
     stack = progress.stack
     if not stack.existing and (stack.qos or stack.accounts or progress.snapshot.revoked):
-        subject = "slurmdbd to have the QOS and accounts"
         if progress.stage == stage:
-            yield _condition(progress, "records", subject, [WORKING])
+            yield of_declared_records(progress)
         if progress.stage == Stage.MEMBERS:
-            yield _condition(progress, "records", subject, [WORKING, NEEDS_SLURMCTLD])
+            yield of_declared_records(progress, [WORKING, NEEDS_SLURMCTLD])
 
 
 def of_teams_files(progress: Progress) -> Condition:

@@ -110,8 +110,7 @@ def refused(node: Node) -> str:
 
 
 def node_trouble(stack: Stack, name: str, nodes: list[Node], wanted: int) -> str | None:
-    unproved = () if stack.cluster.is_restoring else (AWAITS_CANARY, FAILED_CANARY)  # no canary job can run then
-    working = [node for node in nodes if node.works and node.reason not in unproved]
+    working = [node for node in nodes if node.works and node.reason not in (AWAITS_CANARY, FAILED_CANARY)]
     if len(working) < wanted:
         broken = next((node for node in nodes if node not in working), None)
         if broken and "INVALID" in broken.state:

@@ -14,6 +14,7 @@ LIMIT = 2**20
 # By an object's role: the field that fills it, and a remedy.
 _SMALLER_HOOK = "Have the hook run a file from a mount, or from the image."
 _SOURCES: dict[str, tuple[KeyPath, str]] = {
+    "users": ((), "Declare fewer users or keys, or take them from a directory with cluster.sssd."),
     "config": (("config_files",), "Move a large file to a ConfigMap of its own, named in external_config_files."),
     "start-hooks": (("start_hooks",), _SMALLER_HOOK),
     "hooks": (("hooks",), f"It holds prologs and epilogs several times while new ones are tried. {_SMALLER_HOOK}"),

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from slurm_components.agent.quantities import amount
 from slurm_components.backends.shared import pods
 from slurm_components.backends.shared.objects import Object, SecretSlot, SecretValue, Stage, manifest, random_text
 from slurm_components.kube.manifests import compact
 from slurm_components.model.accounting import Accounting, MariaDb
 from slurm_components.model.plain_data import Json, merge
-from slurm_components.model.quantities import amount
 from slurm_components.model.stack import Stack
 
 _DATABASE, _USER = "slurm_acct_db", "slurm"

@@ -37,7 +37,7 @@ class Outcome(NamedTuple):
 NOTHING = Outcome(Effect.NONE, "none")
 RECONFIGURE = Outcome(Effect.RECONFIGURE, "reconfigure")
 CONTROLLER_RESTART = Outcome(Effect.RESTART, "controller restart")
-LOGIN_RESTART = Outcome(Effect.RESTART, "login pods restart, and their sessions end")
+LOGIN_RESTART = Outcome(Effect.RESTART, "login pods are replaced")
 ACCOUNTING_RESTART = Outcome(Effect.RESTART, "accounting restarts")
 REST_RESTART = Outcome(Effect.NONE, "none: only slurmrestd restarts")
 SSSD_RESTART = Outcome(Effect.NONE, "none: only sssd restarts")
@@ -94,8 +94,10 @@ class Effects:
 _BY_PURPOSE = {
     **dict.fromkeys(("config", "profile-privileged", "profile-unprivileged"), RECONFIGURE),
     **dict.fromkeys(("accounting", "database", "mariadb"), ACCOUNTING_RESTART),
-    "slurm-key": EVERY_JOB,
-    "jwt-key": CONTROLLER_RESTART,
+    "slurm-key": Outcome(Effect.RESTART, "the daemons change over to the new key, and slurmdbd restarts"),
+    "jwt-key": Outcome(Effect.RESTART, "every REST token stops working, and slurmdbd restarts"),
+    "users": POLICY,
+    **dict.fromkeys(("keyring", "known-users", "mount", "ssh-host-key"), NOTHING),
     "sssd": LOGIN_RESTART,
     "rest-api": REST_RESTART,
     # The pods that use these show their own change.

@@ -42,7 +42,10 @@ EVERYWHERE = fields(
         Secret: "config secret key",
         Sssd: "conf ca",
         Hooks: "prolog epilog controller_prolog controller_epilog start once",
-        Mount: "path claim nfs host_path config_map secret memory file directory read_only owner group mode recursive",
+        Mount: """
+            path claim size storage_class access_modes nfs host_path config_map secret memory file directory read_only
+            owner group mode recursive
+        """,
         Nfs: "server path",
         Toleration: "key operator value effect toleration_seconds",
         Service: "type port node_port annotations spec",

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import Any
 
+from slurm_components.backends.shared.labels import GENERATION_ANNOTATION
 from slurm_components.findings import KeyPath
 from slurm_components.kube.manifests import compact
 from slurm_components.model.plain_data import Json
@@ -51,6 +52,8 @@ class SecretValue:
     source: "Generated | SecretSource"
     one_word: bool = False
     """It is pasted into a configuration file, unquoted."""
+    generation: int | None = None
+    """Of a key that can be replaced. A generated one is made anew whenever this changes."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +130,8 @@ class SecretSlot:
         if not self._existing:
             generated = isinstance(self.value.source, Generated)
             body = manifest(stack, "v1", "Secret", self.name, immutable=generated or None)
+            if self.value.generation not in (None, 1):
+                body["metadata"]["annotations"] = {GENERATION_ANNOTATION: str(self.value.generation)}
             ignore = ("data",) if generated else ()
             retain = generated and stack.cluster.keep_on_destroy
             yield Object(

@@ -8,14 +8,14 @@ from slurm_components.rules.views import PodView
 from slurm_components.slurmconf import profiles
 
 
-def has_profile_files(container: Json | None) -> bool:
-    return any(dig(use, "mountPath") == profiles.DIRECTORY for use in dig(container, "volumeMounts") or [])
+def mount_paths(container: Json | None) -> list[str]:
+    return [dig(use, "mountPath") for use in dig(container, "volumeMounts") or []]
 
 
 def view(pod: Json, operator: str, daemon: str, owner: str, node_name: str, is_unprivileged: bool = False) -> PodView:
     container: Json = next((each for each in pod["spec"]["containers"] if each["name"] == daemon), {})
     statuses = [each for each in dig(pod, "status", "containerStatuses") or [] if each["name"] == daemon]
-    has_profile = is_unprivileged or has_profile_files(container)
+    has_profile = is_unprivileged or profiles.DIRECTORY in mount_paths(container)
     return PodView(
         name=pod["metadata"]["name"],
         uid=pod["metadata"].get("uid", ""),

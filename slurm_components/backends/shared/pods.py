@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from slurm_components.agent.protocol import DAEMON_LABEL, KEEP_AWAY
+from slurm_components.agent.quantities import amount
 from slurm_components.backends.shared.labels import TASK_LABEL
 from slurm_components.backends.shared.objects import manifest
 from slurm_components.kube.manifests import compact, dig
@@ -12,7 +13,6 @@ from slurm_components.model.inputs import Input, is_output
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.pod import Placement, Pod
-from slurm_components.model.quantities import amount
 from slurm_components.model.stack import Stack
 
 SCRIPTS = "/etc/slurm-hooks"
@@ -115,9 +115,10 @@ def count_or_percent(value: int | str) -> int | str:
     return int(value) if str(value).isdecimal() else value
 
 
-def autoscalers_fields(args: NodeSetArgs) -> tuple[str, ...]:
-    """Those of a NodeSet's object that Pulumi must leave alone."""
-    return ("spec.replicas",) if args.is_autoscaled and not args.retire else ()
+def unmanaged_fields(args: NodeSetArgs) -> tuple[str, ...]:
+    """Those of a NodeSet's object that Pulumi must leave alone: an autoscaler's, and one that cannot change."""
+    found = {"spec.replicas": args.is_autoscaled and not args.retire, "spec.volumeClaimTemplates": args.volume_claims}
+    return tuple(filter(found.get, found))
 
 
 def job(stack: Stack, name: str, args: Pod, main: Json, parts: Parts, scripts: str) -> Json:

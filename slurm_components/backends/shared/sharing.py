@@ -19,6 +19,7 @@ from slurm_components.kube.manifests import checksum, compact
 from slurm_components.model.base import Model
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.inputs import Input, derive
+from slurm_components.model.mounts import Mount
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.plain_data import Json
 from slurm_components.model.stack import SECTIONS, Declared, Stack
@@ -30,8 +31,10 @@ PARTITION_LINES = "partitions.conf"
 _FOR_WORKERS = {"images", "slurm_version", "mounts", "hooks", "sssd", "pyxis", "dcgm", "priority_class", "mig_strategy"}
 _FOR_TEAMS = _FOR_WORKERS | {
     *("operator", "operator_version", "cluster_name", "names", "slurm_conf", "cgroup_conf"),
-    *("external_members", "external_node_sets", "external_partitions", "wait"),
+    *("external_members", "external_node_sets", "external_partitions", "wait", "homes"),
 }
+_OF_MOUNTS = Mount.model_fields.keys() - {"size", "storage_class", "access_modes"}
+"""To a team, a claim of the cluster's is one that exists."""
 _OF_NODE_SETS = {
     *("replicas", "daemon_set", "host_network", "profile", "gpus", "features", "memory", "slurm_version"),
     *("retire", "object_name", "cpus"),
@@ -67,6 +70,7 @@ def published(stack: Stack) -> "Input[str]":
     cluster = _dump(given, _FOR_TEAMS - {"hooks", "sssd", "priority_class"}) | compact(
         {
             "slurm_version": given.version,
+            "mounts": {name: _dump(mount, _OF_MOUNTS) for name, mount in given.mounts.items()},
             "slurm_key": _secret(keys.slurm_key(stack).reference),
             "hooks": _dump(given.hooks, {"start"}),
             "sssd": directory and given.sssd and {"conf": _secret(directory.reference), "ca": given.sssd.ca},
@@ -80,6 +84,7 @@ def published(stack: Stack) -> "Input[str]":
         "partitions": {name: _dump(args) for name, args in stack.partitions.items()},
         "qos": {name: {} for name in stack.qos},
         "accounts": {name: {} for name in stack.accounts},
+        "groups": {name: {"gid": args.gid} for name, args in stack.groups.items()},
     }
     return _as_json({"cluster": cluster, **sections})
 

@@ -16,6 +16,15 @@ class Shell(NamedTuple):
     wrapper: tuple[str, ...] = ()
 
 
+class HostKey(NamedTuple):
+    hosts: list[str]
+    """Names or patterns inside Kubernetes."""
+    secret: Mapping[str, str]
+    """The `name` and the `key` under which a Secret has its private or its public half."""
+    login_set: str = ""
+    """Whose address has it too."""
+
+
 def partition_options(stack: Stack) -> list[str]:
     """Those that send a job to the default partition, or else to the first."""
     name = min(stack.partitions, key=lambda name: not stack.partitions[name].default, default=None)

@@ -26,6 +26,8 @@ from slurm_components.backends.slinky_images import (
     conventions,
     hooks,
     jobs,
+    key_replacement,
+    keyring,
     keys,
     metrics,
     network,
@@ -33,6 +35,7 @@ from slurm_components.backends.slinky_images import (
     resource_hooks,
     trials,
     usage,
+    users,
 )
 from slurm_components.backends.slinky_images.all_rules import IMAGE_RULES
 from slurm_components.model.stack import Stack
@@ -50,7 +53,7 @@ _OPERATORS_VOLUMES = (
 
 
 def _objects(stack: Stack) -> Iterator[Object]:
-    for part in (keys, admission, accounting, controller, workers, login, hooks, backup, metrics):
+    for part in (keys, keyring, users, admission, accounting, controller, workers, login, hooks, backup, metrics):
         yield from part.objects(stack)
     yield from network.objects(stack, _OPERATORS_PODS)
     yield from jobs.agent_objects(stack, renews_token=False)
@@ -111,6 +114,8 @@ SLINKY = Backend(
     conditions=conditions.conditions,
     effects=effects.EFFECTS,
     shell=usage.shell,
+    host_keys=login.host_keys,
+    before_writing=key_replacement.before_writing,
     first_job=usage.first_job,
     worker_containers=reading.worker_containers,
     trials=lambda stack, snapshot: trials.trials(stack, snapshot, "/var/log/slurm"),

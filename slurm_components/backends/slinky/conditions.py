@@ -7,6 +7,7 @@ from slurm_components.backends.shared import agent_reports, fatal_errors
 from slurm_components.backends.shared.conditions import Condition, Progress, database, jobs, smoke_job
 from slurm_components.backends.shared.objects import Object, Stage
 from slurm_components.backends.slinky import reading
+from slurm_components.backends.slinky_images import key_replacement, users
 from slurm_components.backends.slinky_images.conditions import (
     configuration_loaded,
     files_beside_slurm_conf,
@@ -75,6 +76,8 @@ def conditions(progress: Progress) -> Iterator[Condition]:
             is_written = (lambda: bool(_written_conf(progress))) if item.kind == "Controller" else lambda: True
             yield fatal_errors.starting(progress, _daemon(progress, item), is_written)
     yield from jobs(progress)
+    yield from users.conditions(progress)
+    yield from key_replacement.conditions(progress)
     if stage == Stage.MEMBERS:
         yield workers(progress, reading.rollout)
     # Also before the members, since a new worker takes its gres.conf from slurmctld.

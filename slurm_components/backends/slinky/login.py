@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from slurm_components.agent.protocol import PREFIX
-from slurm_components.backends.shared import mounts, pods
+from slurm_components.backends.shared import pods
 from slurm_components.backends.shared.objects import Object, Stage
+from slurm_components.backends.shared.usage import HostKey
 from slurm_components.backends.slinky import sections
-from slurm_components.backends.slinky_images import daemons, hooks, identity, network
+from slurm_components.backends.slinky_images import daemons, identity, logins, network, ssh
 from slurm_components.kube.manifests import checksum
 from slurm_components.model.inputs import derive
 from slurm_components.model.login import LoginSetArgs
@@ -14,17 +15,10 @@ from slurm_components.model.stack import Stack
 
 
 def _login_set(stack: Stack, name: str, args: LoginSetArgs) -> Object:
-    cluster = stack.cluster
-    parts = daemons.with_profile(stack)
-    if cluster.pyxis:
-        parts.add({"securityContext": {"privileged": True}})  # enroot imports images there
+    parts = logins.parts_of(stack, name, args, has_operator=True)
     if args.root_ssh_keys:
         # The operator mounts them in a way that never updates, so a revoked key would go on working.
         parts.add(metadata={"annotations": {f"{PREFIX}/root-ssh-keys": checksum(args.root_ssh_keys)}})
-    daemons.add_sshd_options(args, parts)
-    identity.add(stack, parts, mounted_by_operator=True)
-    mounts.add(stack, args, {**cluster.mounts, **args.mounts}, parts)
-    hooks.add_start(stack, ("login_sets", name), args, parts)
     image = daemons.login_image(stack, args)
     container, template = daemons.assemble(stack, args, "login", image, parts, stamped=True)
     spec = {
@@ -34,7 +28,7 @@ def _login_set(stack: Stack, name: str, args: LoginSetArgs) -> Object:
         "initconf": pods.helper(stack, args),
         "template": template,
         "rootSshAuthorizedKeys": derive("\n".join, args.root_ssh_keys),
-        "extraSshdConfig": args.sshd_config,
+        "extraSshdConfig": "\n".join(ssh.further_lines(args.sshd_config)),
         "sssdConfRef": identity.reference(stack),
         "strategy": {"type": "Recreate"} if args.update_strategy == "recreate" else None,
         "service": sections.service(network.login_service(stack, args)),
@@ -43,6 +37,11 @@ def _login_set(stack: Stack, name: str, args: LoginSetArgs) -> Object:
     return Object("", body, Stage.MEMBERS, ("login_sets", name))
 
 
+def host_keys(stack: Stack) -> Iterator[HostKey]:
+    return ssh.host_keys(stack, lambda name: {"name": f"{name}-ssh-host-keys", "key": "ssh_host_ecdsa_key.pub"})
+
+
 def objects(stack: Stack) -> Iterator[Object]:
     yield from identity.local_users(stack)
+    yield from ssh.objects(stack, serves_logins=False)
     yield from (_login_set(stack, name, args) for name, args in stack.login_sets.items())

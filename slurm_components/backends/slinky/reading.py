@@ -99,7 +99,7 @@ def node_set(item: Json) -> NodeSetView:
         scaled_by=field_managers.scaler(item),
         own_partition=spec["partition"].get("config", "") if dig(spec, "partition", "enabled") else None,
         claims={claim["metadata"]["name"]: claim["spec"] for claim in spec.get("volumeClaimTemplates") or []},
-        has_profile_files=pod_views.has_profile_files(spec.get("slurmd")),
+        mount_paths=pod_views.mount_paths(spec.get("slurmd")),
         is_unprivileged=admission.LABEL in (dig(spec, "template", "metadata", "labels") or {}),
     )
 

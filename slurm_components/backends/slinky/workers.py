@@ -7,7 +7,7 @@ from slurm_components.backends.shared import mounts, pods
 from slurm_components.backends.shared.objects import Object, Stage
 from slurm_components.backends.slinky import admission, sections
 from slurm_components.backends.slinky.reading import NODE_NAME_LABEL
-from slurm_components.backends.slinky_images import daemons, hooks, identity, lifecycle
+from slurm_components.backends.slinky_images import daemons, hooks, identity, keyring, lifecycle, ssh
 from slurm_components.backends.slinky_images import workers as plain_workers
 from slurm_components.backends.slinky_images import workloads as plain_workloads
 from slurm_components.backends.slinky_images.conditions import RETIRED
@@ -53,7 +53,10 @@ def _parts(stack: Stack, name: str, args: NodeSetArgs) -> pods.Parts:
     parts.add({"startupProbe": probe}, {"hostname": f"{name}-"})
     daemons.add_hardware(stack, args, parts)
     daemons.add_sshd_options(args, parts)
-    identity.add(stack, parts, mounted_by_operator=args.ssh)
+    identity.add(stack, "slurmd", parts, mounted_by_operator=args.ssh)
+    if args.ssh:
+        ssh.mount_host_key(stack, parts)
+    keyring.add(stack, parts)
     _add_joining_and_leaving(stack, name, args, parts)
     if args.profile == "unprivileged":
         parts.add({"args": ["-d", f"{plain_workloads.SCRIPTS}/slurmstepd.sh"]})
@@ -69,7 +72,8 @@ def _node_set(stack: Stack, name: str, args: NodeSetArgs) -> Object:
     image = daemons.worker_image(stack, args)
     container, template = daemons.assemble(stack, args, "slurmd", image, _parts(stack, name, args))
     settings = nodes.dynamic_node_settings(stack, name, args, ",".join(sorted(set(args.features))))
-    ssh = {"enabled": True, "sssdConfRef": identity.reference(stack), "extraSshdConfig": args.sshd_config}
+    sshd_config = "\n".join(ssh.further_lines(args.sshd_config, ssh.HOST_KEY_LINE))
+    sshd = {"enabled": True, "sssdConfRef": identity.reference(stack), "extraSshdConfig": sshd_config}
     spec = {
         "controllerRef": {"name": stack.names.controller},
         "scalingMode": "DaemonSet" if args.daemon_set else "StatefulSet",
@@ -80,7 +84,7 @@ def _node_set(stack: Stack, name: str, args: NodeSetArgs) -> Object:
         "extraConf": f"{settings} {plain_workers.JOINING}".strip(),
         "partition": {"enabled": False},
         "updateStrategy": _strategy(args.strategy),
-        "ssh": compact(ssh) if args.ssh else None,
+        "ssh": sshd if args.ssh else None,
         "ordinalPadding": args.ordinal_padding or None,
         "minReadySeconds": args.min_ready_seconds or None,
         "workloadDisruptionProtection": args.protect_jobs,
@@ -94,7 +98,7 @@ def _node_set(stack: Stack, name: str, args: NodeSetArgs) -> Object:
         spec = merge(spec, _NO_MACHINE)
     body = sections.resource(stack, "NodeSet", stack.names.node_set(name, args), spec)
     body["metadata"] |= compact({"annotations": plain_workers.annotations(name, args)})
-    return Object("", body, Stage.MEMBERS, ("node_sets", name), ignore=pods.autoscalers_fields(args))
+    return Object("", body, Stage.MEMBERS, ("node_sets", name), ignore=pods.unmanaged_fields(args))
 
 
 def objects(stack: Stack) -> Iterator[Object]:

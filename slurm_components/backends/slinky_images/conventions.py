@@ -13,6 +13,7 @@ SYSTEMS = {"25.11": ("rockylinux9", "ubuntu24.04"), "26.05": ("rockylinux9", "ub
 
 SETTINGS = {
     "CommunicationParameters": "block_null_hash",
+    "InactiveLimit": "120",  # ends an interactive job whose srun or salloc is gone
     "PrologFlags": "Contain",
     "SlurmctldParameters": "enable_configless",
 }

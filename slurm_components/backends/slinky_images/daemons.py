@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from slurm_components.agent.protocol import PREFIX
-from slurm_components.backends.shared import pods
+from slurm_components.backends.shared import pod_views, pods
 from slurm_components.backends.shared.objects import Object, Stage, manifest
 from slurm_components.backends.shared.pods import Parts
 from slurm_components.backends.shared.sharing import files_name
@@ -117,7 +117,7 @@ def login_image(stack: Stack, args: LoginSetArgs) -> Json:
 def _add_shared_memory(stack: Stack, args: NodeSetArgs, parts: Parts) -> None:
     """NCCL needs more than a container's 64 MiB. Files there count as the pod's memory, so they get half of it."""
     mounted = [mount.path for mount in (*stack.cluster.mounts.values(), *args.mounts.values())]
-    mounted += [dig(use, "mountPath") for use in dig(args.container, "volumeMounts") or []]
+    mounted += pod_views.mount_paths(args.container)
     if "/dev/shm" not in mounted and not dig(args.pod, "hostIPC"):
         half = sizes.pod_megabytes(stack, args) // 2
         source = compact({"medium": "Memory", "sizeLimit": f"{half}Mi" if half else None})

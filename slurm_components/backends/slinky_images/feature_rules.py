@@ -104,14 +104,10 @@ def unscraped_metrics(stack: Stack) -> Problems:
 
 @error
 def cannot_back_up(stack: Stack) -> Problems:
-    """`backup` of a state that no second pod can mount, or a restore with a `wait` of `none` or `job`."""
+    """`backup` of a state that no second pod can mount, or a restore that `up` does not wait for."""
     state = stack.cluster.controller.state
-    if stack.cluster.is_restoring and stack.cluster.wait in ("none", "job"):
-        yield Problem(
-            ("cluster", "backup", "restore"),
-            "up must wait for a restore, during which no job starts",
-            "Set wait to controller or workers.",
-        )
+    if stack.cluster.backup and stack.cluster.backup.restore and stack.cluster.wait == "none":
+        yield Problem(("cluster", "backup", "restore"), "up must wait for a restore", "Remove 'wait: none'.")
     if stack.cluster.backup and (not state.persistent or "ReadWriteOncePod" in state.access_modes):
         remedy = "Give controller.state a ReadWriteOnce claim, or remove backup."
         yield Problem(("cluster", "backup"), "no other pod can read slurmctld's state", remedy)

@@ -13,12 +13,21 @@ from slurm_components.model.nodeset import Autoscale, Gpus, NodeSetArgs, UpdateS
 from slurm_components.model.pod import Endpoint, Service
 from slurm_components.model.reservation import ReservationArgs
 from slurm_components.model.topology import Topology
+from slurm_components.model.users import GroupArgs, UserArgs
 
 _POD = "labels annotations helpers"
 
 SHARED = EVERYWHERE | fields(
     {
-        ClusterArgs: "slurm_key jwt_key jwks secret_files dcgm external_members topology backup network_policy canary",
+        ClusterArgs: """
+            slurm_key jwt_key key_generation jwks secret_files dcgm external_members topology backup network_policy
+            canary homes forget_users
+        """,
+        GroupArgs: "gid suppress",
+        UserArgs: """
+            uid groups primary_group ssh_keys shell default_account admin_level max_jobs max_submit_jobs max_wall
+            max_tres_per_job grp_tres suppress
+        """,
         Topology: "switches blocks labels block_sizes",
         Backup: "schedule keep before_upgrade size storage_class access_modes claim restore",
         NetworkPolicy: "ssh_from clients hosts",
@@ -47,6 +56,6 @@ SHARED = EVERYWHERE | fields(
         """,
         Gpus: "mig vendor machines",
         UpdateStrategy: "type",
-        LoginSetArgs: f"{_POD} sshd_config update_strategy object_name",
+        LoginSetArgs: f"{_POD} sshd_config update_strategy keep_sessions object_name",
     }
 )

@@ -1,10 +1,10 @@
-"""sssd.conf, for the pods in which users work."""
+"""Who the users are, for the pods in which they work: those of the stack, and those of a directory."""
 
 from collections.abc import Iterator
 
 from slurm_components.backends.shared import pods, sssd
 from slurm_components.backends.shared.objects import Object, Stage, manifest
-from slurm_components.backends.slinky_images import lifecycle
+from slurm_components.backends.slinky_images import lifecycle, users
 from slurm_components.model.plain_data import Json
 from slurm_components.model.stack import Stack
 
@@ -28,7 +28,8 @@ def reference(stack: Stack) -> Json:
     return slot.reference if slot else {"name": stack.names.of("sssd-local"), "key": "sssd.conf"}
 
 
-def add(stack: Stack, parts: pods.Parts, mounted_by_operator: bool) -> None:
+def add(stack: Stack, daemon: str, parts: pods.Parts, mounted_by_operator: bool) -> None:
+    users.add(stack, daemon, parts)
     if not stack.cluster.sssd:
         return
     if not mounted_by_operator:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from slurm_components import scripts
 from slurm_components.backends.shared import agent, pods
 from slurm_components.backends.shared.objects import Object
-from slurm_components.backends.slinky_images import conventions, keys
+from slurm_components.backends.slinky_images import conventions, keyring, keys
 from slurm_components.model.plain_data import Json
 from slurm_components.model.pod import Pod
 from slurm_components.model.stack import Stack
@@ -18,6 +18,10 @@ def conf_server(stack: Stack) -> str:
     """Where a configless daemon finds slurmctld."""
     external = stack.cluster.controller.external
     return f"{external.host}:{external.port or 6817}" if external else f"{stack.names.slurmctld}:6817"
+
+
+def slurmctld_host(stack: Stack) -> str:
+    return conf_server(stack).rpartition(":")[0]
 
 
 def client_settings(stack: Stack) -> dict[str, str]:
@@ -42,6 +46,7 @@ def _container(stack: Stack, args: Pod, parts: pods.Parts, command: Sequence[str
     key = keys.slurm_key(stack).reference
     items = [{"key": key["key"], "path": "slurm.key", "mode": 0o400}]
     parts.mount("slurm-key", {"secret": {"secretName": key["name"], "items": items}}, "/mnt/key", readOnly=True)
+    keyring.add(stack, parts)
     wrapped = scripts.command("bash", "with-sackd.sh", conf, conf_server(stack), *command)
     return {**pods.helper(stack, args, "login"), "command": wrapped}
 

@@ -8,19 +8,22 @@ from slurm_components.backends.shared.objects import Object, SecretSlot, SecretV
 from slurm_components.kube.manifests import checksum, compact
 from slurm_components.model.nodeset import Profile
 from slurm_components.model.plain_data import Json
+from slurm_components.model.secrets import SecretSource
 from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import files, profiles
 
 
+def _key(stack: Stack, role: str, name: str, entry: str, given: SecretSource | None) -> SecretSlot:
+    generation = stack.cluster.key_generation if given is None else 1
+    return SecretSlot(role, name, SecretValue(entry, given or random_text(1024), generation=generation))
+
+
 def slurm_key(stack: Stack) -> SecretSlot:
-    value = SecretValue("slurm.key", stack.cluster.slurm_key or random_text(1024))
-    return SecretSlot("slurm-key", stack.names.slurm_key, value)
+    return _key(stack, "slurm-key", stack.names.slurm_key, "slurm.key", stack.cluster.slurm_key)
 
 
 def jwt_key(stack: Stack) -> SecretSlot:
-    return SecretSlot(
-        "jwt-key", stack.names.jwt_key, SecretValue("jwt.key", stack.cluster.jwt_key or random_text(1024))
-    )
+    return _key(stack, "jwt-key", stack.names.jwt_key, "jwt.key", stack.cluster.jwt_key)
 
 
 def _secret_files(stack: Stack) -> dict[str, SecretSlot]:

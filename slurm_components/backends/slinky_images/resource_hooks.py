@@ -6,7 +6,7 @@ from slurm_components import scripts
 from slurm_components.agent.duties import records
 from slurm_components.backends.shared.conditions import Condition, Progress
 from slurm_components.backends.shared.hooks import AFTER, BEFORE, Hook, holds_slurm_conf
-from slurm_components.backends.slinky_images import backup, conventions
+from slurm_components.backends.slinky_images import backup, conventions, users
 from slurm_components.backends.slinky_images.jobs import client_settings
 from slurm_components.kube.manifests import dig
 from slurm_components.model.plain_data import Json
@@ -80,5 +80,5 @@ def _portals_edits(progress: Progress) -> Iterator[Hook]:
 
 def hooks(progress: Progress) -> Iterator[Hook]:
     if not progress.stack.existing and not progress.stack.cluster.controller.external:
-        for part in (backup.hooks, _registration, _portals_edits):
+        for part in (backup.hooks, _registration, _portals_edits, users.hooks):
             yield from part(progress)

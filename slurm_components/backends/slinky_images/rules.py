@@ -1,16 +1,18 @@
 """Rules for clusters on Slinky's images."""
 
+from slurm_components.agent.quantities import amount
+from slurm_components.backends.slinky_images import ssh
 from slurm_components.backends.slinky_images.conventions import SYSTEMS
-from slurm_components.findings import KeyPath, dotted, quoted
+from slurm_components.findings import KeyPath, dotted, quoted, suggest
 from slurm_components.kube.manifests import dig
 from slurm_components.model.partition import ALL
-from slurm_components.model.quantities import amount
 from slurm_components.model.stack import Stack
 from slurm_components.model.versions import series
 from slurm_components.rules.rule import Problem, Problems, error, live_error, warning
 from slurm_components.rules.snapshot import Snapshot
 from slurm_components.rules.static.node_sets import host_access
 from slurm_components.rules.static.partitions import setting
+from slurm_components.rules.static.users import SYSTEM_GROUPS
 from slurm_components.slurmconf import profiles, sizes
 
 
@@ -145,12 +147,25 @@ def partial_pyxis(stack: Stack) -> Problems:
 
 @warning
 def groups_unknown_to_controller(stack: Stack) -> Problems:
-    """`allow_groups` is resolved by slurmctld, whose upstream image cannot read the site's directory."""
+    """slurmctld resolves `allow_groups`. Its upstream image knows the declared groups, and cannot read a directory."""
+    known = {*stack.groups, *SYSTEM_GROUPS, *(name for name, args in stack.users.items() if not args.primary_group)}
     for name, args in stack.partitions.items():
         found = setting(name, args, "AllowGroups")
         if found and found[1].upper() != ALL and stack.cluster.controller.image is None:
-            remedy = "Use allow_accounts, or give the controller an image that knows these groups."
-            yield Problem(found[0], f"slurmctld cannot look up {quoted(found[1])}", remedy)
+            for group in [each for each in found[1].split(",") if each not in known][:1]:
+                remedy = "Declare it, use allow_accounts, or give the controller an image that knows it."
+                yield Problem(
+                    found[0], f"slurmctld cannot look up {quoted(group)}", suggest(group, stack.groups, remedy)
+                )
+
+
+@error
+def own_keys_command(stack: Stack) -> Problems:
+    """An `AuthorizedKeysCommand` in `sshd_config` takes the place of the one that knows the declared users' keys."""
+    for path, pod in stack.job_pods() if any(args.ssh_keys for args in stack.users.values()) else ():
+        if "authorizedkeyscommand" in ssh.stated(pod.sshd_config):
+            remedy = "Remove that line. The library's own command asks sssd too."
+            yield Problem((*path, "sshd_config"), "no declared user could log in with their key", remedy)
 
 
 @error

@@ -4,8 +4,8 @@ import json
 
 from slurm_components.agent.protocol import ACTIVE_LABEL, TAKES_TURNS
 from slurm_components.agent.standby import Pair
-from slurm_components.backends.shared import agent, pods
-from slurm_components.backends.slinky_images import conventions, daemons, workloads
+from slurm_components.backends.shared import agent, pod_views, pods
+from slurm_components.backends.slinky_images import conventions, daemons, keyring, lifecycle, users, workloads
 from slurm_components.kube.manifests import compact
 from slurm_components.model.inputs import derive
 from slurm_components.model.plain_data import Json, merge
@@ -22,22 +22,27 @@ def _shared_by_both_containers(stack: Stack) -> pods.Parts:
 
 
 def add_reconfigure(stack: Stack, parts: pods.Parts) -> Json:
-    """Returns the container beside slurmctld that has it read changed files."""
+    """Returns the container beside slurmctld that has it read changed files, and know the users."""
     own = _shared_by_both_containers(stack)
     workloads.mount_scripts(stack, own)
+    users.add(stack, "slurmctld", own)
     parts.mount("reconfigure", {"emptyDir": {}}, _SCRATCH, readOnly=True)
     parts.add(pod=own.pod)
+    args = stack.cluster.controller
+    taken = pod_views.mount_paths(args.container)
+    for file in (each for each in ("passwd", "group") if f"/etc/{each}" not in taken):
+        parts.add({"volumeMounts": [{"name": "reconfigure", "mountPath": f"/etc/{file}", "subPath": file}]})
     mounts = [
         *daemons.with_profile(stack).container["volumeMounts"],
         *own.container["volumeMounts"],
         {"name": "reconfigure", "mountPath": _SCRATCH},
         {"name": "statesave", "mountPath": conventions.state_directory(stack)},
     ]
-    args = stack.cluster.controller
     container = {
         "command": [f"{workloads.SCRIPTS}/reconfigure.sh"],
         "env": [{"name": "PYTHONPATH", "value": agent.HOME}, {"name": "TMPDIR", "value": _SCRATCH}],
         "volumeMounts": mounts,
+        "lifecycle": lifecycle.hooks(own, {}),
     }
     # It starts a second slurmctld, on a copy of the state.
     return pods.with_room(merge(container, pods.helper(stack, args, "slurmctld", args.image)), args.memory or "2Gi")
@@ -49,6 +54,7 @@ def add_state(stack: Stack, parts: pods.Parts) -> None:
     pair = json.dumps(Pair(names.controller, list(names.controller_pods))) if args.standby else ""
     turns = ["env", f"PYTHONPATH={agent.HOME}", "python3", "-B", "-m", TAKES_TURNS]
     turns += [conventions.state_directory(stack), _TURNS, "$(POD_UID)", pair]
+    keyring.add(stack, parts)
     parts.add(_shared_by_both_containers(stack).container)  # `add_reconfigure` adds their volumes
     parts.add(
         {

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from slurm_components.agent import protocol, verdicts
 from slurm_components.agent.protocol import NODE_SET_LABEL
-from slurm_components.backends.shared import agent, mounts, pods
+from slurm_components.backends.shared import agent, claims, mounts, pods
 from slurm_components.backends.shared.objects import Object, Stage
-from slurm_components.backends.slinky_images import daemons, identity, jobs, keys, lifecycle, ssh, workloads
+from slurm_components.backends.slinky_images import daemons, identity, jobs, keyring, keys, lifecycle, ssh, workloads
 from slurm_components.backends.slinky_images.conditions import RETIRED
 from slurm_components.kube.manifests import compact, dig
 from slurm_components.model.inputs import derive
@@ -38,7 +38,7 @@ def dns_search(stack: Stack, *other_services: str) -> Json:
 
 def add_leaving(stack: Stack, parts: pods.Parts, waits_for_jobs: bool = True) -> None:
     """For a pod that mounts `workloads.scripts`."""
-    parts.add({"env": [{"name": "SLURMCTLD_HOST", "value": jobs.conf_server(stack).rpartition(":")[0]}]})
+    parts.add({"env": [{"name": "SLURMCTLD_HOST", "value": jobs.slurmctld_host(stack)}]})
     parts.add(pod={"terminationGracePeriodSeconds": _GRACE_SECONDS} if waits_for_jobs else {})
     lifecycle.add_command(parts, "preStop", f"{workloads.SCRIPTS}/leave.sh{'' if waits_for_jobs else ' --now'}")
 
@@ -59,7 +59,7 @@ def node_name_format(name: str, args: NodeSetArgs) -> str:
 
 def annotations(name: str, args: NodeSetArgs) -> Json:
     """What the agent reads on a NodeSet's object."""
-    found = {}
+    found = claims.size_annotation(args)
     if args.strategy.type == "rolling":
         found[protocol.MAX_UNAVAILABLE] = str(args.strategy.max_unavailable or "25%")
     if args.is_autoscaled and not args.retire:
@@ -104,6 +104,7 @@ def _add_slurmd(stack: Stack, name: str, args: NodeSetArgs, parts: pods.Parts) -
     parts.add(container, metadata={"labels": {NODE_SET_LABEL: name}})
     add_canary_gate(stack, parts)
     add_leaving(stack, parts)
+    keyring.add(stack, parts)
     if name_format:
         parts.add(metadata={"annotations": {protocol.NODE_NAME_FORMAT: name_format}})
     workloads.mount_files(parts, "/etc/slurm", [keys.secret_file(keys.slurm_key(stack).reference, "slurm.key")])
@@ -130,7 +131,8 @@ def _node_set(stack: Stack, name: str, args: NodeSetArgs, other_services: Sequen
     if args.ssh:
         files = {"sshd_config": ssh.sshd_config(args.sshd_config, "AuthenticationMethods publickey password")}
         yield ssh.mount(stack, path, object_name, files, parts)
-    identity.add(stack, parts, mounted_by_operator=False)
+        ssh.mount_host_key(stack, parts)
+    identity.add(stack, "slurmd", parts, mounted_by_operator=False)
     mounts.add(stack, args, {**stack.cluster.mounts, **args.mounts}, parts)
     workloads.start_through(stack, "start-worker.sh", path, args, parts)
 
@@ -139,12 +141,12 @@ def _node_set(stack: Stack, name: str, args: NodeSetArgs, other_services: Sequen
     if args.daemon_set:
         spec["template"]["spec"]["subdomain"] = stack.names.of("workers")
     else:
-        claims = [{"metadata": {"name": key}, "spec": claim} for key, claim in args.volume_claims.items()]
-        spec |= {"replicas": args.wanted, "serviceName": stack.names.of("workers"), "volumeClaimTemplates": claims}
+        templates = [{"metadata": {"name": key}, "spec": claim} for key, claim in args.volume_claims.items()]
+        spec |= {"replicas": args.wanted, "serviceName": stack.names.of("workers"), "volumeClaimTemplates": templates}
     body = workloads.workload(stack, "DaemonSet" if args.daemon_set else "StatefulSet", object_name, spec)
     body["metadata"]["labels"][NODE_SET_LABEL] = name
     body["metadata"] |= compact({"annotations": annotations(name, args)})
-    yield Object("", body, Stage.MEMBERS, path, ignore=pods.autoscalers_fields(args), takes_over=True)
+    yield Object("", body, Stage.MEMBERS, path, ignore=pods.unmanaged_fields(args), takes_over=True)
 
 
 def _service(stack: Stack) -> Json:

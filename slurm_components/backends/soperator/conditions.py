@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from slurm_components.agent.quantities import amount
 from slurm_components.backends.shared import agent_reports, fatal_errors
 from slurm_components.backends.shared import conditions as common
 from slurm_components.backends.shared.conditions import Condition, Progress
@@ -15,7 +16,6 @@ from slurm_components.kube.manifests import dig
 from slurm_components.kube.workloads import Rollout
 from slurm_components.model.cluster import Wait
 from slurm_components.model.plain_data import Json
-from slurm_components.model.quantities import amount
 from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import parsing
 

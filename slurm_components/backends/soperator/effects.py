@@ -5,9 +5,9 @@ from slurm_components.backends.shared.effects import (
     ACCOUNTING_RESTART,
     CONTROLLER_RESTART,
     EVERY_JOB,
-    LOGIN_RESTART,
     NOTHING,
     RECONFIGURE,
+    Effect,
     Effects,
     FieldChange,
     Outcome,
@@ -21,7 +21,9 @@ _OF_CLUSTER: dict[tuple[str, ...], Outcome] = {
     ("maintenance", "cgroupVersion", "volumeSources.jail"): EVERY_JOB,
     ("populateJail.", "sConfigController.", "slurmNodes.rest.", "k8sNodeFilters.rest"): NOTHING,
     ("customCgroupConfig", "slurmNodes.controller.openMetrics"): RECONFIGURE,
-    ("slurmNodes.login.", "k8sNodeFilters.login", "volumeSources.mount-", "volumeSources.s"): LOGIN_RESTART,
+    ("slurmNodes.login.", "k8sNodeFilters.login", "volumeSources.mount-", "volumeSources.s"): Outcome(
+        Effect.RESTART, "login pods restart, and their sessions end"
+    ),
     ("slurmNodes.accounting.", "k8sNodeFilters.accounting"): ACCOUNTING_RESTART,
     ("slurmNodes", "k8sNodeFilters", "volumeSources", "slurmConfig", "plugStackConfig", "secrets"): CONTROLLER_RESTART,
 }

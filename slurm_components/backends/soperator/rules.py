@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from slurm_components.agent.quantities import amount
 from slurm_components.kube import crds
 from slurm_components.kube.manifests import dig, is_applied
 from slurm_components.model.inputs import known
 from slurm_components.model.plain_data import Json
-from slurm_components.model.quantities import amount
 from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import Problem, Problems, error, live_error, warning
 from slurm_components.rules.snapshot import Interruption, Snapshot

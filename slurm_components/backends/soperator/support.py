@@ -12,12 +12,14 @@ from slurm_components.model.cluster import ClusterArgs, ObjectNames
 from slurm_components.model.daemons import Controller, Metrics
 from slurm_components.model.hooks import Hooks
 from slurm_components.model.images import Images
+from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.nodeset import Gpus, NodeSetArgs, UpdateStrategy
 from slurm_components.model.pod import Service
 from slurm_components.model.reservation import ReservationArgs
 from slurm_components.model.secrets import Secret
 from slurm_components.model.soperator import Jail, SoperatorSettings
 from slurm_components.model.stack import Stack
+from slurm_components.model.users import GroupArgs, UserArgs
 from slurm_components.model.versions import is_newer
 from slurm_components.rules.rule import Problem, Problems, error
 from slurm_components.slurmconf import syntax
@@ -35,7 +37,9 @@ SUPPORTED = EVERYWHERE | fields(
     }
 )
 _WHY_NOT: dict[FieldPath, str] = {
-    **dict.fromkeys(fields({ClusterArgs: "slurm_key jwt_key jwks"}), "it generates its own munge and JWT keys"),
+    **dict.fromkeys(
+        fields({ClusterArgs: "slurm_key jwt_key key_generation jwks"}), "it generates its own munge and JWT keys"
+    ),
     **dict.fromkeys(fields({ObjectNames: "rest_api accounting slurm_key jwt_key"}), "it has no such object"),
     (ClusterArgs, "secret_files"): "it fills /etc/slurm from ConfigMaps only. Put the file into the jail yourself",
     (ClusterArgs, "dcgm"): "the job mapping needs a host path that its prologs cannot see",
@@ -47,6 +51,11 @@ _WHY_NOT: dict[FieldPath, str] = {
     (Metrics, "alerts"): "the alerts do not know its metrics' labels",
     (NodeSetArgs, "autoscale"): "it stops workers without draining them, so scaling in would kill jobs",
     (ReservationArgs, "suppress"): "the library does not keep its reservations. Make this one with scontrol",
+    **dict.fromkeys(
+        fields({UserArgs: "suppress", GroupArgs: "suppress", ClusterArgs: "homes forget_users"}),
+        "its users and groups are in the jail's own files. Make them there with useradd",
+    ),
+    (LoginSetArgs, "keep_sessions"): "it stops login pods at once",
     (Images, "system"): "its images come on one system",
     (Hooks, "config_maps"): "it cannot find the scripts in a ConfigMap by itself",
     (Controller, "standby"): "its operator runs one slurmctld. Only 'operator: none' has a standby",

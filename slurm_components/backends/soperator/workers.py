@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 
+from slurm_components.agent.quantities import amount
 from slurm_components.backends.shared import pods
 from slurm_components.backends.shared.objects import Object, Stage, manifest
 from slurm_components.backends.soperator import containers, jail
@@ -12,7 +13,6 @@ from slurm_components.kube.manifests import compact
 from slurm_components.model.inputs import derive
 from slurm_components.model.nodeset import Gpus, NodeSetArgs
 from slurm_components.model.plain_data import Json, merge
-from slurm_components.model.quantities import amount
 from slurm_components.model.stack import Stack
 from slurm_components.slurmconf import nodes, sizes, syntax
 

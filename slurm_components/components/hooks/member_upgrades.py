@@ -15,7 +15,7 @@ from slurm_components.backends.shared import sharing
 from slurm_components.backends.shared.conditions import Condition
 from slurm_components.backends.shared.hooks import AFTER, BEFORE, Hook, holds_lines
 from slurm_components.backends.shared.labels import SETTINGS_ANNOTATION, START_HOOKS_ANNOTATION
-from slurm_components.backends.slinky_images import daemons, stock_images
+from slurm_components.backends.slinky_images import outside_workers, stock_images
 from slurm_components.kube.manifests import compact, dig, merge_patch
 from slurm_components.live import members, waits
 from slurm_components.live.inspection import Inspection
@@ -52,11 +52,9 @@ def _with_shared_settings(stack: Stack, live: Json, rendered: Json) -> Json:
     return item
 
 
-def _with_profile_files(stack: Stack, live: Json) -> Json:
-    item, parts = copy.deepcopy(live), daemons.with_profile(stack)
-    container = backend_of(stack).worker_containers(item)[0]
-    container |= merge(container, parts.container)
-    item["spec"] = merge(item["spec"], {"template": {"spec": parts.pod}})
+def _completed(stack: Stack, live: Json) -> Json:
+    item = copy.deepcopy(live)
+    outside_workers.complete(stack, item, backend_of(stack).worker_containers(item)[0])
     return item
 
 
@@ -70,9 +68,10 @@ def _upgraded(stack: Stack, membership: Membership, member: OutsideMember, live:
         teams_stack = teams.team_stack(membership.published, alone, existing)
         rendered = next(each for each in teams.worker_objects(teams_stack, alone) if each.is_main)
         if member.node_set and rendered.kind == member.node_set.key[0]:  # else the team is changing its kind
-            item = _with_shared_settings(teams_stack, item, rendered.manifest)
+            # Completed first, for the variables, which are otherwise the team's own.
+            item = _with_shared_settings(teams_stack, _completed(teams_stack, item), rendered.manifest)
     elif member.new_settings:
-        item = _with_profile_files(stack, item)
+        item = _completed(stack, item)
     if member.new_image:
         backend_of(stack).worker_containers(item)[0]["image"] = member.new_image
     return item
@@ -126,7 +125,7 @@ class Upgrades:
         views = [member.node_set for member in membership.members if member.node_set]
         for view in (view for view in views if not view.has_profile_files):
             item = found.objects[view.key[0]][view.object_name]
-            self._patch(view.key[0], item, _with_profile_files(self.live.stack, item))
+            self._patch(view.key[0], item, _completed(self.live.stack, item))
         lacking = [pod.name for view in views for pod in workers.get(view.object_name, []) if not pod.profile]
         return f"{', '.join(lacking[:5])} must be replaced, once the jobs there have ended" if lacking else None
 

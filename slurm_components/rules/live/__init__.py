@@ -11,7 +11,8 @@ from slurm_components.rules.live import (
     removals,
     settings,
     storage,
+    users,
 )
 from slurm_components.rules.rule import rules_in
 
-RULES = rules_in(drift, portals, members, changes, removals, queued_jobs, settings, machines, platform, storage)
+RULES = rules_in(drift, portals, members, changes, removals, queued_jobs, settings, machines, platform, storage, users)

@@ -1,15 +1,14 @@
 """Rules for changes that a running cluster would not survive."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
+from slurm_components.agent.quantities import amount
 from slurm_components.findings import KeyPath, quoted
 from slurm_components.kube.storage import Claim
-from slurm_components.model.accounting import MariaDb
-from slurm_components.model.daemons import ClaimSettings
 from slurm_components.model.inputs import holds_output, known
 from slurm_components.model.operators import OPERATORS
-from slurm_components.model.quantities import amount
 from slurm_components.model.stack import Stack
 from slurm_components.model.versions import SLURM_RELEASES, WINDOW, releases_between, series
 from slurm_components.rules.rule import Problem, Problems, live_error
@@ -62,10 +61,12 @@ def _controller_changes(snapshot: Snapshot) -> Problems:
             if not holds_output(new := planned.fixed.get(path, old)) and old != new:
                 problem = f"this is {old!r} on the running cluster, and cannot become {new!r}"
                 remedy = "Set it back. To change it, create a second cluster and retire this one."
+                if path in (("slurm_key",), ("jwt_key",)):
+                    remedy = "Set it back, and put the new key into the Secret that the cluster has."
                 yield Problem(("cluster", *path), problem, remedy)
 
 
-def _node_set_changes(snapshot: Snapshot) -> Problems:
+def _node_set_changes(stack: Stack, snapshot: Snapshot) -> Problems:
     remedy = "Declare a NodeSet of another name, and retire this one."
     for planned, live in snapshot.declared_sets:
         path = ("node_sets", planned.name)
@@ -75,17 +76,51 @@ def _node_set_changes(snapshot: Snapshot) -> Problems:
             yield Problem(path, f"its object belongs to cluster {live.controller!r}", remedy)
         elif live.name != planned.name and live.object_name in snapshot.ledger.node_sets:
             yield Problem(path, f"renaming {live.name!r} would delete its object", remedy)
-        elif not holds_output(planned.claims) and live.claims != planned.claims:
+        elif not holds_output(planned.claims) and _fixed(stack, live.claims) != _fixed(stack, planned.claims):
             yield Problem((*path, "volume_claims"), "a NodeSet's claims cannot change", remedy)
 
 
-def _claim_changes(path: KeyPath, live: Claim | None, given: ClaimSettings | MariaDb) -> Problems:
-    if live and amount(live.size) not in (0, amount(given.size)):
-        remedy = f"Set it back, or first resize claim {live.name} with kubectl."
-        yield Problem((*path, "size"), f"the claim has {live.size}, not {given.size}", remedy)
-    if live and known(given.storage_class) not in (None, live.storage_class):
-        remedy = f"Set it back. To give up what it holds, destroy the stack and delete claim {live.name}."
-        yield Problem((*path, "storage_class"), f"the claim has class {quoted(live.storage_class)}", remedy)
+def _fixed(stack: Stack, templates: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Without their sizes, where the agent looks after the workers and so grows their claims."""
+    if not stack.conventions.worker_kinds:
+        return templates
+    return {name: {key: value for key, value in spec.items() if key != "resources"} for name, spec in templates.items()}
+
+
+def _sizes(stack: Stack, snapshot: Snapshot) -> Iterator[tuple[KeyPath, Claim, str]]:
+    """Each live claim of the stack's, with its declared size."""
+    claims = snapshot.storage.claims
+    for path, name, settings in (each for each in stack.own_claims if each.name in claims):
+        yield (*path, "size"), claims[name], settings.size
+    for name, args in stack.node_sets.items():
+        for key, spec in args.volume_claims.items():
+            pattern, size = f"{key}-{stack.names.node_set(name, args)}-[^-]+", Claim.size_in(spec)
+            own = (claim for claim in claims.values() if size and re.fullmatch(pattern, claim.name))
+            yield from ((("node_sets", name, "volume_claims", key), claim, size) for claim in own)
+
+
+@live_error
+def cannot_resize(stack: Stack, snapshot: Snapshot) -> Problems:
+    """A size below that of the claim, or a larger one that its storage class does not allow."""
+    found: dict[KeyPath, Problem] = {}
+    for path, claim, size in _sizes(stack, snapshot):
+        storage_class = snapshot.storage.classes.get(claim.storage_class or "")
+        can_expand = storage_class.can_expand if storage_class else not snapshot.storage.is_complete
+        if amount(size) < amount(claim.size) and path[2:3] != ("volume_claims",):  # one worker's may have been grown
+            problem = f"claim {claim.name} has {claim.size}, and cannot shrink to {size}"
+            found[path] = Problem(path, problem, f"Write {claim.size} or more.")
+        elif amount(size) > amount(claim.size) and not can_expand:
+            problem = f"claim {claim.name} has {claim.size}, and its class {quoted(claim.storage_class)} cannot grow it"
+            found[path] = Problem(path, problem, "Set it back, or give that class 'allowVolumeExpansion: true'.")
+    yield from found.values()
+
+
+def _class_changes(stack: Stack, snapshot: Snapshot) -> Problems:
+    for path, name, settings in stack.own_claims:
+        live = snapshot.storage.claims.get(name)
+        if live and known(settings.storage_class) not in (None, live.storage_class):
+            remedy = f"Set it back. To give up what it holds, destroy the stack and delete claim {live.name}."
+            yield Problem((*path, "storage_class"), f"the claim has class {quoted(live.storage_class)}", remedy)
 
 
 def _back_end_change(stack: Stack, snapshot: Snapshot) -> Problems:
@@ -100,13 +135,6 @@ def _back_end_change(stack: Stack, snapshot: Snapshot) -> Problems:
 def immutable_field(stack: Stack, snapshot: Snapshot) -> Problems:
     """A change that Kubernetes or the operator would refuse, or accept and never apply."""
     yield from _controller_changes(snapshot)
-    yield from _node_set_changes(snapshot)
-    claims = snapshot.storage.claims
-    for path, name, settings in (stack.state_claim, *stack.conventions.shared_claims(stack)):
-        if name in snapshot.storage.planned_claims:
-            yield from _claim_changes(path, claims.get(name), settings)
-    if database := stack.cluster.accounting and stack.cluster.accounting.own_database:
-        yield from _claim_changes(
-            ("cluster", "accounting", "mariadb"), claims.get(stack.names.database_claim), database
-        )
+    yield from _node_set_changes(stack, snapshot)
+    yield from _class_changes(stack, snapshot)
     yield from _back_end_change(stack, snapshot)

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 
+from slurm_components.agent.quantities import amount
 from slurm_components.findings import KeyPath, nearest
 from slurm_components.kube.scheduling import Machine, Needs
 from slurm_components.model.nodeset import NodeSetArgs
-from slurm_components.model.quantities import amount
 from slurm_components.model.stack import Stack
 from slurm_components.rules.placement import Workload
 from slurm_components.rules.rule import Problem, Problems, live_error, live_warning

@@ -66,7 +66,7 @@ def planned_offer(stack: Stack, snapshot: Snapshot, today: Offer) -> Offer:
         name: {key.lower(): value for _, key, value in partitions.settings(args)}
         for name, args in stack.partitions.items()
     }
-    declared = {(user, name) for name, args in stack.accounts.items() for user in args.users}
+    declared = {(user, name) for name, users in stack.users_by_account.items() for user in users}
     return Offer(
         [_in_partitions(stack, node) for node in found],
         {**today.partitions, **own},

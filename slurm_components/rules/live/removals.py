@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from slurm_components.agent.demands import can_run
 from slurm_components.agent.protocol import some_of
+from slurm_components.agent.quantities import amount
 from slurm_components.agent.revocations import jobs_under
 from slurm_components.agent.slurm import Node
 from slurm_components.findings import KeyPath
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.partition import ALL
-from slurm_components.model.quantities import amount
 from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import Problem, Problems, live_error
 from slurm_components.rules.snapshot import Interruption, Ledger, Snapshot, fingerprint
@@ -79,8 +79,9 @@ def _losses(stack: Stack, snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
             yield "partition", name, f" while it has jobs: {some_of(found)}"
         elif why:
             yield "partition", name, f", {unknown}"
-    for kind, name, found in jobs_under(snapshot.revoked, jobs):
-        yield kind, name, f" while it has jobs: {some_of(found)}"
+    for kind, name, theirs in jobs_under(snapshot.revoked, jobs):
+        if kind != "user":  # a user goes at once, and the agent holds their queued jobs
+            yield kind, name, f" while it has jobs: {some_of([job.id for job in theirs])}"
     for node_set in removed_node_sets(snapshot):
         nodes = nodes_of(snapshot, node_set)
         if found := [job.id for job in jobs if nodes.intersection(job.nodes)]:
@@ -94,7 +95,7 @@ def _losses(stack: Stack, snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
 
 @live_error
 def still_has_jobs(stack: Stack, snapshot: Snapshot) -> Problems:
-    """Removing a NodeSet, a partition, a QOS, an account or its user would end jobs, or Slurm cannot rule that out."""
+    """Removing a NodeSet, a partition, a QOS or an account would end jobs, or Slurm cannot rule that out."""
     for kind, name, obstacle in _losses(stack, snapshot):
         if name not in stack.cluster.force_removal:
             can_retire = kind in ("NodeSet", "partition") and "queued" not in obstacle

@@ -13,6 +13,7 @@ from slurm_components.rules.static import (
     settings,
     teams,
     topology,
+    users,
     versions,
 )
 
@@ -29,4 +30,5 @@ RULES = rules_in(
     teams,
     versions,
     reservations,
+    users,
 )

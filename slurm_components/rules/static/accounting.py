@@ -61,11 +61,14 @@ def unknown_account(stack: Stack) -> Problems:
     """An account that the stack does not declare."""
     named = list(_named_by_partitions(stack, "AllowAccounts", "DenyAccounts"))
     named += [(("accounts", name, "parent"), args.parent) for name, args in stack.accounts.items() if args.parent]
+    defaults = {name: args.default_account for name, args in stack.users.items()}
+    named += [(("users", name, "default_account"), account) for name, account in defaults.items() if account]
     for name, reservation in stack.reservations.items():
         named += [(("reservations", name, "accounts"), account) for account in reservation.accounts]
     for path, account in named:
-        if account not in stack.accounts and account != "root":
-            yield Problem(path, f"there is no account {quoted(account)}", suggest(account, stack.accounts, _ELSEWHERE))
+        if account not in stack.accounts and (account != "root" or path[0] == "users"):
+            remedy = suggest(account, stack.accounts, "Declare it." if path[0] == "users" else _ELSEWHERE)
+            yield Problem(path, f"there is no account {quoted(account)}", remedy)
 
 
 @error
@@ -86,14 +89,14 @@ def inconsistent_account(stack: Stack) -> Problems:
             yield Problem(
                 ("accounts", name, "default_qos"), f"{args.default_qos!r} is not in qos", "Add it to the list."
             )
-        for user in sorted(args.user_shares.keys() - set(args.users)):
+        for user in sorted(args.user_shares.keys() - set(stack.users_by_account[name])):
             yield Problem(("accounts", name, "user_shares", user), f"{user!r} is not in users", "Add it to the list.")
 
 
 @warning
 def no_users(stack: Stack) -> Problems:
     """Declaring a QOS or an account makes Slurm refuse jobs of users who have no account."""
-    if stack.cluster.accounting and stack.qos and not any(args.users for args in stack.accounts.values()):
+    if stack.cluster.accounting and stack.qos and not any(stack.users_by_account.values()):
         remedy = "Declare accounts with their users. If sacctmgr manages them, suppress this rule."
         yield Problem(("qos", next(iter(stack.qos))), "limits are enforced, and no user has an account", remedy)
 
@@ -101,7 +104,7 @@ def no_users(stack: Stack) -> Problems:
 @error
 def unknown_user(stack: Stack) -> Problems:
     """A coordinator who is a user of no account, and so is unknown to slurmdbd."""
-    users = {"root", "slurm", *(user for args in stack.accounts.values() for user in args.users)}
+    users = {"root", "slurm", *(user for names in stack.users_by_account.values() for user in names)}
     for name, args in stack.accounts.items():
         for user in sorted(set(args.coordinators) - users):
             problem = f"{user!r} is a user of no account"

@@ -8,7 +8,7 @@ from slurm_components.findings import KeyPath, dotted, nearest, quoted
 from slurm_components.kube.manifests import dig
 from slurm_components.model.inputs import holds_output
 from slurm_components.model.mounts import Mount
-from slurm_components.model.stack import Stack
+from slurm_components.model.stack import OwnClaim, Stack
 from slurm_components.rules.rule import Problem, Problems, error, warning
 from slurm_components.slurmconf import files, profiles
 
@@ -87,6 +87,22 @@ def mount_clash(stack: Stack) -> Problems:
                     yield Problem(path, f"the cluster has a mount called {path[-1]!r} too", "Rename one of them.")
 
 
+@error
+def claim_declared_twice(stack: Stack) -> Problems:
+    """Two mounts ask for one new claim with different settings, or `extra_objects` has that claim too."""
+    extra = [
+        each["metadata"]["name"] for each in stack.cluster.extra_objects if each["kind"] == "PersistentVolumeClaim"
+    ]
+    first: dict[str, OwnClaim] = {}
+    for each in stack.mounted_claims:
+        if (other := first.setdefault(each.name, each)).settings != each.settings:
+            remedy = "Give both the same size, class and access modes, or rename one."
+            yield Problem(each.path, f"claim {each.name!r} is also that of {dotted(other.path)}", remedy)
+        elif each.name in extra:
+            remedy = "Remove it from there. The claim and its files stay."
+            yield Problem(each.path, f"claim {each.name!r} is also in extra_objects", remedy)
+
+
 def scripts(stack: Stack) -> Iterator[tuple[KeyPath, str]]:
     hooks = stack.cluster.hooks
     for hook in ("prolog", "epilog", "controller_prolog", "controller_epilog", "start"):
@@ -116,10 +132,12 @@ def missing_shebang(stack: Stack) -> Problems:
 
 @warning
 def no_way_to_log_in(stack: Stack) -> Problems:
-    """A login set that has neither a directory of users nor a key for root."""
+    """A login set that has no user to let in, from the stack or a directory, and no key for root."""
     for name, args in stack.login_sets.items():
-        if not stack.cluster.sssd and not args.root_ssh_keys:
-            yield Problem(("login_sets", name), "nobody can log in over SSH", "Add root_ssh_keys, or cluster.sssd.")
+        if not (stack.users or stack.cluster.sssd or args.root_ssh_keys):
+            yield Problem(
+                ("login_sets", name), "nobody can log in over SSH", "Add users, root_ssh_keys or cluster.sssd."
+            )
 
 
 _PLACEHOLDER = re.compile(

@@ -18,6 +18,9 @@ def reserved_for_owner(stack: Stack) -> Problems:
     for section in SECTIONS.keys() - {"node_sets", "partitions"}:
         for name in stack.members(section):
             yield Problem((section, name), "a team may add only NodeSets and partitions", _ASK)
+    for path, mount in stack.mounts():
+        if mount.size:
+            yield Problem((*path, "size"), "only the cluster's own stack creates a mount's claim", _ASK)
     for path in defaults(stack).values():
         yield Problem(path, "only the cluster's own stack chooses the default partition", _ASK)
     for name, args in stack.partitions.items():

@@ -7,6 +7,8 @@ source "${0%/*}/supervisor.sh"
 # shellcheck disable=SC2059
 if [[ $NODE_NAME_FORMAT ]]; then printf -v NODE_NAME "$NODE_NAME_FORMAT" "$POD_INDEX"; else NODE_NAME=${MACHINE%%.*}; fi
 export NODE_NAME SLURMD_OPTIONS="-N $NODE_NAME ${SLURMD_OPTIONS:-}"
+# pam_slurm_adopt would look for the jobs of a node that is named after the pod.
+export PAM_SLURM_ADOPT_OPTIONS="${PAM_SLURM_ADOPT_OPTIONS:-action_adopt_failure=deny action_generic_failure=deny} nodename=$NODE_NAME"
 mkdir -p /run/slurm-components /var/log/slurm
 echo "$NODE_NAME" >/run/slurm-components/node-name
 # slurmstepd logs only here. The price is that slurmd's own lines appear twice.

@@ -3,6 +3,8 @@
 Kubernetes' clients can parse them too, but importing one takes longer than all of `check`.
 """
 
+from __future__ import annotations
+
 import re
 from decimal import Decimal
 from functools import cache

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from kubernetes.utils import parse_quantity
 
-from slurm_components.model.quantities import amount
+from slurm_components.agent.quantities import amount
 
 SUFFIXES = ["", *"numkMGTPE", *(f"{letter}i" for letter in "KMGTPE"), "e3", "E-2"]
 
