@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from .actions import NotYetError
@@ -243,7 +243,13 @@ class Slurm:
 
     def jobs(self) -> list[Job]:
         """Users' jobs that wait or run."""
-        return [_job(row) for row in self._queue(_JOB_COLUMNS) if not row["Partition"].startswith(CANARY_PREFIX)]
+        found = [_job(row) for row in self._queue(_JOB_COLUMNS) if not row["Partition"].startswith(CANARY_PREFIX)]
+        # squeue shows the uid of a user whom this pod cannot look up, such as a directory's.
+        if any(job.account and job.user.isdecimal() for job in found):
+            shown = self.run("scontrol", "show", "assoc_mgr", "flags=users")
+            names = {uid: name for name, uid in re.findall(r"(?m)^UserName=(\S+)\((\d+)\)", shown)}
+            return [replace(job, user=names.get(job.user, job.user)) for job in found]
+        return found
 
     def queue(self, with_ended: bool = False) -> dict[int, QueueEntry]:
         """Users' jobs, by the number of each record."""

@@ -1,7 +1,7 @@
 """Process 1 of slurmctld's container. It runs slurmctld only while its pod has the baton, so that there are never two.
 
 Arguments: the state directory, a folder that lasts as long as the pod, the pod's uid, the `Pair` as JSON if the cluster
-has a standby, and then the image's command.
+has a standby, and then the image's command. SLURMDBD_HOST names the Service that it relays to.
 """
 
 from __future__ import annotations
@@ -14,9 +14,10 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from . import baton, restore
+from . import baton, relay, restore
 from .actions import NotYetError, RefusalError
 from .baton import CUT_OFF, FREE, HELD, Baton
 from .commands import LocalSlurm
@@ -175,6 +176,8 @@ def main(state: str, own_folder: str, pod: str, pair: str, *command: str) -> Non
     stopping, own = Termination(), Path(own_folder)
     address, probes = Address(Pair(*json.loads(pair)), pod) if pair else None, Probes()
     (own / STANDING_BY).touch()
+    if slurmdbd := os.environ.get("SLURMDBD_HOST"):
+        _in_thread(partial(relay.serve, slurmdbd))
     if address:
         _in_thread(address.keep)
         _in_thread(probes.serve)

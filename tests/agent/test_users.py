@@ -24,7 +24,7 @@ def commands(found):
 def test_a_removed_user_is_remembered_until_they_return_or_are_forgotten():
     assert remembered("b:*:2:2::/b:/s", "a:1:1:0\n") == ["a:1:1:100", "b:2:2:0"]
     assert remembered("a:*:1:1::/a:/s", "a:1:1:50\n") == ["a:1:1:0"]
-    assert remembered("", "a:1:1:50\nb:2:2:50\n", forgotten="a") == ["b:2:2:50"]
+    assert remembered("\n", "a:1:1:50\nb:2:2:50\n", forgotten="a") == ["b:2:2:50"]
 
 
 def test_a_removed_users_jobs_are_held_or_run_on_unless_they_began_later_or_are_forced():

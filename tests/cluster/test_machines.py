@@ -135,7 +135,7 @@ def test_a_busy_worker_can_be_stopped_now_and_stays_out(site, is_stopping):
 
 @pytest.mark.long
 def test_the_node_of_a_machine_that_is_gone_leaves_slurm(site):
-    site.settle(CONTENT | {"node_sets": {"each": {"daemon_set": True}}})
+    site.settle(CONTENT | {"node_sets": {"cpu": {"replicas": 0}, "each": {"daemon_set": True}}})
     assert site.sinfo("%N") == ["sandbox", *NUMBERS]
     site.cluster.set_machine(3, "dead")
     site.cluster.kubectl("delete", "node", "sandbox-3")  # as a cloud does

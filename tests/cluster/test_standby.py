@@ -29,6 +29,7 @@ pytestmark = [pytest.mark.long, needs_the_sandbox]
 on_plain = pytest.mark.only_on("none")
 
 WORKER = "hpc-worker-cpu-0"
+ADD_A_NODE = "sleep 3; scontrol create nodename=extra state=cloud cpus=1; until scontrol show node extra; do :; done"
 LONE = site_with(ONLY_AT_RISK | SHARED_STATE, ON_FIRST)
 PAIR = site_with(ONLY_AT_RISK | SHARED_STATE | {"standby": True}, ON_FIRST, rehearse=True)
 
@@ -154,3 +155,18 @@ def test_a_lone_slurmctld_and_the_database_come_back_from_a_machine_that_is_cut_
     release()
     history = ("sacct", "--allusers", "--allocations", "--noheader", "--name=wrap", "--format=State")
     eventually(lambda: "COMPLETED" in site.admin(*history), 240)
+
+
+@pytest.mark.parametrize(("victim", "seconds"), [("hpc-accounting-0", 30), ("hpc-mariadb-0", 120)])
+def test_slurmctld_does_not_wait_for_accounting_whose_machine_has_died(site, victim, seconds):
+    accounting = AT_RISK | {"mariadb": ON_FIRST} if "accounting" in victim else ON_FIRST | {"mariadb": AT_RISK}
+    site.settle(site_with(ON_FIRST | SHARED_STATE, ON_FIRST, accounting=accounting))
+    before = site.pods()["hpc-controller-0"]
+    with client(site, WORKER, "--hold", "--wrap=true") as submissions:
+        site.cluster.set_machine(NUMBERS[machine_of(site, victim)], "dead")
+        # A new node is one of the things that slurmctld tells slurmdbd while it holds its locks.
+        site.admin("timeout", str(seconds), "sh", "-c", ADD_A_NODE)
+    assert site.pods()["hpc-controller-0"] == before
+    last = [each.said for each in submissions if each.is_accepted][-1]
+    eventually(lambda: "PENDING" in site.admin("sacct", f"--jobs={last}"), 300)
+    site.admin("sh", "-c", "scontrol delete nodename=extra; scancel --state=pending")

@@ -112,9 +112,10 @@ print(json.load(r.urlopen(r.Request(url, {json.dumps(body).encode()!r}, headers)
 def test_users_come_and_change_without_a_restart_also_on_a_teams_and_a_portals_workers(site, laptop):
     team = site.team("vision")
     team.join(node_sets={"team": SHARED | {"profile": "unprivileged"}}, partitions={"team": {"node_sets": ["team"]}})
+    if site.is_plain:  # an operator makes its own
+        site.kubectl("create", "configmap", "hpc-worker-portal-ssh-config", "--from-literal=sshd_config=")
     site.add_portal_sets("portal")
-    eventually(lambda: {"portal-0 idle", "team-0 idle"} <= {*site.sinfo("%N %T")} or len(site.sinfo("%N")) == 3)
-    site.kubectl("wait", "--for=condition=Ready", "pod/hpc-worker-portal-0", "--timeout=120s")
+    eventually(lambda: site.node_field("portal-0", "State") == "IDLE+DYNAMIC_NORM")
     before, users = site.pods(), site.content["users"]
     users["carol"] = {"uid": 2003, "ssh_keys": laptop.public_key("carol"), "default_account": "lab"}
     users["bob"] |= {"groups": ["vision"], "ssh_keys": laptop.public_key("second")}

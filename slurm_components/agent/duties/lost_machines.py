@@ -82,6 +82,14 @@ def _of_workers(seen: Observation, pods: list[Json], lost: set[str]) -> Iterator
             yield _of_worker(pod, node if node and "FUTURE" not in node.state else None)
 
 
+def _waiting_for_database(daemons: list[Json], since: dict[str, int]) -> Iterator[Step]:
+    """slurmdbd would wait a quarter of an hour for a MariaDB that has gone silent, and slurmctld for slurmdbd."""
+    silent = [since.get(pod["metadata"]["uid"], 0) for pod in daemons if daemon_of(pod) == "mariadb"]
+    for pod in daemons:
+        if daemon_of(pod) == "slurmdbd" and seconds(pod["metadata"]["creationTimestamp"]) < max(silent, default=0):
+            yield Step([_forgetting(pod)])
+
+
 def plan(seen: Observation) -> Plan:
     by_workload = by_owner(seen.worker_pods)
     workers = [pod for workload in seen.workloads for pod in by_workload[workload["metadata"]["uid"]]]
@@ -93,6 +101,7 @@ def plan(seen: Observation) -> Plan:
     lost = {uid for uid in silent if seen.now > since[uid] + SILENT_SECONDS}
     daemons = [(pod, _danger(seen, pod)) for pod in seen.daemon_pods if pod["metadata"]["uid"] in lost]
     steps = [Step([_forgetting(pod)]) for pod, danger in daemons if not danger]
+    steps += _waiting_for_database(seen.daemon_pods, since)
     with suppress(NotYetError):  # workers wait for slurmctld, which may have been on that machine
         steps += _of_workers(seen, workers, lost)
     return Plan(steps, [_note(pod, danger) for pod, danger in daemons if danger], {_SILENT_SINCE: json.dumps(since)})

@@ -76,8 +76,13 @@ def _revoke(seen: Observation, cluster: str, entries: Sequence[Json], forced: Se
         for action in cancel([job for each in busy if each not in kept for job in each[2]]):
             seen.slurm.run(*action.command)
         idle = replace(revoked, users=revoked.users - {(job.user.lower(), job.account) for job in of_users})
-        for command in revocations.commands(cluster, idle):
-            sacctmgr.change(seen.slurm, *command)
+        try:
+            for command in revocations.commands(cluster, idle):
+                sacctmgr.change(seen.slurm, *command)
+        except RefusalError as refusal:  # slurmdbd may not yet have heard of a job's end
+            if "Job(s) active" not in str(refusal):
+                raise
+            yield Note(DEFERRED, _SUBJECT, f"slurmdbd still knows of a job: {refusal}")
 
 
 def _apply(seen: Observation, cluster: str, entries: Sequence[Json], earlier: str, with_late: bool) -> str:

@@ -90,7 +90,7 @@ def _parts(stack: Stack) -> pods.Parts:
         args,
         parts,
         startupProbe=starts | {"periodSeconds": 1, "failureThreshold": START_SECONDS},
-        livenessProbe=lives | {"failureThreshold": 6},
+        livenessProbe=lives | {"failureThreshold": 18},  # it may wait a minute or two for a database that has died
     )
     return parts
 

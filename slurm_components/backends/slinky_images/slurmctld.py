@@ -2,6 +2,7 @@
 
 import json
 
+from slurm_components.agent import relay
 from slurm_components.agent.protocol import ACTIVE_LABEL, TAKES_TURNS
 from slurm_components.agent.standby import Pair
 from slurm_components.backends.shared import agent, pod_views, pods
@@ -48,6 +49,14 @@ def add_reconfigure(stack: Stack, parts: pods.Parts) -> Json:
     return pods.with_room(merge(container, pods.helper(stack, args, "slurmctld", args.image)), args.memory or "2Gi")
 
 
+def _add_relay(stack: Stack, parts: pods.Parts) -> None:
+    """Also without accounting, so that switching that on restarts nothing."""
+    service = stack.names.slurmdbd
+    host = derive(lambda namespace: f"{service}.{namespace}.svc", stack.cluster.namespace)
+    alias = {"ip": relay.ADDRESS, "hostnames": [service]}
+    parts.add({"env": [{"name": "SLURMDBD_HOST", "value": host}]}, {"hostAliases": [alias]})
+
+
 def add_state(stack: Stack, parts: pods.Parts) -> None:
     """What it needs to keep its state, and to be the only one that does."""
     args, names = stack.cluster.controller, stack.names
@@ -55,6 +64,7 @@ def add_state(stack: Stack, parts: pods.Parts) -> None:
     turns = ["env", f"PYTHONPATH={agent.HOME}", "python3", "-B", "-m", TAKES_TURNS]
     turns += [conventions.state_directory(stack), _TURNS, "$(POD_UID)", pair]
     keyring.add(stack, parts)
+    _add_relay(stack, parts)
     parts.add(_shared_by_both_containers(stack).container)  # `add_reconfigure` adds their volumes
     parts.add(
         {
