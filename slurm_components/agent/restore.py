@@ -57,7 +57,8 @@ def take_up(state: Path, scratch: Path) -> None:
         for file, text in isolation.for_a_restore(state_copy.files_in(_FILES), state_copy.free_port()).items():
             (folder / file).touch(0o700)
             (folder / file).write_text(text, "utf-8")
-        (folder / "slurm.key").symlink_to(_FILES / "slurm.key")
+        for key in ("slurm.jwks", "slurm.key"):
+            (folder / key).symlink_to(_FILES / key)
         conf, log = str(folder / "slurm.conf"), folder / "slurmctld.log"
         with log.open("wb") as output:
             daemon = subprocess.Popen(["slurmctld", "-D", "-f", conf], stdout=output, stderr=output)

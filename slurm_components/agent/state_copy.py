@@ -154,7 +154,7 @@ def start(files: Mapping[str, str], state: Path) -> Copy:
 
 def files_in(folder: Path) -> dict[str, str]:
     """Without the keys."""
-    found = (file for file in folder.iterdir() if file.is_file() and file.suffix != ".key")
+    found = (file for file in folder.iterdir() if file.is_file() and file.suffix not in (".jwks", ".key"))
     return {file.name: file.read_text("utf-8", "replace") for file in found}
 
 

@@ -4,7 +4,8 @@ given=$1
 
 version() { cat "$given" /etc/sssd/certs/* 2>/dev/null | cksum; }
 copy() { loaded=$(version) && install -D -m 600 "$given" /etc/sssd/sssd.conf; }
-signal() { pkill "-$1" --exact --ns $$ --nslist mnt sssd; }
+# $$ is the hook's shell, which has ended by then.
+signal() { read -r own _ </proc/self/stat && pkill "-$1" --exact --ns "$own" --nslist mnt sssd; }
 
 copy || exit
 while sleep 2; do

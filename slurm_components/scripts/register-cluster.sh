@@ -3,7 +3,8 @@
 # It runs beside the real one, with a port, a state and a process id file of its own, and no socket for commands.
 conf=$1 state=$2 cluster=$3
 [ -e "$state/clustername" ] || exit 0
-own=$(mktemp -d /run/register.XXXXXX) && cd "$own" && cp "$state/clustername" . && ln -s /etc/slurm/slurm.key . || exit
+own=$(mktemp -d /run/register.XXXXXX) && cd "$own" && cp "$state/clustername" . || exit
+ln -s /etc/slurm/slurm.jwks /etc/slurm/slurm.key . || exit
 trap 'kill -KILL $! 2>/dev/null; rm -rf "$own"' EXIT
 printf '%sStateSaveLocation=%s\nSlurmctldPidFile=%s/pid\n' "$conf" "$own" "$own" >slurm.conf
 export SLURM_CONF="$own/slurm.conf"

@@ -86,8 +86,10 @@ def test_a_key_of_ones_own_follows_the_generated_one_also_if_up_dies_halfway(sit
         site.content["cluster"]["slurm_key"] = {"config": "key"}
         site.write(site.content)
         with site.start("up", "--yes", "--skip-preview") as process:
-            eventually(lambda: keys_in_ring() == 2, pause=0.2)
-            signal_all(process, signal.SIGKILL)
+            try:
+                eventually(lambda: keys_in_ring() > 1, pause=0.2)
+            finally:
+                signal_all(process, signal.SIGKILL)
         site.pulumi("cancel", "--yes")
         site.pulumi("config", "set", "--secret", "key", second)
         assert second not in site.up()

@@ -78,7 +78,7 @@ slurm.NodeSet('own', args, pulumi.ResourceOptions(protect=True, depends_on=[clus
     assert controller["slurmctld"]["image"] == "mirror.test/hpc/slurmctld:26.05-ubuntu26.04"
     assert controller["persistence"]["storageClassName"] == "fast"
     assert controller["slurmKeyRef"] == {"name": "site-key", "key": "k"}
-    assert list(project.get("secrets")) == ["hpc-auth-jwt"]
+    assert list(project.get("secrets")) == ["hpc-auth-jwt", "hpc-keyring"]
     cpu = sets["hpc-worker-cpu"]["spec"]
     assert cpu["replicas"] == 3
     assert cpu["template"]["spec"]["nodeSelector"] == {"kubernetes.io/os": "linux", "pool": "a"}

@@ -103,7 +103,7 @@ def test_daemons_one_step_apart_accept_each_other_however_often_the_wanted_key_c
     keys = [b"first" * 4]
     for wanted, steps in [*wishes, (wishes[-1][0], 3)]:
         for _ in range(steps):
-            following = keyring.decode(keyring.encode(keyring.next_step(keys, wanted)))
+            following = keyring.decode(keyring.encode(keyring.next_step(keys, wanted), b""))
             assert keys[0] in following
             assert following[0] in keys
             keys = following

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from slurm_components.agent.protocol import PREFIX
 from slurm_components.backends.shared import database, pods
 from slurm_components.backends.shared.objects import Object, Stage
-from slurm_components.backends.slinky_images import conventions, keyring, keys, workloads
+from slurm_components.backends.slinky_images import conventions, keys, workloads
 from slurm_components.model.accounting import Accounting
 from slurm_components.model.inputs import derive
 from slurm_components.model.plain_data import Json
@@ -46,7 +46,6 @@ def _slurmdbd(stack: Stack, args: Accounting) -> Iterator[Object]:
     sources = [{"downwardAPI": {"items": [from_annotation]}}, password, *keys.key_files(stack)]
     workloads.mount_files(parts, "/etc/slurm", sources)
     workloads.mount_scripts(stack, parts)
-    keyring.add(stack, parts)
     parts.mount("run", {"emptyDir": {"medium": "Memory"}}, "/run")
     workloads.add_probes(args, parts, readinessProbe={"tcpSocket": {"port": _PORT}, "periodSeconds": 2})
     image = pods.image(stack, "slurmdbd", args.image)

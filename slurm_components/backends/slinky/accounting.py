@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from slurm_components.backends.shared import database, pods
 from slurm_components.backends.shared.objects import Object, Stage
 from slurm_components.backends.slinky import sections
-from slurm_components.backends.slinky_images import daemons, keyring, keys
+from slurm_components.backends.slinky_images import daemons, keys
 from slurm_components.kube.manifests import compact
 from slurm_components.model.accounting import Accounting
 from slurm_components.model.plain_data import Json, merge
@@ -15,7 +15,10 @@ from slurm_components.slurmconf import syntax
 
 def _slurmdbd(stack: Stack, args: Accounting) -> Json:
     parts = pods.Parts({"readinessProbe": {"tcpSocket": {"port": 6819}, "periodSeconds": 2}})
-    keyring.add(stack, parts)
+    # The operator's volume, with the keyring.
+    conf = keys.secret_file({"name": stack.names.slurmdbd, "key": "slurmdbd.conf"}, "slurmdbd.conf")
+    etc = {"defaultMode": 0o600, "sources": [conf, *keys.key_files(stack)]}
+    parts.add(pod={"volumes": [{"name": "slurm-etc", "projected": etc}]})
     image = pods.image(stack, "slurmdbd", args.image)
     container, template = daemons.assemble(stack, args, "slurmdbd", image, parts, stamped=True)
     return {

@@ -42,7 +42,7 @@ def _metrics(metrics: Metrics) -> Json:
 
 
 def _etc_with_secrets(stack: Stack) -> Json:
-    """It replaces the operator's volume, which can take only ConfigMaps."""
+    """It replaces the operator's volume, which can take neither the keyring nor another Secret."""
     scripts = (name for names in stack.cluster.hooks.config_maps.values() for name in names)
     maps = (f"{stack.names.controller}-config", stack.names.config, *daemons.external_files(stack), *scripts)
     sources = [*({"configMap": {"name": name}} for name in maps), *keys.key_files(stack), *keys.secret_files(stack)]
@@ -63,7 +63,7 @@ def _slurmctld(stack: Stack) -> Json:
                 "failureThreshold": 300,
             }
         },
-        {"volumes": [_etc_with_secrets(stack)]} if cluster.secret_files else {},
+        {"volumes": [_etc_with_secrets(stack)]},
     )
     slurmctld.add_state(stack, parts)
     image = pods.image(stack, "slurmctld", args.image)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from slurm_components import scripts
 from slurm_components.agent.daemons import daemon_of
@@ -16,30 +16,31 @@ from slurm_components.backends.shared.conditions import Condition, Progress, Ref
 from slurm_components.backends.shared.objects import SecretSlot, Stage
 from slurm_components.backends.shared.slurm_client import PodSlurm
 from slurm_components.backends.slinky_images import keyring, keys
-from slurm_components.kube.errors import UnavailableError
+from slurm_components.kube.errors import DeniedError, UnavailableError
 from slurm_components.kube.manifests import dig
 from slurm_components.model.plain_data import Json
 
 _IN_FORCE = f"{PREFIX}/in-force"
 """On the keyring: a checksum of the keys that every daemon has read."""
-_JWT_KEY = "jwt-key.sha256"
-"""The keyring's entry that tells which key has signed the tokens."""
+_SIGNER = f"{PREFIX}/signer"
+"""On the keyring: a checksum of the JWT key that has signed the tokens."""
 
 
 class _Holder(NamedTuple):
     program: str
-    takes_signal: bool
-    has_jwt_key: bool = False
+    way: Literal["signal", "restart", "by itself"]
+    """In which it comes to read new keys."""
+    folder: str = keyring.DIRECTORY
 
 
-# In the order in which they read new keys. slurmctld is last, since it makes the workers read theirs once more.
 _HOLDERS = {
-    "slurmdbd": _Holder("slurmdbd", takes_signal=False, has_jwt_key=True),
-    agent.ROLE: _Holder("sackd", takes_signal=False),
-    "login": _Holder("sackd", takes_signal=True),
-    "slurmd": _Holder("slurmd", takes_signal=True),
-    "slurmctld": _Holder("slurmctld", takes_signal=True, has_jwt_key=True),
+    "slurmctld": _Holder("slurmctld", "by itself", "/etc/slurm"),
+    "slurmdbd": _Holder("slurmdbd", "restart", "/etc/slurm"),
+    agent.ROLE: _Holder("sackd", "restart"),
+    "login": _Holder("sackd", "signal"),
+    "slurmd": _Holder("slurmd", "signal"),
 }
+"""By the name of the container."""
 
 
 def _digest(content: bytes) -> str:
@@ -69,26 +70,19 @@ def _pods(progress: Progress) -> list[Json]:
     return [pod for pod in started if is_ours(pod) and _container(pod)]
 
 
-def _has_keyring(pod: Json) -> bool:
-    return any(use["mountPath"] == keyring.DIRECTORY for use in _container(pod).get("volumeMounts", []))
+def _secrets(pod: Json) -> list[Json]:
+    sources = (each for volume in pod["spec"]["volumes"] for each in dig(volume, "projected", "sources") or [])
+    return [each["secret"] for each in sources if "secret" in each]
 
 
-def _write(progress: Progress, data: Mapping[str, bytes], in_force: str | None = None) -> None:
-    encoded = {name: base64.b64encode(content).decode() for name, content in data.items()}
-    changes = {"data": encoded, "metadata": {"annotations": {_IN_FORCE: in_force}}}
-    progress.kube.patch("Secret", progress.stack.names.of(keyring.ROLE), changes)
-
-
-def _version(content: bytes, jwt_key: bytes) -> str:
-    return _digest(content + jwt_key)[:16]
+def _has_keyring(progress: Progress, pod: Json) -> bool:
+    return any(each["name"] == progress.stack.names.of(keyring.ROLE) for each in _secrets(pod))
 
 
 def _mounted_key(progress: Progress, pod: Json) -> bytes | None:
-    for source in (each for volume in pod["spec"]["volumes"] for each in dig(volume, "projected", "sources") or []):
-        for item in dig(source, "secret", "items") or []:
-            if item["path"] == "slurm.key":
-                return progress.kube.secret_value(source["secret"]["name"], item["key"])
-    return None
+    entries = ((each["name"], item) for each in _secrets(pod) for item in each.get("items", []))
+    found = (progress.kube.secret_value(name, item["key"]) for name, item in entries if item["path"] == "slurm.key")
+    return next(found, None)
 
 
 def before_writing(progress: Progress, new_values: Mapping[str, bytes]) -> Iterator[Condition]:
@@ -96,7 +90,7 @@ def before_writing(progress: Progress, new_values: Mapping[str, bytes]) -> Itera
     slot = keys.slurm_key(progress.stack)
 
     def check() -> None:
-        lacking = [pod for pod in _pods(progress) if not _has_keyring(pod)]
+        lacking = [pod for pod in _pods(progress) if not _has_keyring(progress, pod)]
         old = next(filter(None, (_mounted_key(progress, pod) for pod in lacking)), None)
         if old and (new_values.get(slot.role) or _value(progress, slot)) not in (None, old):
             names = some_of([pod["metadata"]["name"] for pod in lacking])
@@ -115,38 +109,33 @@ class _Replacement:
     done: set[tuple[str, str]] = field(default_factory=set)
     """Each pod's uid, with a version of the keys that it has read."""
 
-    def _of_pod(self, pod: Json, version: str, files: Mapping[str, bytes]) -> str:
-        """What keeps its daemon from having these files, if anything."""
+    def _of_pod(self, pod: Json, version: str, content: bytes) -> str:
+        """What keeps its daemon from having this keyring, if anything."""
         kube, metadata, container = self.progress.kube, pod["metadata"], _container(pod)["name"]
-        holder, shell = _HOLDERS[container], PodSlurm(kube, metadata["name"], container)
-        if metadata.get("annotations", {}).get(_IN_FORCE) != version:  # its kubelet then fetches them at once
+        program, way, folder = _HOLDERS[container]
+        if metadata.get("annotations", {}).get(_IN_FORCE) != version:  # its kubelet then fetches the keys at once
             kube.patch("Pod", metadata["name"], {"metadata": {"annotations": {_IN_FORCE: version}}})
-        pairs = [f"{_digest(content)}:{path}" for path, content in files.items()]
+        command = ("python3", "-I", "-c", scripts.code("take_keys.py"), program, way, f"{folder}/{keyring.FILE}")
         try:
-            if container == "slurmctld" and (objection := shell.held_back()):
-                return f"slurmctld must not reread its files: {objection}"
-            arguments = (holder.program, "yes" * holder.takes_signal, *pairs[: 1 + holder.has_jwt_key])
-            said = shell.run("python3", "-I", "-c", scripts.code("take_keys.py"), *arguments).strip()
+            said = PodSlurm(kube, metadata["name"], container).run(*command, _digest(content)).strip()
+        except DeniedError:
+            raise
         except UnavailableError as error:
             said = str(error)
         if not said:
             self.done.add((metadata["uid"], version))
         elif "deletionTimestamp" in metadata:
-            return "it gets no new file, since it is stopping. It goes when its jobs or sessions have ended"
-        elif said == "it must restart":
+            said = "it gets no new file, since it is stopping. It goes when its jobs or sessions have ended"
+        elif way == "restart" and said == "it has yet to read the keys":
             kube.delete("Pod", metadata["name"])
-        return said
+        return said and f"{metadata['name']}: {said}"
 
-    def _spread(self, version: str, files: Mapping[str, bytes]) -> str | None:
-        holders = filter(_has_keyring, _pods(self.progress))
+    def _spread(self, version: str, content: bytes) -> str | None:
+        holders = (pod for pod in _pods(self.progress) if _has_keyring(self.progress, pod))
         due = [pod for pod in holders if (pod["metadata"]["uid"], version) not in self.done]
-        others = [pod for pod in due if _container(pod)["name"] != "slurmctld"]
         with ThreadPoolExecutor(16) as pool:
-            answers = list(pool.map(lambda pod: self._of_pod(pod, version, files), others or due))
-        waiting = [
-            f"{pod['metadata']['name']}: {said}" for pod, said in zip(others or due, answers, strict=True) if said
-        ]
-        return next(iter(waiting), "slurmctld is next" if others else None)
+            answers = list(pool.map(lambda pod: self._of_pod(pod, version, content), due))
+        return next(filter(None, answers), None)
 
     def _renew_tokens(self) -> None:
         kube, stack = self.progress.kube, self.progress.stack
@@ -163,32 +152,36 @@ class _Replacement:
         progress, stack = self.progress, self.progress.stack
         secret = progress.kube.get("Secret", stack.names.of(keyring.ROLE))
         wanted, jwt_key = (_value(progress, slot(stack)) for slot in (keys.slurm_key, keys.jwt_key))
-        if not secret or not wanted or not jwt_key:  # left out by --target, or still to be made by someone else
+        if secret and secret.get("data") and not keyring.is_kept(stack):
+            progress.kube.patch("Secret", secret["metadata"]["name"], {"data": None})
+        if not keyring.is_kept(stack) or not secret or not wanted or not jwt_key:
+            return None  # the last three may be left out by --target, or still to be made by someone else
+        in_force = {name: base64.b64decode(text) for name, text in (secret.get("data") or {}).items()}
+        content, noted = in_force.get(keyring.FILE, b""), secret["metadata"].get("annotations", {})
+        if content and progress.stage == Stage.CONFIGURATION:
             return None
-        data = {name: base64.b64decode(text) for name, text in (secret.get("data") or {}).items()}
-        content, signer = data.get(keyring.FILE, b""), _digest(jwt_key).encode()
-        following = keyring.encode(keyring.next_step(keyring.decode(content), keyring.padded(wanted)))
-        if not content:
-            _write(progress, {keyring.FILE: following, _JWT_KEY: signer}, _version(following, jwt_key))
-            return None
-        if progress.stage == Stage.CONFIGURATION:
-            return None
-        if dig(secret, "metadata", "annotations", _IN_FORCE) != (version := _version(content, jwt_key)):
-            files = {f"{keyring.DIRECTORY}/{keyring.FILE}": content, "/etc/slurm/jwt.key": jwt_key}
-            if missing := self._spread(version, files):
+        if content and noted.get(_IN_FORCE) != (version := _digest(content)[:16]):
+            if missing := self._spread(version, content):
                 return missing
-            if data.get(_JWT_KEY) != signer:
+            if noted.get(_SIGNER) != (signer := _digest(in_force[keyring.JWT_FILE])[:16]):
                 self._renew_tokens()
-            _write(progress, {_JWT_KEY: signer}, version)
-        if following == content:
+            self._write({_IN_FORCE: version, _SIGNER: signer})
+        keys_to_come = keyring.next_step(keyring.decode(content), keyring.padded(wanted))
+        if (following := keyring.encode(keys_to_come, jwt_key)) == content:
             return None
-        _write(progress, {keyring.FILE: following})
-        return "the next step begins"
+        first = {_IN_FORCE: _digest(following)[:16], _SIGNER: _digest(jwt_key)[:16]}
+        self._write({} if content else first, {keyring.FILE: following, keyring.JWT_FILE: jwt_key})
+        return "the next step begins" if content else None
+
+    def _write(self, annotations: Mapping[str, str], files: Mapping[str, bytes] | None = None) -> None:
+        data = {name: base64.b64encode(content).decode() for name, content in (files or {}).items()}
+        changes = {"data": data, "metadata": {"annotations": dict(annotations)}}
+        self.progress.kube.patch("Secret", self.progress.stack.names.of(keyring.ROLE), changes)
 
 
 def conditions(progress: Progress) -> Iterator[Condition]:
     """A new keyring is filled before any pod starts. Keys change before workers do, since a stopping pod gets none."""
     stack = progress.stack
-    if progress.stage in (Stage.CONFIGURATION, Stage.SLURMRESTD) and keyring.is_kept(stack) and not stack.existing:
+    if progress.stage in (Stage.CONFIGURATION, Stage.SLURMRESTD) and not stack.existing:
         state = "Slurm works meanwhile, and the next up goes on from here."
         yield Condition("the keys to be replaced", _Replacement(progress).pending, lambda: state, wait="none")

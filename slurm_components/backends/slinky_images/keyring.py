@@ -1,6 +1,7 @@
-"""The keys that the daemons sign with and accept, as slurm.jwks. They prefer that file to slurm.key.
+"""The keys that are in force: slurm.jwks, which daemons prefer to slurm.key, and the JWT key.
 
-So slurm.key only says which key is wanted, and may change at any time. `key_replacement` takes the keyring there.
+So the keys' own Secrets only say which keys are wanted, and may change at any time. `key_replacement` takes the keyring
+there. It could not go through those Secrets anyway, since a kubelet never rereads one that was immutable.
 """
 
 import base64
@@ -10,9 +11,10 @@ from collections.abc import Iterator, Sequence
 
 from slurm_components.backends.shared import pods
 from slurm_components.backends.shared.objects import Object, Stage, manifest
+from slurm_components.model.plain_data import Json
 from slurm_components.model.stack import Stack
 
-ROLE, FILE, DIRECTORY = "keyring", "slurm.jwks", "/etc/slurm-keyring"
+ROLE, FILE, JWT_FILE, DIRECTORY = "keyring", "slurm.jwks", "jwt.key", "/etc/slurm-keyring"
 _LEAST_BYTES = 16
 """Slurm demands them. HMAC pads a shorter key with zeros anyway."""
 
@@ -24,14 +26,21 @@ def is_kept(stack: Stack) -> bool:
 
 
 def objects(stack: Stack) -> Iterator[Object]:
-    """`up` fills it. While it is empty, slurm.key counts."""
+    """`up` fills it. While it is empty, the wanted keys count."""
     yield Object(ROLE, manifest(stack, "v1", "Secret", stack.names.of(ROLE)), Stage.CONFIGURATION, ignore=("data",))
 
 
+def source(stack: Stack) -> Json:
+    """For the volume at /etc/slurm. As its last source, it overrides the files of the same names."""
+    return {"secret": {"name": stack.names.of(ROLE), "optional": True}}
+
+
 def add(stack: Stack, parts: pods.Parts, copy: str = "") -> None:
-    """`copy` is where a daemon finds it that may not read the mount."""
-    source = {"secret": {"secretName": stack.names.of(ROLE), "defaultMode": 0o600, "optional": True}}
-    parts.mount("slurm-keyring", source, DIRECTORY, readOnly=True)
+    """For a pod that needs no JWT key. `copy` is where a daemon finds the file that may not read the mount."""
+    own = source(stack)["secret"] | {"items": [{"key": FILE, "path": FILE}]}
+    parts.mount(
+        "slurm-keyring", {"projected": {"defaultMode": 0o600, "sources": [{"secret": own}]}}, DIRECTORY, readOnly=True
+    )
     parts.add({"env": [{"name": "SLURM_SACK_JWKS", "value": copy or f"{DIRECTORY}/{FILE}"}]})
 
 
@@ -39,8 +48,8 @@ def padded(key: bytes) -> bytes:
     return key.ljust(_LEAST_BYTES, b"\0")
 
 
-def encode(keys: Sequence[bytes]) -> bytes:
-    """Daemons sign with the first."""
+def encode(keys: Sequence[bytes], jwt_key: bytes) -> bytes:
+    """Daemons sign with the first. The file changes with the JWT key too, so that it stands for the whole keyring."""
     entries = [
         {
             "alg": "HS256",
@@ -50,7 +59,9 @@ def encode(keys: Sequence[bytes]) -> bytes:
         }
         for key in keys
     ]
-    return json.dumps({"keys": [entries[0] | {"use": "default"}, *entries[1:]]}).encode()
+    return json.dumps(
+        {"keys": [entries[0] | {"use": "default"}, *entries[1:]], "jwt": hashlib.sha256(jwt_key).hexdigest()[:16]}
+    ).encode()
 
 
 def decode(content: bytes | None) -> list[bytes]:

@@ -5,6 +5,7 @@ from typing import get_args
 
 from slurm_components.backends.shared import agent
 from slurm_components.backends.shared.objects import Object, SecretSlot, SecretValue, config_map, random_text
+from slurm_components.backends.slinky_images import keyring
 from slurm_components.kube.manifests import checksum, compact
 from slurm_components.model.nodeset import Profile
 from slurm_components.model.plain_data import Json
@@ -51,6 +52,7 @@ def key_files(stack: Stack) -> list[Json]:
         secret_file(slurm_key(stack).reference, "slurm.key"),
         secret_file(jwt_key(stack).reference, "jwt.key"),
         *([config_map_file(jwks.config_map, jwks.key, "jwks.json")] if jwks else []),
+        keyring.source(stack),
     ]
 
 

@@ -6,7 +6,7 @@ from slurm_components.agent import relay
 from slurm_components.agent.protocol import ACTIVE_LABEL, TAKES_TURNS
 from slurm_components.agent.standby import Pair
 from slurm_components.backends.shared import agent, pod_views, pods
-from slurm_components.backends.slinky_images import conventions, daemons, keyring, lifecycle, users, workloads
+from slurm_components.backends.slinky_images import conventions, daemons, lifecycle, users, workloads
 from slurm_components.kube.manifests import compact
 from slurm_components.model.inputs import derive
 from slurm_components.model.plain_data import Json, merge
@@ -63,7 +63,6 @@ def add_state(stack: Stack, parts: pods.Parts) -> None:
     pair = json.dumps(Pair(names.controller, list(names.controller_pods))) if args.standby else ""
     turns = ["env", f"PYTHONPATH={agent.HOME}", "python3", "-B", "-m", TAKES_TURNS]
     turns += [conventions.state_directory(stack), _TURNS, "$(POD_UID)", pair]
-    keyring.add(stack, parts)
     _add_relay(stack, parts)
     parts.add(_shared_by_both_containers(stack).container)  # `add_reconfigure` adds their volumes
     parts.add(
