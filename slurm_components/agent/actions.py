@@ -72,14 +72,21 @@ def undrain(names: Sequence[str]) -> list[Action]:
     return update_nodes(names, "state=undrain")
 
 
+def _in_batches(jobs: Sequence[Job]) -> list[list[str]]:
+    return [[job.number for job in jobs[start : start + 1000]] for start in range(0, len(jobs), 1000)]
+
+
 def cancel(jobs: Sequence[Job]) -> list[Run]:
-    return [Run(["scancel", *(job.number for job in jobs)])] if jobs else []
+    return [Run(["scancel", *numbers]) for numbers in _in_batches(jobs)]
 
 
 def hold(jobs: Sequence[Job]) -> list[Run]:
-    """Those that wait, so that their users cannot release them."""
-    due = [job.number for job in jobs if not job.nodes and (not job.is_held or job.reason == "JobHeldUser")]
-    return [Run(["scontrol", "hold", ",".join(due)])] if due else []
+    """Those that may start, so that their users cannot release them.
+
+    Slurm also answers no if a task of an array has ended, and has still held the others.
+    """
+    due = [job for job in jobs if (job.is_ending or not job.nodes) and (not job.is_held or job.reason == "JobHeldUser")]
+    return [Run(["scontrol", "hold", ",".join(numbers)]) for numbers in _in_batches(due)]
 
 
 def annotate(kind: str, name: str, annotations: Mapping[str, str]) -> Patch:

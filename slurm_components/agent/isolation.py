@@ -88,10 +88,11 @@ def for_an_empty_state(files: Mapping[str, str], has_accounting: bool) -> dict[s
     return _edited(files, _ALWAYS | (_WITHOUT_DATABASE if has_accounting else {}), _OWN)
 
 
-def for_a_restore(files: Mapping[str, str], port: int) -> dict[str, str]:
+def for_a_restore(files: Mapping[str, str], port: int, next_job_id: str) -> dict[str, str]:
     """It has the real state and the real database, but starts no job, runs no program and sends no worker its files."""
     quiet: dict[str, Edit] = {"slurmctldparameters": lambda _: "enable_configless"}  # not reconfig_on_restart
-    return _edited(files, _ALWAYS | _WITHOUT_PROGRAMS | quiet, _OWN | _standing_still(port))
+    own = _OWN | _standing_still(port) | ({"FirstJobId": next_job_id} if next_job_id else {})
+    return _edited(files, _ALWAYS | _WITHOUT_PROGRAMS | quiet, own)
 
 
 def for_a_copy(files: Mapping[str, str], folder: str, port: int) -> dict[str, str]:

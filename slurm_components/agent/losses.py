@@ -53,8 +53,9 @@ def _loss(number: int, job: QueueEntry, copy: Copy) -> Loss | None:
             Loss(job, "killed", reason) if (is_killed or copied.restarts > job.restarts) and not has_run_out else None
         )
     if copied.state != "PENDING":
-        # It has been requeued since, or the copy has cancelled it as the real slurmctld is about to.
-        return None if copied.restarts < job.restarts else Loss(job, f"ended as {copied.state}", reason)
+        # The copy may be from before the job was requeued, or from the middle of that.
+        is_behind = copied.restarts < job.restarts or copied.state == "COMPLETING"
+        return None if is_behind else Loss(job, f"ended as {copied.state}", reason)
     return Loss(job, "held", reason) if copied.is_held and not job.is_held else None
 
 
@@ -74,19 +75,24 @@ def has_news(judged: Queue, now: Queue) -> bool:
 
 
 def _without_those_of_the_database(slurm: Slurm, losses: Sequence[Loss]) -> list[Loss]:
-    """The copy has no database, and none of the stack's users.
+    """The copy has no database. So it holds a job that needs a server's licence, and drops a QOS's reservation.
 
-    So it holds a job that needs a server's licence, and drops a reservation for a QOS, a group or such a user.
+    Nor does it know the stack's users, so it drops their reservations too, and holds the jobs that wait there.
     """
     reservations = slurm.reservations() if any(loss.job.reservation for loss in losses) else {}
     dropped = {
         name
         for name, fields in reservations.items()
-        if {fields.get(key, "(null)") for key in ("QOS", "Groups", "Users")} - {"(null)", "root", "slurm"}
-        or "@" in fields.get("Licenses", "")
+        if fields.get("QOS", "(null)") != "(null)" or "@" in fields.get("Licenses", "")
     }
-    of_a_server = (loss for loss in losses if loss.fate == "held" and "@" in loss.job.licenses)
-    excused = {*of_a_server, *(loss for loss in losses if loss.fate != "erased" and loss.job.reservation in dropped)}
+    of_users = {
+        name
+        for name, fields in reservations.items()
+        if {fields.get(key, "(null)") for key in ("Groups", "Users")} - {"(null)", "root", "slurm"}
+    }
+    held = (loss for loss in losses if loss.fate == "held")
+    excused = {loss for loss in held if "@" in loss.job.licenses or loss.job.reservation in of_users}
+    excused |= {loss for loss in losses if loss.fate != "erased" and loss.job.reservation in dropped}
     return [loss for loss in losses if loss not in excused]
 
 

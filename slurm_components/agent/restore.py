@@ -1,7 +1,7 @@
 """Puts a backup in the place of slurmctld's state, just before slurmctld starts.
 
 Any job in it may have ended since. So a first slurmctld holds them all, which starts none and which nobody reaches.
-Each step can be repeated, and the backup's archive goes last.
+Each step can be repeated for as long as the backup's archive is there.
 """
 
 from __future__ import annotations
@@ -13,11 +13,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from . import isolation, state_copy
-from .actions import RefusalError, cancel, hold
+from .actions import RefusalError, Run, cancel, hold
 from .commands import LocalSlurm
+from .protocol import some_of
+from .slurm import Job
 
-ARCHIVE, EARLIER = ".restore.tar.gz", ".before-restore"
-"""In the state directory. scripts/backup.sh puts the first there."""
+# In the state directory.
+ARCHIVE, _SET_ASIDE, _EARLIER = ".restore.tar.gz", ".restore.set-aside", ".before-restore"
+STAGED = ".restore.staged"
+"""Where scripts/backup.sh puts the archive while there is a state. Only the command `restore` takes it from there."""
+NEXT_JOB_ID = ".restore.next-job-id"
+"""That of the state that is replaced. A job that got an id again would overwrite the earlier one's output."""
 _FILES = Path("/etc/slurm")
 
 
@@ -26,27 +32,30 @@ def _slurms_own(state: Path) -> list[Path]:
 
 
 def _unpack(state: Path) -> None:
-    if not (state / EARLIER).exists():
-        (aside := state / f"{EARLIER}.partial").mkdir(exist_ok=True)
+    if not (state / _SET_ASIDE).exists():
+        (aside := state / f"{_SET_ASIDE}.partial").mkdir(exist_ok=True)
         for each in _slurms_own(state):
             each.rename(aside / each.name)
-        aside.rename(state / EARLIER)
+        aside.rename(state / _SET_ASIDE)
     for each in _slurms_own(state):
         shutil.rmtree(each) if each.is_dir() else each.unlink()
     subprocess.run(["tar", "-xzf", ARCHIVE], cwd=state, check=True)
 
 
 def _hold_all(slurm: LocalSlurm) -> None:
-    for job in (each for each in slurm.jobs() if each.nodes and not each.is_ending):
-        with suppress(RefusalError):  # an interactive job, or one with --no-requeue
-            slurm.run("scontrol", "requeuehold", job.number)
-    jobs = [job for job in slurm.jobs() if not job.is_ending]
-    waiting = [job for job in jobs if not job.nodes]
-    for start in range(0, len(waiting), 1000):
-        for action in hold(waiting[start : start + 1000]):
-            slurm.run(*action.command)
-    for action in cancel([job for job in jobs if job.nodes]):
-        slurm.run(*action.command)
+    def running() -> list[Job]:
+        return [job for job in slurm.jobs() if job.nodes and not job.is_ending]
+
+    def attempt(actions: list[Run]) -> None:
+        for action in actions:
+            with suppress(RefusalError):
+                slurm.run(*action.command)
+
+    # Slurm requeues neither an interactive job nor one with --no-requeue.
+    attempt([Run(["scontrol", "requeuehold", job.number]) for job in running()])
+    attempt([*cancel(running()), *hold(slurm.jobs())])
+    if free := [job.id for job in slurm.jobs() if not job.is_held and not job.is_ending]:
+        raise OSError(f"it would not hold these jobs of the restored state: {some_of(free)}")
 
 
 def take_up(state: Path, scratch: Path) -> None:
@@ -54,7 +63,8 @@ def take_up(state: Path, scratch: Path) -> None:
     _unpack(state)
     with tempfile.TemporaryDirectory(dir=scratch) as name:
         folder = Path(name)
-        for file, text in isolation.for_a_restore(state_copy.files_in(_FILES), state_copy.free_port()).items():
+        next_id = (state / NEXT_JOB_ID).read_text().strip() if (state / NEXT_JOB_ID).exists() else ""
+        for file, text in isolation.for_a_restore(state_copy.files_in(_FILES), state_copy.free_port(), next_id).items():
             (folder / file).touch(0o700)
             (folder / file).write_text(text, "utf-8")
         for key in ("slurm.jwks", "slurm.key"):
@@ -70,3 +80,5 @@ def take_up(state: Path, scratch: Path) -> None:
             daemon.terminate()
             daemon.wait()  # it saves its state first
     (state / ARCHIVE).unlink()
+    shutil.rmtree(state / _EARLIER, ignore_errors=True)
+    (state / _SET_ASIDE).rename(state / _EARLIER)

@@ -37,13 +37,20 @@ def _restore(progress: Progress, options: Namespace) -> None:
     kube, name = progress.kube, progress.stack.names.of(backup.ROLE)
     if not kube.get("CronJob", name):
         raise CommandError(f"cluster {progress.stack.name!r} has no backups. Set cluster.backup, and run pulumi up.")
-    if not options.only and not options.discard_jobs:
-        restoring.refuse_to_lose_jobs(progress)
+    keeps_jobs = not options.only and not options.discard_jobs
+    if keeps_jobs:
+        restoring.refuse_to_lose_jobs(progress, "Nothing was changed.")
+    restoring.signal_slurmdbd(progress, "STOP")
     try:
-        restoring.signal_slurmdbd(progress, "STOP")
         _await(restoring.copying(progress, options.backup, with_state=not options.only), options.timeout)
-    finally:
+        if keeps_jobs:
+            restoring.refuse_to_lose_jobs(progress, "They have just come, so only the database was restored.")
+        if not options.only:
+            restoring.replace_state(progress)
+    except RefusedError:
         restoring.signal_slurmdbd(progress, "KILL")
+        raise
+    restoring.signal_slurmdbd(progress, "KILL")  # its container starts it again
     _await(restoring.afterwards(progress), options.timeout)
     for pod in kube.find("Pod", {"batch.kubernetes.io/job-name": name}):
         if pod["status"]["phase"] == "Succeeded":

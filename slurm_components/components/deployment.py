@@ -70,8 +70,8 @@ def _with_new_key(live: Inspection, item: Object) -> Object:
 
 def _may_outlive_replacement(item: Object) -> bool:
     """State of the first format has a Job deleted in the foreground, and a generated key is retained."""
-    is_new_key = item.secret and item.secret.generation and not item.import_if_present
-    return bool(is_new_key) or (item.kind == "Job" and not item.is_extra)
+    is_new_key = item.is_key and not item.import_if_present
+    return is_new_key or (item.kind == "Job" and not item.is_extra)
 
 
 class Deployment:
@@ -383,7 +383,7 @@ class Deployment:
 
     async def _new_keys(self) -> dict[str, bytes]:
         """Those that this run writes, by the role of each one's Secret."""
-        written = (item for item in self.objects if item.secret and item.secret.generation and not item.ignore)
+        written = (item for item in self.objects if item.is_key and not item.ignore)
         data = {item.role: await resolved(self.secrets[item.role]) for item in written}
         return {role: base64.b64decode(text) for role, entries in data.items() for text in entries.values()}
 

@@ -89,7 +89,7 @@ def register(
     ]
     if data is not None:
         body["data"] = data
-    if item.takes_over or patch or (item.secret and item.secret.generation):
+    if item.takes_over or patch or item.is_key:
         # A conflict with Helm or a portal would fail the preview with no way out. Rules report what they changed.
         # A ConfigMap's patch has its labels and annotations too, and would conflict with a change to them.
         body = _annotated(body, {"pulumi.com/patchForce": "true"})

@@ -79,12 +79,12 @@ restore_database() {
     database mariadb --execute='drop table being_restored'
 }
 
-# slurmctld's container takes it up at its next start, and then keeps the state that it replaces in .before-restore.
+# agent/restore.py says what becomes of these files.
 restore_state() {
-    [ -e /state/.restore.tar.gz ] || rm -rf /state/.before-restore
     cp "$name/state.tar.gz" /state/.restore.partial
     sync
-    mv /state/.restore.partial /state/.restore.tar.gz
+    is_overwritten state && target=.restore.staged || target=.restore.tar.gz
+    mv /state/.restore.partial /state/$target
 }
 
 restore() {

@@ -25,7 +25,7 @@ class Pod:
 
 @dataclass
 class Simulation:
-    """A revision or a prolog whose name begins with `bad` fails every job."""
+    """A revision or a prolog whose name begins with `bad` fails every job. The first prolog fails on `lacking`."""
 
     pods: dict[str, Pod]
     max_unavailable: int = 1
@@ -131,6 +131,7 @@ class Simulation:
             if job and job.state == "PENDING" and pod.has_joined and not pod.reason and self.now >= pod.busy_until:
                 prolog = self.prolog if name.startswith(hooks.NEW_HOOKS_PREFIX) else self.prolog_in_force
                 has_failed = prolog.startswith("bad") or pod.revision.startswith("bad")
+                has_failed |= pod.revision.startswith("lacking") and prolog == "first"
                 self.jobs[name] = job._replace(state="CANCELLED" if has_failed else "COMPLETED", ended=self.now)
                 pod.reason = "Prolog error" * has_failed
 

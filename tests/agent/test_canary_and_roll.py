@@ -90,6 +90,15 @@ def test_while_every_worker_is_busy_new_hooks_are_unproved_and_one_worker_is_kep
     assert (cluster.prolog_in_force, sum(map(cluster.is_open, cluster.pods))) == ("first", 1)
 
 
+def test_a_worker_that_fails_only_under_the_hooks_that_are_leaving_is_no_failure_while_the_new_ones_wait():
+    cluster = settled({"a-0": 0, "b-0": 40})
+    cluster.revision, cluster.prolog = "lacking", "second"
+    for _ in range(130):
+        cluster.tick()
+        assert protocol.FAILED not in [note.state for note in cluster.notes]
+    assert is_whole(cluster)
+
+
 def worker(pod, state="IDLE", reason="", **fields):
     return Worker(pod, revision="old", node=Node(pod, state, reason=reason))._replace(**fields)
 

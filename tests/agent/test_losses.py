@@ -51,6 +51,11 @@ def test_a_job_that_has_started_or_ended_since_the_last_save_is_no_loss():
     )
 
 
+def test_a_job_that_was_saved_in_the_middle_of_its_requeue_is_no_loss():
+    requeued = QUEUED._replace(restarts=1)
+    assert fates(Real({1: requeued}), {1: requeued._replace(state="COMPLETING")}, age=60) == ([], 1)
+
+
 def test_a_job_that_was_released_a_moment_ago_is_judged_on_the_next_save():
     assert fates(Real({1: QUEUED}), {1: QUEUED._replace(is_held=True)}, {1: QUEUED}) == ([], 2)
 

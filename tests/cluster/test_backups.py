@@ -73,21 +73,29 @@ def test_the_database_is_restored_alone_under_a_running_job(site):
 
 
 def test_one_command_restores_the_queue_and_no_job_runs_again_unasked(site):
+    array = site.sbatch("true", "--array=1-3", "--hold")
+    site.admin("scontrol", "release", f"{array}_1")
+    site.await_state(f"{array}_1", "COMPLETED")
     requeueable, only_once = started(site, "--requeue"), started(site)
+    site.admin("scontrol", "release", f"{array}_2,{array}_3")
     queued = site.sbatch(COUNTED)
     back_up(site)
-    assert f"would replace these jobs: {queued}" in site.command("restore", "latest", status=1)
+    assert "would replace these jobs" in site.command("restore", "latest", status=1)
     finish(site, requeueable, only_once, queued)
+    site.await_state(last := site.sbatch("true"), "COMPLETED")
+    eventually(lambda: not site.admin("squeue", "--noheader"))
     runs = site.user("cat", "/home/runs")
     assert "database state" in site.command("restore", "latest")
     site.await_state(only_once, "CANCELLED")
     site.await_state(requeueable, "PENDING")
-    site.await_state(site.sbatch("true"), "COMPLETED")
+    site.await_state(new := site.sbatch("true"), "COMPLETED")
+    assert int(new) > int(last)
+    assert site.state(f"{array}_3") == "PENDING"
     assert (site.state(queued), site.user("cat", "/home/runs")) == ("PENDING", runs)
     assert "RUNNING" not in site.admin("sacct", "--allusers")
     site.admin("scontrol", "release", queued)
     site.await_state(queued, "COMPLETED")
-    site.admin("scancel", requeueable)
+    site.admin("scancel", requeueable, array)
 
 
 def test_a_backup_precedes_an_upgrade_and_a_new_cluster_starts_from_it_in_one_up(site):

@@ -90,7 +90,7 @@ def test_one_declaration_gives_a_home_groups_limits_and_a_name_in_slurmctld(site
     assert laptop.ssh("alice", "id; stat -c '%n %U %G %a' ~ /home").splitlines() == [
         "uid=2001(alice) gid=2001(alice) groups=2001(alice),3001(vision)",
         "/home/alice alice alice 700",
-        "/home root root 1777",
+        "/home root root 775",
     ]
     assert laptop.ssh("bob", "echo $SHELL") == "/bin/sh"
     job = submit(laptop, "alice", "--partition=vision", "--hold", "--wrap=true")
@@ -166,6 +166,19 @@ def test_a_removed_user_is_locked_out_at_once_and_their_running_job_ends_in_peac
     site.change(force_removal=["frank", "dora"])
     assert (site.state(queued), site.state(of_the_directory)) == ("CANCELLED", "CANCELLED")
     eventually(lambda: not records(site, "association", "user=frank,dora", "format=user"))
+
+
+def test_a_declared_user_takes_the_place_of_the_directorys_and_a_reservation_for_users_stops_no_change(site, laptop):
+    waiting = submit(laptop, "bob", "--reservation=course", "--time=5", "--wrap=true")
+    site.content["users"]["dora"] = {"uid": 2006, "ssh_keys": laptop.public_key("other")}
+    site.change(slurm_conf={"MinJobAge": 3601})
+    assert laptop.is_refused("dora")
+    assert laptop.ssh("dora", "id -u", key="other") == "2006"
+    assert site.admin("squeue", "--noheader", f"--jobs={waiting}", "--format=%r") == "Reservation"
+    site.admin("scancel", waiting)
+    del site.content["users"]["dora"]
+    site.change(forget_users=["dora"])
+    eventually(lambda: not laptop.is_refused("dora"))
 
 
 def test_a_replaced_login_pod_stays_for_its_session_and_takes_no_new_one(site, laptop):

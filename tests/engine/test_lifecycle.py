@@ -23,12 +23,13 @@ def test_a_second_up_changes_nothing_and_keys_stay_secret(project):
     shown = project.up("--diff")
     before = project.versions()
     keys = [value for secret in project.get("secrets").values() for value in secret["data"].values()]
-    assert len(set(keys)) == 2
-    assert all(len(base64.b64decode(key)) == 1024 for key in keys)
+    assert len(set(keys)) == 3  # the third is the keyring's slurm.jwks
+    assert all(len(base64.b64decode(key)) >= 1024 for key in keys)
 
     project.up("--expect-no-changes")
     assert project.changes("--refresh") == []
     assert project.versions() == before
+    project.pulumi("refresh", "--yes", "--skip-preview")
     state = project.pulumi("stack", "export")
     assert not any(key[:40] in text for key in keys for text in (state, shown))
     outputs = project.outputs()
@@ -130,15 +131,25 @@ def test_the_program_refuses_to_guess_its_cluster(project):
 
 
 def test_destroy_keeps_keys_and_state_unless_told_otherwise(project):
+    def keys():
+        secrets = project.get("secrets")
+        return [
+            (secrets[name]["metadata"]["uid"], secrets[name]["data"]) for name in ("hpc-auth-jwt", "hpc-auth-slurm")
+        ]
+
     project.write(stack())
     project.up()
-    secrets = {name: (item["metadata"]["uid"], item["data"]) for name, item in project.get("secrets").items()}
+    secrets = keys()
     claim = project.get("pvc/statesave-hpc-controller-0")["metadata"]["uid"]
     project.kubectl("label", "namespace", project.namespace, "owner=site")
     project.pulumi("destroy", "--yes", "--skip-preview")
-    assert {kind for kind, name in project.versions() if name != "kube-root-ca.crt"} == {"Secret"}
+    assert {name for _, name in project.versions()} - {"kube-root-ca.crt"} == {
+        "hpc-auth-jwt",
+        "hpc-auth-slurm",
+        "hpc-known-users",
+    }
     project.up()
-    assert {name: (item["metadata"]["uid"], item["data"]) for name, item in project.get("secrets").items()} == secrets
+    assert keys() == secrets
     assert project.get(f"namespace/{project.namespace}")["metadata"]["labels"]["owner"] == "site"
     assert project.get("pvc/statesave-hpc-controller-0")["metadata"]["uid"] == claim
     assert project.changes() == []

@@ -95,6 +95,8 @@ def test_a_pod_keeps_the_users_of_its_image_and_drops_only_those_that_were_decla
     spec.loader.exec_module(script := importlib.util.module_from_spec(spec))
     root, old, new = ["root", "x", "0"], ["old", "*declared", "2001"], ["new", "*declared", "2002"]
     assert script.merged([root, old], [["root", "*declared", "2003"], new]) == [root, new]
+    removed = ["old", "*declared", "2001", "/removed"]
+    assert script.merged([root, ["old", "x", "2001", "/bin/sh"]], [removed]) == [root, removed]
 
 
 @SEEDED

@@ -241,7 +241,8 @@ def plan(seen: Observation) -> Plan:
     is_any_serving = any(worker.is_serving for each in seen.node_sets for worker in each.workers)
     awaits_worker = not is_any_serving and any(note.state == WORKING for note in notes)
     files = hooks.files(new if not for_hooks and not awaits_worker else old, new)
-    if old != new and not any(note.state != WORKING for note in notes if not note.node_set):
+    of_new_hooks = (each.failure for (_, version), each in known.by_subject.items() if version == new_version)
+    if old != new and all(failure in ("", *trials.INCONCLUSIVE) for failure in of_new_hooks):
         # What fails under the hooks in force may pass under the new ones.
         notes = [note._replace(state=WORKING) if note.state == FAILED else note for note in notes]
     if marker and (present := seen.data(name := seen.settings.name_of("hooks"))) != files:

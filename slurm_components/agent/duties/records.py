@@ -65,7 +65,8 @@ def _revoke(seen: Observation, cluster: str, entries: Sequence[Json], forced: Se
     kept = [(kind, name, jobs) for kind, name, jobs in busy if not {name, "*"}.intersection(forced)]
     of_users = [job for kind, _, jobs in kept if kind == "user" for job in jobs]
     for action in hold(of_users):
-        seen.slurm.run(*action.command)
+        with suppress(RefusalError):
+            seen.slurm.run(*action.command)
     if in_use := sorted(revoked.qos & named):
         yield Note(NEEDS_SLURMCTLD, _SUBJECT, f"a partition still names the QOS {in_use[0]!r}, and needs it to start")
         return

@@ -29,7 +29,7 @@ def known_in(text: str) -> dict[str, KnownUser]:
 
 
 def _remembered(earlier: Mapping[str, KnownUser], files: Mapping[str, str], now: int) -> dict[str, KnownUser]:
-    rows = (line.split(":") for line in files["passwd"].split())
+    rows = (line.split(":") for line in files["passwd"].splitlines() if line)
     declared = {name: KnownUser(int(uid), int(gid)) for name, _, uid, gid, *_ in rows}
     forgotten, taken = files.get("forgotten", "").split(), {each.uid for each in declared.values()}
     removed = {

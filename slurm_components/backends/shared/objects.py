@@ -53,7 +53,7 @@ class SecretValue:
     one_word: bool = False
     """It is pasted into a configuration file, unquoted."""
     generation: int | None = None
-    """Of a key that can be replaced. A generated one is made anew whenever this changes."""
+    """Of a key that can be replaced, and 0 for the user's own. A generated one is made anew whenever this changes."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,10 @@ class Object:
     def is_main(self) -> bool:
         """The object that a member is, or the one that holds the cluster's lines of slurm.conf."""
         return self.role in ("", "controller")
+
+    @property
+    def is_key(self) -> bool:
+        return self.secret is not None and self.secret.generation is not None
 
     @property
     def is_extra(self) -> bool:

@@ -15,7 +15,7 @@ from slurm_components.slurmconf import files, profiles
 
 
 def _key(stack: Stack, role: str, name: str, entry: str, given: SecretSource | None) -> SecretSlot:
-    generation = stack.cluster.key_generation if given is None else 1
+    generation = stack.cluster.key_generation if given is None else 0
     return SecretSlot(role, name, SecretValue(entry, given or random_text(1024), generation=generation))
 
 

@@ -15,7 +15,8 @@ def _needs(stack: Stack) -> Iterator[pods.Parts]:
     users.add(stack, "slurmd", declared_users)
     keyring.add(stack, keys)
     yield from (daemons.with_profile(stack), scripts, declared_users, keys)
-    if (name := stack.cluster.home_mount) and not (mount := stack.cluster.mounts[name]).is_projected:
+    mount = stack.cluster.mounts.get(stack.cluster.home_mount or "")
+    if mount and not (mount.is_projected or mount.file or mount.read_only):  # no declared user's home is on those
         homes.mount("slurm-homes", mounts.source_of(mount), mount.path, subPath=mount.directory)
         yield homes
 

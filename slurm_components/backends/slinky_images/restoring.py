@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 
 from slurm_components.agent import restore as in_its_pod
@@ -11,33 +12,54 @@ from slurm_components.backends.shared import agent_reports, cron_jobs
 from slurm_components.backends.shared.conditions import Condition, Progress, RefusedError
 from slurm_components.backends.slinky_images import backup, conventions, daemons
 from slurm_components.kube import diagnosis
-from slurm_components.kube.errors import UnavailableError
+from slurm_components.kube.errors import DeniedError, UnavailableError
 
 
-def refuse_to_lose_jobs(progress: Progress) -> None:
-    """A slurmctld that does not answer is what a restore is for."""
-    with suppress(UnavailableError):
-        if jobs := [job.id for job in progress.slurm.jobs()]:
-            raise RefusedError(
-                f"The backup's queue would replace these jobs: {some_of(jobs)}. Nothing was changed. "
-                "Give --only database to keep them, or --discard-jobs."
-            )
+@contextmanager
+def _unless_it_is_down() -> Iterator[None]:
+    """Such a daemon is what a restore is for."""
+    try:
+        yield
+    except DeniedError:
+        raise
+    except UnavailableError:
+        pass
+
+
+def refuse_to_lose_jobs(progress: Progress, so_far: str) -> None:
+    """A slurmctld that is ready and does not answer may have any."""
+    slurm, jobs = progress.slurm, []
+    is_ready = (pod := progress.kube.get("Pod", slurm.pod)) and diagnosis.is_ready(pod)
+    with nullcontext() if is_ready else _unless_it_is_down():
+        jobs = [job.id for job in slurm.jobs()]
+    if jobs:
+        remedy = "Give --only database to keep them, or --discard-jobs."
+        raise RefusedError(f"The backup's queue would replace these jobs: {some_of(jobs)}. {so_far} {remedy}")
 
 
 def signal_slurmdbd(progress: Progress, name: str) -> None:
     """An operator would undo a scaling to zero."""
     for pod in progress.snapshot.pods_of("slurmdbd").get(progress.stack.names.accounting, []):
-        with suppress(UnavailableError):  # it does not run
+        with _unless_it_is_down():
             progress.kube.run(pod.name, "slurmdbd", "pkill", f"-{name}", "--exact", "slurmdbd")
 
 
 def copying(progress: Progress, name: str, with_state: bool) -> Iterator[Condition]:
-    """slurmdbd must stand still meanwhile."""
-    kube, names = progress.kube, progress.stack.names
+    """slurmdbd must stand still meanwhile. The state is only put ready."""
     restoring = partial(backup.restoring, backup=name, overwritten=["database", *["state"] * with_state])
-    yield from cron_jobs.run(kube, names.of(backup.ROLE), restoring)
-    if with_state:
-        yield Condition("slurmctld to stop", lambda: kube.delete("Pod", progress.slurm.pod))
+    return cron_jobs.run(progress.kube, progress.stack.names.of(backup.ROLE), restoring)
+
+
+def replace_state(progress: Progress) -> None:
+    slurm, next_job_id = progress.slurm, ""
+    with _unless_it_is_down():
+        next_job_id = str(slurm.configuration().next_job_id)
+    script = f'cd "$0" && echo "$1" >{in_its_pod.NEXT_JOB_ID} && mv {in_its_pod.STAGED} {in_its_pod.ARCHIVE}'
+    # That container runs also while slurmctld's does not.
+    replace(slurm, container="reconfigure").run(
+        "sh", "-c", script, conventions.state_directory(progress.stack), next_job_id
+    )
+    progress.kube.delete("Pod", slurm.pod)
 
 
 def afterwards(progress: Progress) -> Iterator[Condition]:

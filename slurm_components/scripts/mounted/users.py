@@ -45,8 +45,9 @@ def _removed(given: Path, declared: Rows) -> Rows:
 
 
 def merged(present: Rows, declared: Rows) -> Rows:
-    """What the image or a start hook has made comes first, and so wins."""
-    own = [row for row in present if row[1:2] != [_MARK]]
+    """What the image or a start hook has made comes first, and so wins, unless it is a removed user."""
+    removed = {(row[0], row[2]) for row in declared if row[-1] == _NO_SHELL}
+    own = [row for row in present if row[1:2] != [_MARK] and (row[0], *row[2:3]) not in removed]
     names = {row[0] for row in own}
     return [*own, *(row for row in declared if row[0] not in names)]
 
@@ -72,13 +73,13 @@ def _overwrite(name: str, declared: Rows) -> None:
 
 def make_home(home: Path, uid: int, gid: int) -> None:
     """It appears whole or not at all, while other pods try the same."""
+    home.parent.mkdir(parents=True, exist_ok=True)
+    if (mode := home.parent.stat().st_mode) & stat.S_IWOTH:
+        home.parent.chmod(mode & ~stat.S_IWOTH)  # or anyone could prepare the home of a user who comes later
     if home.exists():
         if home.lstat().st_uid != uid:
             _say(f"{home} belongs to another user than {uid}, and stays so")
         return
-    home.parent.mkdir(parents=True, exist_ok=True)
-    if (mode := home.parent.stat().st_mode) & stat.S_IWOTH:
-        home.parent.chmod(mode | stat.S_ISVTX)  # or anyone could put a folder of theirs in another's place
     with tempfile.TemporaryDirectory(prefix=".new-", dir=home.parent) as folder:
         shutil.copytree("/etc/skel", new := Path(folder, "home"), symlinks=True)
         for each in (new, *new.rglob("*")):
