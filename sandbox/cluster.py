@@ -31,7 +31,7 @@ def slinky_operator() -> Path:
     return Path(folder).resolve()
 
 
-def node_tools() -> Path:
+def node_tools(with_earlier_slurm: bool = False) -> Path:
     """Install what a node needs. Returns the archive of its images."""
     if not can_run_node():
         raise MissingError("The sandbox's node needs Linux and root.")
@@ -43,7 +43,7 @@ def node_tools() -> Path:
         openssh_client="ssh",
         containernetworking_plugins="/usr/lib/cni/bridge",
     )
-    return images.archive()
+    return images.archive(with_earlier_slurm)
 
 
 @dataclass(frozen=True)
@@ -106,9 +106,15 @@ def running(folder: Path) -> Cluster | None:
     return Cluster(folder / "kubeconfig") if _supervisor(folder) else None
 
 
-def start(folder: Path, node: bool = False, operator: Path | None = None, version: str | None = None) -> Cluster:
+def start(
+    folder: Path,
+    node: bool = False,
+    operator: Path | None = None,
+    version: str | None = None,
+    with_earlier_slurm: bool = False,
+) -> Cluster:
     """A control plane with no CRDs, of an older `version` if asked. A `node` runs pods, and Slinky's `operator`."""
-    arguments = [str(path) for path in (node and node_tools(), operator) if path]
+    arguments = [str(path) for path in (node and node_tools(with_earlier_slurm), operator) if path]
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent)}
     environment["PATH"] = f"{toolchain.kubernetes()}{os.pathsep}{environment['PATH']}"
     if version:

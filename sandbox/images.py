@@ -1,4 +1,4 @@
-"""Slurm 26.05 from Debian, as a root file system and as stand-ins for upstream's images."""
+"""Slurm from Debian, as a root file system and as stand-ins for upstream's images."""
 
 import hashlib
 import io
@@ -6,6 +6,7 @@ import json
 import os
 import sys
 import tarfile
+from functools import partial
 from pathlib import Path
 
 from sandbox.cache import MissingError, cached, debian, run
@@ -31,11 +32,10 @@ _UPSTREAM = {
 }
 # Two tags, so that a test can change every image.
 _SLURM_TAGS = ("26.05-ubuntu26.04", "26.05-ubuntu24.04")
+_EARLIER_TAG = "25.11-ubuntu24.04"
+_SLURM_ROLES = ("slurmctld", "slurmd", "slurmrestd", "slurmdbd", "login")
 _NAMES = {
-    **{
-        role: [f"ghcr.io/slinkyproject/{role}:{tag}" for tag in _SLURM_TAGS]
-        for role in ("slurmctld", "slurmd", "slurmrestd", "slurmdbd", "login")
-    },
+    **{role: [f"ghcr.io/slinkyproject/{role}:{tag}" for tag in _SLURM_TAGS] for role in _SLURM_ROLES},
     "mariadb": ["docker.io/library/mariadb:11.8"],
     "alpine": ["docker.io/library/alpine:3.22", "docker.io/library/alpine:latest"],
     "pause": [PAUSE],
@@ -64,8 +64,8 @@ def bootstrap(root: Path, suite: str, packages: str, *other_suites: str) -> None
     )
 
 
-def _build_root(folder: Path) -> None:
-    bootstrap(root := folder / "root", "forky", _PACKAGES, "sid")  # forky has no sssd
+def _build_root(suite: str, *other_suites: str, folder: Path) -> None:
+    bootstrap(root := folder / "root", suite, _PACKAGES, *other_suites)
     run("chroot", root, "sh", "-ec", _AS_UPSTREAM)
 
 
@@ -75,13 +75,25 @@ def _mirror() -> str:
     return next((site for site in sites if site.rstrip("/").endswith("/debian")), "http://deb.debian.org/debian")
 
 
-def root_file_system() -> Path:
+def _root(version: str, *suites: str) -> Path:
     if sys.platform != "linux" or os.geteuid():
         raise MissingError("Slurm runs from a Debian root file system, which takes Linux and root.")
-    return (
-        cached(f"slurm-26.05-{_digest((_PACKAGES + _AS_UPSTREAM).encode())[:8]}", "about 2 minutes", _build_root)
-        / "root"
-    )
+    name = f"slurm-{version}-{_digest((_PACKAGES + _AS_UPSTREAM).encode())[:8]}"
+    return cached(name, "about 2 minutes", lambda folder: _build_root(*suites, folder=folder)) / "root"
+
+
+def root_file_system() -> Path:
+    return _root("26.05", "forky", "sid")  # forky has no sssd
+
+
+def built_earlier_slurm() -> Path | None:
+    """Where a build of 25.11 is installed, if the environment names one."""
+    return Path(os.environ["EARLIER_SLURM"]).resolve() if os.environ.get("EARLIER_SLURM") else None
+
+
+def _earlier_layers() -> list[Path]:
+    """Without a build of 25.11, Debian's 24.11 stands in for it."""
+    return [root_file_system(), built] if (built := built_earlier_slurm()) else [_root("24.11", "trixie")]
 
 
 def _add(archive: tarfile.TarFile, name: str, data: bytes) -> None:
@@ -109,33 +121,38 @@ def _start_layer(role: str) -> bytes:
     return layer.getvalue()
 
 
-def _build_archive(folder: Path) -> None:
-    base = folder / "base.tar"
-    run("tar", "--numeric-owner", "-C", root_file_system(), "-cf", base, ".")
-    with base.open("rb") as file:
-        base_digest = hashlib.file_digest(file, "sha256").hexdigest()
-    architecture = run("dpkg", "--print-architecture").strip()
+def _build_archive(with_earlier: bool, folder: Path) -> None:
+    images = [(role, tags, [root_file_system()]) for role, tags in _NAMES.items()]
+    for role in _SLURM_ROLES if with_earlier else ():
+        images.append((role, [f"ghcr.io/slinkyproject/{role}:{_EARLIER_TAG}"], _earlier_layers()))
+    architecture, digests, manifest = run("dpkg", "--print-architecture").strip(), {}, []
     with tarfile.open(folder / "images.tar", "w") as archive:
-        archive.add(base, base.name)
-        for role in _NAMES:
-            layer = _start_layer(role)
+        for tree in dict.fromkeys(tree for _, _, trees in images for tree in trees):
+            run("tar", "--numeric-owner", "-C", tree, "-cf", packed := folder / "layer.tar", ".")
+            with packed.open("rb") as file:
+                digests[tree] = hashlib.file_digest(file, "sha256").hexdigest()
+            archive.add(packed, f"{digests[tree]}.tar")
+            packed.unlink()
+        for number, (role, tags, trees) in enumerate(images):
+            start = _start_layer(role)
+            layers = [*map(digests.get, trees), _digest(start)]
             config = {
                 "Entrypoint": ["entrypoint.sh"],
                 "Env": ["PATH=/usr/local/bin:/usr/sbin:/usr/bin", f"ROLE={role}"],
                 "WorkingDir": "/tmp",
             }
-            root = {"type": "layers", "diff_ids": [f"sha256:{base_digest}", f"sha256:{_digest(layer)}"]}
+            root = {"type": "layers", "diff_ids": [f"sha256:{layer}" for layer in layers]}
             image = {"architecture": architecture, "os": "linux", "config": config, "rootfs": root}
-            _add(archive, f"{role}.tar", layer)
-            _add(archive, f"{role}.json", json.dumps(image).encode())
-        manifest = [
-            {"Config": f"{role}.json", "RepoTags": tags, "Layers": [base.name, f"{role}.tar"]}
-            for role, tags in _NAMES.items()
-        ]
+            _add(archive, f"{_digest(start)}.tar", start)
+            _add(archive, f"{number}.json", json.dumps(image).encode())
+            manifest.append(
+                {"Config": f"{number}.json", "RepoTags": tags, "Layers": [f"{each}.tar" for each in layers]}
+            )
         _add(archive, "manifest.json", json.dumps(manifest).encode())
-    base.unlink()
 
 
-def archive() -> Path:
-    version = _digest(json.dumps([_NAMES, _PACKAGES, _AS_UPSTREAM]).encode() + b"".join(map(_start_layer, _NAMES)))
-    return cached(f"images-{version[:8]}", "seconds", _build_archive) / "images.tar"
+def archive(with_earlier: bool = False) -> Path:
+    """`with_earlier` adds images of Slurm 25.11."""
+    inputs = [_NAMES, _PACKAGES, _AS_UPSTREAM, *(map(str, _earlier_layers()) if with_earlier else ())]
+    version = _digest(json.dumps(inputs).encode() + b"".join(map(_start_layer, _NAMES)))
+    return cached(f"images-{version[:8]}", "seconds", partial(_build_archive, with_earlier)) / "images.tar"

@@ -59,6 +59,7 @@ from slurm_components.model.nodeset import Gpus as _Gpus
 from slurm_components.model.nodeset import NodeSetArgs as _NodeSetArgs
 from slurm_components.model.nodeset import UpdateStrategy as _UpdateStrategy
 from slurm_components.model.partition import PartitionArgs as _PartitionArgs
+from slurm_components.model.partition import PartitionSettings as _PartitionSettings
 from slurm_components.model.pod import Endpoint as _Endpoint
 from slurm_components.model.pod import Service as _Service
 from slurm_components.model.pod import Toleration as _Toleration
@@ -229,6 +230,7 @@ class ClusterArgs(_ClusterArgs):
     controller: Controller
     rest_api: RestApi
     accounting: Accounting | None
+    partition_defaults: PartitionSettings
     sssd: Sssd | None
     mounts: dict[str, Mount]  # type: ignore[assignment]
     hooks: Hooks
@@ -261,6 +263,7 @@ class ClusterArgs(_ClusterArgs):
         accounting: Accounting | _AccountingDict | bool | None = ...,
         slurm_conf: Mapping[str, str | float | Sequence[str | int]] | None = ...,
         slurm_conf_lines: Sequence[str] | str | None = ...,
+        partition_defaults: PartitionSettings | _PartitionSettingsDict | None = ...,
         cgroup_conf: Mapping[str, str | float | Sequence[str | int]] | None = ...,
         config_files: Mapping[str, str | Path | _File] | None = ...,
         secret_files: Mapping[str, Secret | _SecretDict | Output[str]] | None = ...,
@@ -454,6 +457,7 @@ class Gpus(_Gpus):
         *,
         count: int | None = ...,
         type: str | None = ...,
+        types: Mapping[str, int] | None = ...,
         mig: str | None = ...,
         vendor: Literal["nvidia", "amd"] | None = ...,
         resource: str | None = ...,
@@ -464,6 +468,7 @@ class Gpus(_Gpus):
 class _GpusDict(TypedDict, total=False):
     count: int | None
     type: str | None
+    types: Mapping[str, int] | None
     mig: str | None
     vendor: Literal["nvidia", "amd"] | None
     resource: str | None
@@ -739,7 +744,7 @@ class _NfsDict(TypedDict, total=False):
     path: str | None
 
 class NodeSetArgs(_NodeSetArgs):
-    """Workers of one shape. Their Slurm nodes are named `<name>-0`, `<name>-1` and so on."""
+    """Workers of one shape."""
 
     tolerations: list[Toleration]  # type: ignore[assignment]
     autoscale: Autoscale | None
@@ -763,6 +768,7 @@ class NodeSetArgs(_NodeSetArgs):
         container: Mapping[str, Any] | None = ...,
         helpers: Mapping[str, Any] | None = ...,
         replicas: int | Output[int] | None = ...,
+        node_names: str | None = ...,
         autoscale: Autoscale | _AutoscaleDict | None = ...,
         autoscaled: bool | None = ...,
         daemon_set: bool | None = ...,
@@ -821,7 +827,7 @@ class _ObjectNamesDict(TypedDict, total=False):
     prefix: str | None
 
 class PartitionArgs(_PartitionArgs):
-    """A partition. A field that is left out is not written, so Slurm's default holds."""
+    """A partition. A field that is left out comes from `cluster.partition_defaults`, or else Slurm's default holds."""
     def __init__(
         self,
         *,
@@ -855,6 +861,63 @@ class PartitionArgs(_PartitionArgs):
         retire: bool | None = ...,
         suppress: Sequence[str] | str | None = ...,
     ) -> None: ...
+
+class PartitionSettings(_PartitionSettings):
+    """What partitions can have in common."""
+    def __init__(
+        self,
+        *,
+        state: Literal["UP", "up", "DOWN", "down", "DRAIN", "drain", "INACTIVE", "inactive"] | None = ...,
+        hidden: bool | None = ...,
+        max_time: str | int | None = ...,
+        default_time: str | int | None = ...,
+        min_nodes: int | None = ...,
+        max_nodes: int | None = ...,
+        def_cpu_per_gpu: int | None = ...,
+        def_mem_per_cpu: int | str | None = ...,
+        def_mem_per_gpu: int | str | None = ...,
+        def_mem_per_node: int | str | None = ...,
+        max_mem_per_cpu: int | str | None = ...,
+        max_mem_per_node: int | str | None = ...,
+        over_subscribe: str | float | Sequence[str | int] | None = ...,
+        preempt_mode: str | float | Sequence[str | int] | None = ...,
+        priority_tier: int | None = ...,
+        priority_job_factor: int | None = ...,
+        allow_groups: Sequence[str] | str | None = ...,
+        allow_accounts: Sequence[str] | str | None = ...,
+        deny_accounts: Sequence[str] | str | None = ...,
+        allow_qos: Sequence[str] | str | None = ...,
+        deny_qos: Sequence[str] | str | None = ...,
+        qos: str | None = ...,
+        tres_billing_weights: Mapping[str, str | float | Sequence[str | int]] | str | None = ...,
+        extra: Mapping[str, str | float | Sequence[str | int]] | None = ...,
+    ) -> None: ...
+
+class _PartitionSettingsDict(TypedDict, total=False):
+    state: Literal["UP", "up", "DOWN", "down", "DRAIN", "drain", "INACTIVE", "inactive"] | None
+    hidden: bool | None
+    max_time: str | int | None
+    default_time: str | int | None
+    min_nodes: int | None
+    max_nodes: int | None
+    def_cpu_per_gpu: int | None
+    def_mem_per_cpu: int | str | None
+    def_mem_per_gpu: int | str | None
+    def_mem_per_node: int | str | None
+    max_mem_per_cpu: int | str | None
+    max_mem_per_node: int | str | None
+    over_subscribe: str | float | Sequence[str | int] | None
+    preempt_mode: str | float | Sequence[str | int] | None
+    priority_tier: int | None
+    priority_job_factor: int | None
+    allow_groups: Sequence[str] | str | None
+    allow_accounts: Sequence[str] | str | None
+    deny_accounts: Sequence[str] | str | None
+    allow_qos: Sequence[str] | str | None
+    deny_qos: Sequence[str] | str | None
+    qos: str | None
+    tres_billing_weights: Mapping[str, str | float | Sequence[str | int]] | str | None
+    extra: Mapping[str, str | float | Sequence[str | int]] | None
 
 class PriorityClass(_PriorityClass):
     """The priority of the cluster's pods. A bare name is short for `{name: ...}`."""
@@ -1219,7 +1282,8 @@ class UserArgs(_UserArgs):
     def __init__(
         self,
         *,
-        uid: int,
+        uid: int | None = ...,
+        from_directory: bool | None = ...,
         groups: Sequence[str] | str | None = ...,
         primary_group: str | None = ...,
         ssh_keys: Sequence[str | Path | _File] | str | Path | None = ...,

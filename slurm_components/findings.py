@@ -55,6 +55,10 @@ def errors(findings: Iterable[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.severity == "error"]
 
 
+def in_order_of_place(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: [part.zfill(9) for part in finding.place.split(":")])
+
+
 def _are_contrary(one: str, other: str) -> bool:
     """They look alike, and whoever wrote the one did not mean the other."""
     for pair in _CONTRARIES:

@@ -53,6 +53,7 @@ from slurm_components.model.nodeset import Gpus as Gpus
 from slurm_components.model.nodeset import NodeSetArgs as NodeSetArgs
 from slurm_components.model.nodeset import UpdateStrategy as UpdateStrategy
 from slurm_components.model.partition import PartitionArgs as PartitionArgs
+from slurm_components.model.partition import PartitionSettings as PartitionSettings
 from slurm_components.model.pod import Endpoint as Endpoint
 from slurm_components.model.pod import Service as Service
 from slurm_components.model.pod import Toleration as Toleration

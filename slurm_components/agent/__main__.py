@@ -24,6 +24,7 @@ from .duties import (
     guard,
     lost_machines,
     members,
+    parts,
     records,
     reservations,
     roll,
@@ -42,7 +43,7 @@ from .workers import ready_since
 Duty = Callable[[Observation], Plan]
 
 _OF_WORKERS = (
-    *(lost_machines, members, files, users, topology, canary, roll),
+    *(lost_machines, members, files, users, parts, topology, canary, roll),
     *(autoscale, evictions, stopped_nodes, reservations, token, stale_status),
 )
 _REST_SECONDS = 30

@@ -38,12 +38,14 @@ AUTOSCALE = f"{PREFIX}/autoscale"
 CLAIM_SIZES = f"{PREFIX}/claim-sizes"
 """On a NodeSet's object: the size of each claim that its workers have for themselves, as JSON."""
 NODE_NAME_FORMAT = f"{PREFIX}/node-name"
-"""On a pod: its node's name, with `%d` for its index. Without it, the node is named after its machine."""
+"""On a pod: what `numbered_node` makes its node's name from. Without it, the node is named after its machine."""
 INDEX_LABEL = "apps.kubernetes.io/pod-index"
 REVISION_LABEL, OPERATORS_REVISION_LABEL = "controller-revision-hash", "controller.kubernetes.io/hash"
 """On a pod: which template it was made from, by Kubernetes itself or by an operator."""
 TAKES_TURNS = "agent.turns"
 """In the command of a slurmctld that stops by itself once another pod has taken its state."""
+PART_PREFIX = "in_partition_"
+"""Before a partition's name: the feature of the nodes that it has by their own names, and Slurm's NodeSet of those."""
 DECLARATIONS = "declarations.json"
 ANY_CPUS, ANY_MEGABYTES = 512, 4 * 2**20
 """The size of a spare node whose NodeSet states none."""
@@ -117,6 +119,8 @@ class Declared(NamedTuple):
     """The ConfigMap and the key of a portal's partitions."""
     claim_sizes: dict[str, str] | None = None
     """By the name of each claim."""
+    parts: dict[str, list[str]] | None = None
+    """For each partition that has only some workers of a NodeSet: their nodes, and the `Nodes` of its line."""
 
 
 class Scaling(NamedTuple):
@@ -125,18 +129,28 @@ class Scaling(NamedTuple):
     idle_seconds: int
     """How long a worker must have had no job before it goes."""
     node_name_format: str
-    """For printf. Empty where a node is named after its machine."""
+    """For `numbered_node`. Empty where a node is named after its machine."""
 
 
 def checksum(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def numbered_node(name_format: str, index: int) -> str:
+    """From one format for printf, or from runs of names, each as `FORMAT:FIRST:COUNT`. So does start-worker.sh."""
+    for run in name_format.split():
+        pattern, first, count, *_ = [*run.split(":"), "0", str(index + 1)]
+        if index < int(count):
+            return pattern % (int(first) + index)
+        index -= int(count)
+    return ""
+
+
 def node_name(pod: Any) -> str:
     """Of a worker that no operator runs."""
     metadata = pod["metadata"]
     if pattern := metadata.get("annotations", {}).get(NODE_NAME_FORMAT):
-        return str(pattern % int(metadata["labels"][INDEX_LABEL]))
+        return numbered_node(pattern, int(metadata["labels"][INDEX_LABEL]))
     return str(pod["spec"].get("nodeName", "").partition(".")[0])
 
 

@@ -119,7 +119,10 @@ def _fault(pod: Json, node: Node | None, age: float) -> str:
 
 
 def node_name(pod: Json) -> str:
-    return pod["metadata"]["labels"].get("nodeset.slinky.slurm.net/pod-hostname") or protocol.node_name(pod)
+    """An operator that adopts a plain worker labels it with a name that its node does not have."""
+    labels = pod["metadata"]["labels"]
+    by_operator = "" if protocol.CLUSTER_LABEL in labels else labels.get("nodeset.slinky.slurm.net/pod-hostname")
+    return by_operator or protocol.node_name(pod)
 
 
 def _worker(pod: Json, nodes: Mapping[str, Node], trials: Mapping[str, Trial], now: float) -> Worker:

@@ -17,7 +17,7 @@ from slurm_components.backends.shared import (
 from slurm_components.backends.shared.objects import Object
 from slurm_components.backends.slinky.backend import SLINKY
 from slurm_components.backends.soperator.backend import SOPERATOR
-from slurm_components.findings import Finding, errors
+from slurm_components.findings import Finding, errors, in_order_of_place
 from slurm_components.model.plain_data import Json
 from slurm_components.model.stack import SECTIONS, Declared, Stack
 from slurm_components.model.teams import Team
@@ -60,6 +60,8 @@ def backend_of(declared: Declared) -> Backend:
 
 def stack_of(declared: Declared) -> Stack:
     members: Json = {section: declared.members(section) for section in SECTIONS}
+    defaults = declared.cluster.partition_defaults
+    members["partitions"] = {name: args.under(defaults) for name, args in declared.partitions.items()}
     backend = backend_of(declared)
     stack = Stack(
         declared.name, declared.cluster, **members, existing=declared.existing, conventions=backend.conventions
@@ -84,6 +86,16 @@ def plan(stack: Stack) -> list[Object]:
     return sorted(marked, key=lambda item: item.stage)
 
 
+def _where_written(stack: Stack, finding: Finding) -> Finding:
+    """A partition's value may be that of the defaults."""
+    path, defaults = finding.path, stack.cluster.partition_defaults
+    if path[:1] != ("partitions",) or len(path) < 3 or path[2] not in defaults.model_fields_set:
+        return finding
+    shared, own = (getattr(each, str(path[2])) for each in (defaults, stack.partitions[str(path[1])]))
+    is_shared = shared.get(path[3]) == own.get(path[3]) if path[2] == "extra" and path[3:] else shared == own
+    return replace(finding, path=("cluster", "partition_defaults", *path[2:])) if is_shared else finding
+
+
 def check(stack: Stack, whole: bool = False) -> list[Finding]:
     """Every finding of the rules that need no cluster, less those that the stack suppresses.
 
@@ -93,6 +105,7 @@ def check(stack: Stack, whole: bool = False) -> list[Finding]:
     if stack.existing and not whole:
         chosen = tuple(rule for rule in chosen if rule.name not in _NEED_THE_CLUSTER)
     found = [*rules.malformed_names(stack), *rules.unknown_suppressions(stack, RULES), *rules.run(chosen, stack)]
+    found = list(dict.fromkeys(_where_written(stack, finding) for finding in found))
     # Only a valid stack can be rendered. Others' members have been measured by their own stacks.
     return found if errors(found) or whole else found + rules.run([files_too_large], stack)
 
@@ -115,4 +128,4 @@ def check_folder(stack_folder: StackFolder) -> list[Finding]:
         ruled = errors(ruled) if found else ruled
         found += rules.located(ruled, stack_folder.declarations.place)
     found += ignored_declarations(stack_folder.declarations)
-    return sorted(found, key=lambda finding: [part.zfill(9) for part in finding.place.split(":")])
+    return in_order_of_place(found)

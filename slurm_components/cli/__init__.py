@@ -81,6 +81,14 @@ def _parser(first_word: str = "-") -> argparse.ArgumentParser:
     helm.add_argument(
         "--slurm-conf", metavar="FILE", type=_existing, help="also take the partitions of this slurm.conf"
     )
+    site = command("import-slurm-conf", "Turn the slurm.conf of a cluster outside Kubernetes into a stack folder.")
+    site.add_argument(
+        "file", metavar="FILE", type=_existing, help="what it includes, gres.conf and the like lie beside it"
+    )
+    site.add_argument("--out", required=True, metavar="DIR", type=Path, help="a folder without stack files")
+    site.add_argument(
+        "--sacctmgr-dump", metavar="FILE", type=_existing, help="also take the accounts, QOS and users in it"
+    )
 
     adopt = command("adopt", "Write stack files for a running cluster, or for what was added to it from outside.")
     adopt.add_argument(

@@ -3,20 +3,18 @@
 from argparse import Namespace
 
 from slurm_components.cli import CommandError, new_file
-from slurm_components.findings import errors
+from slurm_components.findings import errors, printable
 from slurm_components.importers.helm import from_helm_values
 from slurm_components.importers.notes import Notes
-from slurm_components.model.text import UnreadableError, read_text
-from slurm_components.stackfile.declarations import stack_files
+from slurm_components.importers.site import files
 
 
 def run(options: Namespace) -> int:
-    if options.out.is_dir() and (present := stack_files(options.out)):
-        raise CommandError(f"{options.out} already holds {present[0].name}. Name a new folder with --out.", 2)
+    new_file.require_no_stack(options.out)
     try:
-        slurm_conf = read_text(options.slurm_conf) if options.slurm_conf else None
-    except UnreadableError as error:
-        raise CommandError(f"{error.problem}. {error.remedy}") from None
+        slurm_conf = files.read(options.slurm_conf) if options.slurm_conf else None
+    except files.SiteError as error:
+        raise CommandError(printable(str(error))) from None
     notes = Notes()
     text = from_helm_values(
         options.values, options.chart_version, options.release, options.namespace, slurm_conf, notes

@@ -22,7 +22,7 @@ from slurm_components.backends.shared.trials import ASKING_VARIABLE
 from slurm_components.components import declarations, external_members, rehearsing, resources, runtime
 from slurm_components.components.base import Component, report
 from slurm_components.components.earlier_state import UnreadableStateError
-from slurm_components.components.hooks import last_look, ledger_entries
+from slurm_components.components.hooks import back_end_move, last_look, ledger_entries
 from slurm_components.components.hooks.binding import BoundHook, binding, deleting_predecessor
 from slurm_components.components.hooks.member_upgrades import Upgrades
 from slurm_components.components.hooks.removal_drains import RemovalDrains
@@ -35,7 +35,7 @@ from slurm_components.kube.client import CLUSTER_SCOPED, Kube
 from slurm_components.kube.errors import UnavailableError
 from slurm_components.kube.manifests import dig
 from slurm_components.kube.target import Target
-from slurm_components.live import ledger, outputs, waits
+from slurm_components.live import ledger, moves, outputs, waits
 from slurm_components.live.inspection import Inspection, inspect_joined, inspect_own
 from slurm_components.model.inputs import holds_output
 from slurm_components.model.stack import Stack
@@ -170,6 +170,7 @@ class Deployment:
             ForeignObject(item.owner, item.kind, found.item["metadata"]["name"])
             for item, found in zip(objects, listed, strict=True)
             if found and not ledger.is_ours(found.item, item, self.mark, live.snapshot.ledger, self.stack_name)
+            if not moves.is_the_earlier_operators(live.snapshot.move, found.item)
             if not await self.untracked_objects.is_the_librarys(item.kind, found)
         ]
 
@@ -197,7 +198,13 @@ class Deployment:
         if self._is_writing:
             of_back_end = backends.backend_of(live.stack).hooks(self._progress(live, Stage.NAMESPACE))
             of_members = self.upgrades.hooks() if self.upgrades else ()
-            hooks = (*of_members, *self.drains.hooks(), *of_back_end, *ledger_entries.hooks(live))
+            hooks = (
+                *back_end_move.hooks(live),
+                *of_members,
+                *self.drains.hooks(),
+                *of_back_end,
+                *ledger_entries.hooks(live),
+            )
             self.hooks = [BoundHook(hook, live.stack, self.cluster) for hook in hooks]
 
     @staticmethod
@@ -397,6 +404,7 @@ class Deployment:
         if live and (self._is_writing or os.environ.get(ASKING_VARIABLE)):
             rehearsed, has_new_files = await self._rehearse(live)
             start_times = await in_thread(self._start_times, live) if has_new_files else {}
+        await self._leave_to_the_operator()
         for stage in list(Stage)[1:]:
             after = await self._write_stage(stage, after)
             if stage == Stage.MEMBERS:
@@ -419,6 +427,15 @@ class Deployment:
         await self._publish(last)
         self._resolve_rest(last)
 
+    async def _leave_to_the_operator(self) -> None:
+        if (live := self.live) and (move := live.snapshot.move):
+            for item in moves.left_to_the_operator(self.stack, move, self.objects, live.found.objects, self.mark):
+                owner = self.components[item.owner]
+                name = "/".join(filter(None, (owner.pulumi_resource_name, item.role)))
+                await resources.register(
+                    name, item, None, owner._child_options([], main=False), None, self.mark
+                ).urn.future()
+
     async def _register_outside_members(self) -> None:
         if self.upgrades and self.stack.cluster.external_members and not self.stack.existing:
             for resource in list(external_members.register(self.cluster, self.upgrades)):
@@ -428,6 +445,8 @@ class Deployment:
     def _remember(self, live: Inspection, rehearsed: set[str]) -> None:
         if rehearsed != live.note(judging.NOTE):
             ledger_entries.write_note(live, judging.NOTE, rehearsed)
+        if live.snapshot.move:
+            ledger_entries.write_note(live, moves.NOTE, ())
         if self.upgrades:
             self.upgrades.remember()
 

@@ -16,7 +16,7 @@ _HOOKS = {
     "prologSlurmctldScriptRefs": ("controller_prolog", "prolog-slurmctld-"),
     "epilogSlurmctldScriptRefs": ("controller_epilog", "epilog-slurmctld-"),
 }
-_CONSTRAINTS = ("ConstrainCores", "ConstrainDevices", "ConstrainRAMSpace", "ConstrainSwapSpace")
+CONSTRAINTS = ("ConstrainCores", "ConstrainDevices", "ConstrainRAMSpace", "ConstrainSwapSpace")
 _WITHOUT_CGROUPS = {
     "JobAcctGatherType": "jobacct_gather/linux",
     "ProctrackType": "proctrack/linuxproc",
@@ -24,7 +24,7 @@ _WITHOUT_CGROUPS = {
 }
 
 
-def _plain(value: str) -> int | str:
+def plain(value: str) -> int | str:
     return int(value) if re.fullmatch(r"0|[1-9][0-9]*", value) else value
 
 
@@ -40,7 +40,7 @@ def settings(text: str, table: keys.Keys, path: KeyPath, notes: Notes) -> Json:
                     (*path, key), "a password is not copied into the stack", "Use accounting.database.password."
                 )
             else:
-                found[table[key.lower()].name if key.lower() in table else key] = _plain(value)
+                found[table[key.lower()].name if key.lower() in table else key] = plain(value)
     return found
 
 
@@ -51,7 +51,7 @@ def slurm_conf(parsed: parsing.Parsed, notes: Notes) -> Json:
         if reason := why_not_settable(key):
             notes.differs(("cluster", "slurm_conf", key), "this setting is left out", reason)
         elif value:
-            found[key] = _plain(value)
+            found[key] = plain(value)
     for name, line in parsed.repeated:
         notes.differs(
             ("partitions", name), f"a second definition is left out: {line.text}", "slurmctld refuses two of one name."
@@ -68,10 +68,10 @@ def slurm_conf(parsed: parsing.Parsed, notes: Notes) -> Json:
     return {"slurm_conf": found, "slurm_conf_lines": [line.text for line in parsed.others], "partitions": partitions}
 
 
-def site_partitions(text: str, node_sets: Collection[str], notes: Notes) -> str:
+def site_partitions(site: list[parsing.Line], node_sets: Collection[str], notes: Notes) -> str:
     """The partition lines of a slurm.conf from outside Kubernetes, with nodes mapped to NodeSets of their name."""
     lines, skipped = [], 0
-    for line in parsing.lines(text):
+    for line in site:
         pairs = line.pairs
         if not pairs or pairs[0][0].lower() != "partitionname":
             skipped += 1
@@ -93,21 +93,21 @@ def site_partitions(text: str, node_sets: Collection[str], notes: Notes) -> str:
         notes.differs(
             (),
             f"only the partitions of --slurm-conf are read, not its {skipped} other lines",
-            "Add what you need to slurm_conf.",
+            "Add what you need to slurm_conf. import-slurm-conf converts all of them.",
         )
     return syntax.text(lines)
 
 
 def _cgroups(text: str, slurm: Json, notes: Notes) -> Json:
     given = settings(text, keys.CGROUP, ("cluster", "cgroup_conf"), notes)
-    if unconfined := [key for key in _CONSTRAINTS if key not in given]:
+    if unconfined := [key for key in CONSTRAINTS if key not in given]:
         problem = f"{', '.join(unconfined)} stay off, as they were"
         notes.differs(
             ("cluster", "cgroup_conf"), problem, "Remove them to have Slurm confine jobs, as it does by default here."
         )
     if given.get("CgroupPlugin") == "disabled":
         slurm |= {key: value for key, value in _WITHOUT_CGROUPS.items() if key not in slurm}
-    ours = {"CgroupPlugin": "autodetect", **dict.fromkeys(("IgnoreSystemd", *_CONSTRAINTS), "yes")}
+    ours = {"CgroupPlugin": "autodetect", **dict.fromkeys(("IgnoreSystemd", *CONSTRAINTS), "yes")}
     return {
         key: value
         for key, value in (dict.fromkeys(unconfined, "no") | given).items()

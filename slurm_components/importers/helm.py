@@ -12,6 +12,7 @@ from slurm_components.importers.stack_text import finish
 from slurm_components.importers.values import read_values
 from slurm_components.model.plain_data import merge, replacing
 from slurm_components.model.versions import series
+from slurm_components.slurmconf.parsing import Line
 
 
 def _operator_version(chart: str, notes: Notes) -> str:
@@ -27,7 +28,7 @@ def _operator_version(chart: str, notes: Notes) -> str:
 
 
 def from_helm_values(
-    files: list[Path], chart_version: str, release: str, namespace: str, slurm_conf: str | None, notes: Notes
+    files: list[Path], chart_version: str, release: str, namespace: str, slurm_conf: list[Line] | None, notes: Notes
 ) -> str | None:
     """None if a file cannot be read, of which `notes` then tell."""
     values = read_values(files, notes)

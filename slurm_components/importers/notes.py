@@ -9,12 +9,17 @@ from slurm_components.findings import Finding, KeyPath
 
 @dataclass
 class Notes:
-    findings: list[Finding] = field(default_factory=list)
+    _found: dict[Finding, None] = field(default_factory=dict)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(self._found)
+
+    def keep(self, finding: Finding) -> None:
+        self._found[finding] = None
 
     def add(self, rule: str, path: KeyPath, problem: str, remedy: str, place: str = "") -> None:
-        finding = Finding(rule, "warning", path, problem, remedy, place)
-        if finding not in self.findings:
-            self.findings.append(finding)
+        self.keep(Finding(rule, "warning", path, problem, remedy, place))
 
     def differs(self, path: KeyPath, problem: str, remedy: str = "Check that this suits you.") -> None:
         self.add("differs", path, problem, remedy)

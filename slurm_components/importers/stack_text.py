@@ -2,7 +2,8 @@
 
 import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from slurm_components.findings import Finding, KeyPath, errors
 from slurm_components.importers.notes import Notes, pruned
 from slurm_components.importers.values import Written
 from slurm_components.model.plain_data import Json
-from slurm_components.model.stack import SECTIONS
+from slurm_components.model.stack import SECTIONS, Declared
 from slurm_components.rules.static.pod_files import is_placeholder
 from slurm_components.stackfile.folder import read_folder
 from slurm_components.stackfile.writing import stack_file
@@ -28,20 +29,22 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, Written) else value
 
 
-def _tidy(stack: Json) -> Json:
+def tidy(stack: Json) -> Json:
     """Without what is empty, though a member with nothing to say is still a member."""
-    tidy = {}
+    found = {}
     for key, section in _plain(stack).items():
+        if key in SECTIONS:
+            section = {name: fields for name, fields in section.items() if fields is not None}
         if key == "partitions":
             section = {name: {"node_sets": [], **pruned(fields)} for name, fields in section.items()}
         else:
             section = {name: pruned(fields) for name, fields in section.items()} if key in SECTIONS else pruned(section)
         if section:
-            tidy[key] = section
-    return tidy
+            found[key] = section
+    return found
 
 
-def _holder(stack: Any, path: KeyPath) -> tuple[Any, Any] | None:
+def holder_of(stack: Any, path: KeyPath) -> tuple[Any, Any] | None:
     """The deepest collection on the path that exists, and its key on the path."""
     found = None
     for key in path:
@@ -53,7 +56,7 @@ def _holder(stack: Any, path: KeyPath) -> tuple[Any, Any] | None:
 
 
 def _drop(stack: Json, finding: Finding, notes: Notes) -> None:
-    if len(finding.path) < 2 or not (found := _holder(stack, finding.path)):
+    if len(finding.path) < 2 or not (found := holder_of(stack, finding.path)):
         return
     holder, key = found
     value = holder[key]
@@ -73,7 +76,7 @@ def _drop(stack: Json, finding: Finding, notes: Notes) -> None:
     holder[key] = None
 
 
-def _suppress(stack: Json, finding: Finding, notes: Notes) -> None:
+def suppress(stack: Json, finding: Finding, notes: Notes, place: str = "") -> None:
     path = finding.path
     owner = stack.get(str(path[0]), {}).get(path[1]) if path[0] in SECTIONS else stack.get("cluster")
     if owner is not None and finding.rule not in owner.setdefault("suppress", []):
@@ -83,30 +86,39 @@ def _suppress(stack: Json, finding: Finding, notes: Notes) -> None:
             path,
             f"{finding.problem}; it was so before, so the stack suppresses this rule",
             finding.remedy,
+            place,
         )
 
 
-def _check(text: str, beside: Iterable[Path]) -> list[Finding]:
+@contextmanager
+def _as_file(text: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "new.yaml")
-        file.write_text(text, encoding="utf-8")
-        return [
-            finding for finding in check_folder(read_folder(file, beside=beside)) if finding.place.startswith(str(file))
-        ]
+        (file := Path(folder, "new.yaml")).write_text(text, encoding="utf-8")
+        yield file
+
+
+def findings_of(text: str, beside: Iterable[Path] = ()) -> list[Finding]:
+    with _as_file(text) as file:
+        return [each for each in check_folder(read_folder(file, beside=beside)) if each.place.startswith(str(file))]
+
+
+def read_back(text: str) -> Declared | None:
+    with _as_file(text) as file:
+        return read_folder(file).declared
 
 
 def finish(stack: Json, comment: str, notes: Notes, beside: Iterable[Path] = ()) -> str:
     """The file's text. What would stop slurmctld stays in it, as an error for its author to mend."""
     for _ in range(_ATTEMPTS):
-        stack = _tidy(stack)
+        stack = tidy(stack)
         text = stack_file(comment, stack)
-        found = errors(_check(text, beside))
+        found = errors(findings_of(text, beside))
         malformed = [finding for finding in found if finding.rule not in RULES and finding.rule != "invalid-name"]
         for finding in malformed:
             _drop(stack, finding, notes)
         for finding in [] if malformed else found:
             if finding.rule in RULES and not RULES[finding.rule].fatal and finding.rule != _TWO_DEFAULTS:
-                _suppress(stack, finding, notes)
-        if stack_file(comment, _tidy(stack)) == text:
+                suppress(stack, finding, notes)
+        if stack_file(comment, tidy(stack)) == text:
             break
     return text

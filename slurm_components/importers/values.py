@@ -87,9 +87,7 @@ def read_values(files: list[Path], notes: Notes) -> ValuesFiles:
                 raise UnreadableError("the file is not a mapping", "Name a values file of the slurm chart.")
             found = recognition.chart_values(list(filter(None, documents)))
         except UnreadableError as error:
-            notes.findings.append(
-                Finding("unreadable-file", "error", (), error.problem, error.remedy, f"{file}:{error.line}")
-            )
+            notes.keep(Finding("unreadable-file", "error", (), error.problem, error.remedy, f"{file}:{error.line}"))
             continue
         for path, first, again in duplicates:
             notes.add(

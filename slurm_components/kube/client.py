@@ -16,6 +16,7 @@ _GROUPS = {
     "api/v1": "ConfigMap Event Namespace Node PersistentVolume PersistentVolumeClaim Pod Secret Service ServiceAccount",
     "apis/apps/v1": "DaemonSet Deployment StatefulSet",
     "apis/batch/v1": "CronJob Job",
+    "apis/policy/v1": "PodDisruptionBudget",
     "apis/scheduling.k8s.io/v1": "PriorityClass",
     "apis/storage.k8s.io/v1": "StorageClass",
 }

@@ -13,7 +13,7 @@ from slurm_components.kube.client import Kube
 from slurm_components.kube.errors import UnavailableError
 from slurm_components.kube.manifests import dig
 from slurm_components.kube.target import Target
-from slurm_components.live import members, reading
+from slurm_components.live import members, moves, reading
 from slurm_components.live.snapshot import LiveObjects, snapshot_of
 from slurm_components.model.stack import Declared, Stack
 from slurm_components.model.teams import Team
@@ -90,6 +90,8 @@ def inspect_own(
         shared = replace(members.as_sharing(membership, listed), portal_lines=lines, departed=departed)
         objects = backends.plan(stack)
         snapshot = replace(snapshot_of(stack, objects, found, run), sharing=shared)
+    if snapshot.move:
+        objects = list(moves.taking_over(stack, snapshot.move, objects, found.objects))
     snapshot = reading.with_jobs_at_risk(kube, stack, found, snapshot)
     snapshot = reading.with_revoked(kube, stack, found, snapshot) if run.clusters else snapshot
     return Inspection(kube, stack, objects, found, snapshot, wanted if stack.serves_members else None)

@@ -10,7 +10,7 @@ from slurm_components.agent import revocations
 from slurm_components.agent.duties.records import APPLIED, PURPOSE
 from slurm_components.agent.duties.users import KNOWN
 from slurm_components.agent.protocol import SHARES_LABEL, checksum
-from slurm_components.backends import backend_of
+from slurm_components.backends import BACKENDS, backend_of
 from slurm_components.backends.shared import agent, sharing
 from slurm_components.backends.shared.objects import Object
 from slurm_components.backends.shared.slurm_client import PodSlurm, active_pod, in_slurmctld
@@ -19,6 +19,7 @@ from slurm_components.kube.client import Kube
 from slurm_components.kube.errors import DeniedError, UnavailableError
 from slurm_components.kube.manifests import dig
 from slurm_components.kube.target import Target
+from slurm_components.live import moves
 from slurm_components.live.snapshot import LiveObjects
 from slurm_components.model.plain_data import Json
 from slurm_components.model.stack import Stack
@@ -33,7 +34,11 @@ _AUTOSCALERS = ("apis/karpenter.sh", "api/v1/namespaces/kube-system/configmaps/c
 
 
 def connect(target: Target, namespace: str, stack: Stack) -> Kube:
-    return Kube(target, namespace, backend_of(stack).custom_kinds)
+    backend = backend_of(stack)
+    of_others = {
+        kind: version for each in backend.takes_over_from for kind, version in BACKENDS[each].custom_kinds.items()
+    }
+    return Kube(target, namespace, of_others | dict(backend.custom_kinds))
 
 
 def shared_config_maps(kube: Kube, cluster: str) -> dict[str, Json]:
@@ -93,6 +98,12 @@ def read_objects(kube: Kube, stack: Stack, objects: list[Object], only: Collecti
     readers = {subject: read for subject, read in readers.items() if only is None or subject in only}
     with ThreadPoolExecutor(len(readers)) as pool:
         list(pool.map(attempt, readers, readers.values()))
+    if (move := moves.move_of(stack, found.objects)) and move.earlier in backend.takes_over_from:
+        earlier = BACKENDS[move.earlier]
+        for kind in {*earlier.custom_kinds, *earlier.reads(stack).essential} - found.objects.keys():
+            listing(kind)
+        kind, name = earlier.conventions.names(stack.name, stack.cluster).slurm_conf
+        found.objects[kind] |= {name: item} if (item := kube.get(kind, name)) else {}
     return found
 
 

@@ -12,7 +12,7 @@ from slurm_components.kube import crds
 from slurm_components.kube.manifests import ByKind, dig, is_applied
 from slurm_components.kube.scheduling import Machine
 from slurm_components.kube.storage import Claim, StorageClass, Volume
-from slurm_components.live import ledger
+from slurm_components.live import ledger, moves
 from slurm_components.model.plain_data import Json
 from slurm_components.model.stack import Stack
 from slurm_components.rules.live import platform
@@ -88,10 +88,12 @@ def snapshot_of(stack: Stack, objects: list[Object], found: LiveObjects, run: Ru
     ledgers = {name: ledger.decode(item) for name, item in live.get("ConfigMap", {}).items()}
     # Every back end reads the pods, so that a change of back end is noticed.
     pods = (each.read_pod(pod) for pod in live.get("Pod", {}).values() for each in BACKENDS.values())
+    move = moves.move_of(stack, live)
+    is_moving = move and move.earlier in backend.takes_over_from
     return Snapshot(
         run=run,
         controller_name=stack.names.controller,
-        live=backend.read(stack, live),
+        live=moves.view(stack, move, live) if is_moving and move else backend.read(stack, live),
         planned=backend.read(stack, _by_kind([item for item in objects if not item.is_extra])),
         pods=list(filter(None, pods)),
         ledger=ledger.decode(found.get("ConfigMap", stack.names.ledger)),
@@ -113,4 +115,5 @@ def snapshot_of(stack: Stack, objects: list[Object], found: LiveObjects, run: Ru
         external_partitions=found.external_partitions,
         skipped=found.skipped,
         known_users=known_in(dig(found.get("ConfigMap", stack.names.of(KNOWN)), "data", KNOWN) or ""),
+        move=move,
     )

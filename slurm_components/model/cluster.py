@@ -17,6 +17,7 @@ from slurm_components.model.mounts import Mounts
 from slurm_components.model.network import NetworkPolicy
 from slurm_components.model.operators import DEFAULT_OPERATOR, OPERATORS, OperatorName, Release, version_of
 from slurm_components.model.overrides import Manifest
+from slurm_components.model.partition import PartitionSettings
 from slurm_components.model.secrets import SecretSource
 from slurm_components.model.soperator import SoperatorSettings
 from slurm_components.model.text import Text
@@ -143,6 +144,8 @@ class ClusterArgs(Model):
     """Further settings for slurm.conf. They replace the library's; lists that it relies on are merged."""
     slurm_conf_lines: OneOrMore[OneLine] = []
     """Whole lines for slurm.conf that have no field, such as `NodeName=` or `Include`. They are not checked."""
+    partition_defaults: PartitionSettings = PartitionSettings.model_construct()
+    """For every partition of this stack and of teams that does not say otherwise."""
     cgroup_conf: Settings = {}
     """Further settings for the cgroup.conf of privileged workers."""
     config_files: dict[FileName, Text] = {}

@@ -1,9 +1,12 @@
 """A set of like workers."""
 
+from collections.abc import Mapping
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from slurm_components.agent.hostlist import hosts
 from slurm_components.model.base import AlsoAccepts, Model, invalid
 from slurm_components.model.hooks import Scripts
 from slurm_components.model.inputs import Input
@@ -18,6 +21,7 @@ from slurm_components.model.values import (
     DnsLabel,
     Duration,
     Feature,
+    HostList,
     LabelKey,
     ObjectName,
     Positive,
@@ -41,6 +45,8 @@ class Gpus(Model):
     """How many."""
     type: Word | None = None
     """The name that jobs ask for, as in `--gres=gpu:h100:1`. It must be part of the detected model name."""
+    types: dict[Word, Annotated[int, Field(ge=1, le=1024)]] = {}
+    """For a worker with several models, in the place of `count` and `type`: `{a100: 2, v100: 2}`."""
     mig: Annotated[str, matching(r"(\d+c\.)?\d+g\.\d+gb([.-][a-z.]+)?", "a MIG profile such as 1g.18gb")] | None = None
     """One MIG slice of this profile instead of whole GPUs. Needs `profile: unprivileged`."""
     vendor: Literal["nvidia", "amd"] = "nvidia"
@@ -48,15 +54,34 @@ class Gpus(Model):
     resource: LabelKey | None = None
     """The Kubernetes resource, if the device plugin renames it."""
     files: CommaList[Annotated[AbsolutePath, _PLAIN]] = []
-    """One device file for each GPU, where Slurm cannot find them itself, as with AMD on upstream's image."""
+    """One device file for each GPU, in the order of `types`, where Slurm cannot find them itself, as with AMD."""
     machines: Annotated[str, matching(r"\w[\w.,\[\]-]*", "Slurm's list of names, such as gpu-[001-064]")] | None = None
     """With `files` and `daemon_set` or `host_network`: the nodes' names, unless this is the only NodeSet."""
 
     short_form = "count"
 
+    @model_validator(mode="after")
+    def _counted(self) -> Self:
+        if self.types:
+            total = sum(self.types.values())
+            if self.gres_type or ("count" in self.model_fields_set and self.count != total):
+                raise invalid("types says which GPUs there are, and how many", "Remove type, mig and count.")
+            object.__setattr__(self, "count", total)
+        return self
+
     @property
     def gres_type(self) -> str | None:
         return self.type or self.mig
+
+    @property
+    def by_type(self) -> dict[str | None, int]:
+        return dict(self.types.items()) if self.types else {self.gres_type: self.count}
+
+    def gres(self, unknown_type: str | None = None) -> str:
+        """As in a node's line."""
+        return ",".join(
+            ":".join(filter(None, ("gpu", kind or unknown_type, str(n)))) for kind, n in self.by_type.items()
+        )
 
 
 class CpuLayout(Model):
@@ -138,11 +163,18 @@ class UpdateStrategy(Model):
         return self
 
 
+@cache
+def _ordinals(node_names: str) -> Mapping[str, int]:
+    return {node: ordinal for ordinal, node in enumerate(hosts(node_names))}
+
+
 class NodeSetArgs(Pod):
-    """Workers of one shape. Their Slurm nodes are named `<name>-0`, `<name>-1` and so on."""
+    """Workers of one shape."""
 
     replicas: Input[Count] | None = None
-    """How many workers; 0 is allowed. Left out: 1."""
+    """How many workers; 0 is allowed. Left out: 1, or one for each of `node_names`."""
+    node_names: HostList | None = None
+    """The workers' names in Slurm, in order, such as `cn[101-136,140]`. Left out: `<name>-0`, `<name>-1` and so on."""
     autoscale: Autoscale | None = None
     """Follow the queue. `replicas` is then only the number to start with, or else `min` is."""
     autoscaled: bool = False
@@ -172,7 +204,7 @@ class NodeSetArgs(Pod):
     oversubscribe_node: bool | None = None
     """Let workers share a machine. Left out: unprivileged ones do, and on Soperator those without GPUs."""
     host_network: bool = False
-    """Use the machine's network, as RDMA often needs. Nodes are then named after their machines."""
+    """Use the machine's network, as RDMA often needs. Without `node_names`, nodes are named after machines."""
     mounts: Mounts = {}
     """This set's own mounts, beside the cluster's."""
     volume_claims: dict[DnsLabel, ClaimSpec] = {}
@@ -203,7 +235,7 @@ class NodeSetArgs(Pod):
     @property
     def wanted(self) -> "Input[int]":
         """How many workers, unless it is a DaemonSet."""
-        by_default = self.autoscale.min if self.autoscale else 1
+        by_default = self.autoscale.min if self.autoscale else len(self.listed_nodes) or 1
         return 0 if self.retire else by_default if self.replicas is None else self.replicas
 
     @property
@@ -226,7 +258,7 @@ class NodeSetArgs(Pod):
     @property
     def gres(self) -> str:
         """The node's `Gres`: its GPUs, and what `extra` adds."""
-        gpus = ":".join(filter(None, ("gpu", self.gpus.gres_type, str(self.gpus.count)))) if self.gpus else ""
+        gpus = self.gpus.gres() if self.gpus else ""
         return ",".join(filter(None, (gpus, *(str(text) for key, text in self.extra.items() if key.lower() == "gres"))))
 
     def all_features(self, name: str) -> list[str]:
@@ -239,4 +271,21 @@ class NodeSetArgs(Pod):
 
     @property
     def has_numbered_nodes(self) -> bool:
-        return not (self.daemon_set or self.host_network)
+        return not self.daemon_set and bool(self.node_names or not self.host_network)
+
+    @property
+    def listed_nodes(self) -> Mapping[str, int]:
+        """Those of `node_names`, each with the ordinal of its worker."""
+        return _ordinals(self.node_names or "")
+
+    def numbered_nodes(self, name: str, count: int) -> list[str]:
+        """Those of the first workers."""
+        return list(self.listed_nodes)[:count] or [f"{name}-{each:0{self.ordinal_padding}}" for each in range(count)]
+
+    def ordinal_of(self, name: str, node: str) -> int | None:
+        """None if this set can have no numbered node of that name."""
+        if self.node_names or not self.has_numbered_nodes:
+            return self.listed_nodes.get(node)
+        before, _, number = node.rpartition("-")
+        is_own = before == name and number.isdecimal() and number == f"{int(number):0{self.ordinal_padding}}"
+        return int(number) if is_own else None

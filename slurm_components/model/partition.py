@@ -1,7 +1,7 @@
 """A queue over NodeSets."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, Self, TypeAlias
 
 from pydantic import BeforeValidator, Field, WrapValidator
 
@@ -53,15 +53,18 @@ def _switch(true: str, false: str) -> BeforeValidator:
 Priority = Annotated[int, Field(ge=0, le=65533)]
 
 
-class PartitionArgs(Model):
-    """A partition. A field that is left out is not written, so Slurm's default holds."""
+# Of two keys in one group, Slurm ignores one.
+_ALTERNATIVES = (
+    {"defmempercpu", "defmempernode"},
+    {"maxmempercpu", "maxmempernode"},
+    {"allowaccounts", "denyaccounts"},
+    {"allowqos", "denyqos"},
+)
 
-    node_sets: Members
-    """NodeSets or their names, whichever file or module declares them, or `ALL`."""
-    nodes: Annotated[str, matching(r"[\w.,\[\]-]+", "a list of nodes such as gpu-[0-3],big")] | None = None
-    """Further nodes in Slurm's own notation. A name that Slurm does not know stops slurmctld."""
-    default: bool | None = None
-    """Jobs that name no partition go here."""
+
+class PartitionSettings(Model):
+    """What partitions can have in common."""
+
     state: Annotated[Literal["UP", "DOWN", "DRAIN", "INACTIVE"], any_case(*_STATES)] | None = None
     """`DOWN` queues jobs without starting them; `DRAIN` refuses new ones; `INACTIVE` does both."""
     hidden: bool | None = None
@@ -110,6 +113,25 @@ class PartitionArgs(Model):
     """What usage costs, such as `{CPU: 1, Mem: 0.25G, GRES/gpu: 8}`."""
     extra: Settings = {}
     """Any other key of Slurm's partition line, such as `GraceTime`."""
+
+
+class _PartitionNodes(Model):
+    node_sets: Members
+    """NodeSets or their names, whichever file or module declares them, or `ALL`. With `nodes`, it may be left out."""
+    nodes: Annotated[str, matching(r"[\w.,\[\]-]+", "a list of nodes such as gpu-[0-3],big")] | None = None
+    """Single nodes, for part of a NodeSet: `gpu-[0-3]`. One that no NodeSet of the stack names must have registered."""
+    default: bool | None = None
+    """Jobs that name no partition go here."""
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        has_only_nodes = isinstance(value, Mapping) and value.get("nodes") and value.get("node_sets") is None
+        return {**value, "node_sets": []} if has_only_nodes else value
+
+
+class PartitionArgs(PartitionSettings, _PartitionNodes):
+    """A partition. A field that is left out comes from `cluster.partition_defaults`, or else Slurm's default holds."""
+
     retire: bool = False
     """Refuse new jobs and let the queued ones finish, so that the partition can be removed safely."""
     suppress: CommaList[str] = []
@@ -118,3 +140,13 @@ class PartitionArgs(Model):
     @property
     def members(self) -> list[str]:
         return sorted(set(map(str, self.node_sets)))
+
+    def under(self, defaults: PartitionSettings) -> Self:
+        """With those of the defaults for which it says nothing itself."""
+        own = {field.replace("_", "") for field in self.model_fields_set} | {key.lower() for key in self.extra}
+        own = own.union(*(group for group in _ALTERNATIVES if group & own))
+        typed = {
+            field: getattr(defaults, field) for field in defaults.model_fields_set if field.replace("_", "") not in own
+        }
+        extra = {key: value for key, value in defaults.extra.items() if key.lower() not in own}
+        return self.model_copy(update=typed | {"extra": extra | self.extra}) if typed or extra else self

@@ -88,6 +88,24 @@ class Declared:
             found.get(args.default_account or "", {}).setdefault(name)
         return {account: list(names) for account, names in found.items()}
 
+    def node_set_of(self, node: str) -> str | None:
+        """The one whose numbered worker would have this name."""
+        name = self._listing.get(node) or node.rpartition("-")[0]
+        return name if name in self.node_sets and self.node_sets[name].ordinal_of(name, node) is not None else None
+
+    @cached_property
+    def _listing(self) -> dict[str, str]:
+        return {node: name for name, args in self.node_sets.items() for node in args.listed_nodes}
+
+    @cached_property
+    def uids(self) -> dict[str, int]:
+        """Of the users whom no directory supplies."""
+        return {name: args.uid for name, args in self.users.items() if args.uid is not None}
+
+    @cached_property
+    def local_users(self) -> dict[str, UserArgs]:
+        return {name: self.users[name] for name in self.uids}
+
     def mounts(self) -> Iterator[tuple[KeyPath, Mount]]:
         for path, holder in [(("cluster",), self.cluster), *self.job_pods()]:
             yield from (((*path, "mounts", name), mount) for name, mount in holder.mounts.items())

@@ -24,7 +24,7 @@ class FileReference(str):
     folder: Path
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, errors: str = "strict") -> str:
     """A file's text with Unix line ends, from UTF-8, UTF-16 or UTF-32."""
     try:
         with path.open("rb") as file:
@@ -33,12 +33,12 @@ def read_text(path: Path) -> str:
         raise UnreadableError(f"cannot read {path}: {error.strerror}", "Correct the path.") from None
     if len(data) > MAX_FILE_BYTES:
         raise UnreadableError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB", "Split it.")
-    return decode(data, path)
+    return decode(data, path, errors)
 
 
-def decode(data: bytes, path: object) -> str:
+def decode(data: bytes, path: object, errors: str = "strict") -> str:
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode(json.detect_encoding(data), errors)
     except UnicodeDecodeError as error:
         problem = f"{path} is neither UTF-8 nor UTF-16 (byte {error.object[error.start]:#04x})"
         raise UnreadableError(problem, "Save it as UTF-8.", data.count(b"\n", 0, error.start) + 1) from None

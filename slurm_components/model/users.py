@@ -4,12 +4,12 @@ import base64
 import hashlib
 import re
 from contextlib import suppress
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from slurm_components.model.accounting import RecordName
-from slurm_components.model.base import AlsoAccepts, Model, expected, invalid
+from slurm_components.model.base import AlsoAccepts, Model, expected, invalid, several
 from slurm_components.model.text import Text
 from slurm_components.model.values import CommaList, Count, Time, Tres, matching
 
@@ -86,8 +86,10 @@ class GroupArgs(Model):
 class UserArgs(Model):
     """A person, whom slurmctld and every login pod and worker know. Their home is `<cluster.homes>/<name>`."""
 
-    uid: Id
+    uid: Id | None = None
     """Their id, which their files bear. It cannot change, and nobody else can have it later."""
+    from_directory: bool = False
+    """In the place of `uid`: `cluster.sssd` supplies them, and this gives only what Slurm keeps about them."""
     groups: CommaList[GroupName] = []
     """The declared groups that they are in."""
     primary_group: GroupName | None = None
@@ -112,3 +114,12 @@ class UserArgs(Model):
     """Resources for all of their running jobs."""
     suppress: CommaList[str] = []
     """Rules to silence for this user."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if not self.from_directory and self.uid is None:
+            raise several("UserArgs", [(("uid",), invalid("this key is required", "Add 'uid'.", "missing-key"))])
+        for field in ("uid", "groups", "primary_group", "ssh_keys", "shell") if self.from_directory else ():
+            if field in self.model_fields_set:
+                raise invalid(f"the directory has this user's {field}", f"Remove {field}, or from_directory.")
+        return self

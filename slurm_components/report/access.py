@@ -25,7 +25,7 @@ def _rights(declared: Json) -> Iterator[tuple[str, str]]:
     for key, fields in declared.items():
         section, _, name = key.partition("/")
         if section == "users":
-            yield name, "a login"
+            yield from [(name, "a login")] * ("uid" in fields)
             yield from ((name, f"the group {each}") for each in _items(fields, "groups", "primary_group"))
             yield from ((name, f"the account {each}") for each in _items(fields, "default_account"))
             yield from ((name, f"the level {each}") for each in _items(fields, "admin_level"))

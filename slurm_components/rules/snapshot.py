@@ -117,6 +117,15 @@ class Interruption(NamedTuple):
     nodes: Collection[str]
 
 
+class Move(NamedTuple):
+    """The cluster goes from one back end to another."""
+
+    earlier: str
+    """The value that `cluster.operator` had."""
+    has_begun: bool = False
+    """An `up` has begun it, and has not ended."""
+
+
 @dataclass(frozen=True)
 class Snapshot:
     run: Run
@@ -158,6 +167,7 @@ class Snapshot:
     """What slurmdbd has from the stack, and the stack no longer declares."""
     known_users: Mapping[str, KnownUser] = field(default_factory=dict)
     """All that the stack has ever declared."""
+    move: Move | None = None
 
     def may_appear_since(self, *kinds: str, name: str = "") -> str:
         """Why an object of one of these kinds that is missing now need not be a mistake, if so."""

@@ -46,6 +46,8 @@ class GresLine(NamedTuple):
 
     def is_for(self, name: str, args: NodeSetArgs) -> bool:
         """Whether it names nodes of this set, as far as their names are known."""
+        if args.node_names:
+            return not args.listed_nodes.keys().isdisjoint(hostlist.hosts(self.values.get("nodename", "")))
         return args.has_numbered_nodes and bool(
             re.search(rf"(^|,){re.escape(name)}-[\[\d]", self.values.get("nodename", ""))
         )

@@ -34,7 +34,9 @@ def teams_files(cluster: Stack, team: Team) -> dict[str, str]:
     node_sets = {**cluster.node_sets, **team.node_sets}
     own = (
         partitions.partition_line(
-            name, completed(cluster, ranks.within_time(cluster, args), node_sets), partitions.NODE_SET_PREFIX
+            name,
+            completed(cluster, ranks.within_time(cluster, args.under(cluster.cluster.partition_defaults)), node_sets),
+            partitions.NODE_SET_PREFIX,
         )
         for name, args in team.partitions.items()
     )

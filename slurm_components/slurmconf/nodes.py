@@ -102,6 +102,8 @@ def is_alone(stack: Stack) -> bool:
 
 def _named(stack: Stack, name: str, args: NodeSetArgs) -> dict[str, str] | None:
     """The beginning of a line for this set alone. None if its nodes cannot be named."""
+    if args.node_names:
+        return {"NodeName": args.node_names}
     if args.has_numbered_nodes:
         # Every number that a node could have, so that scaling changes no file.
         last = max(slurm.max_node_count(stack), 1) - 1
@@ -125,9 +127,12 @@ def gres_lines(stack: Stack, node_sets: Mapping[str, NodeSetArgs]) -> list[str]:
         if not (gpus := args.gpus):
             lines += [syntax.line({**nodes, "AutoDetect": "off"})] * has_no_gpus(stack, name, args)
         elif files := gpus.files or (needs_links(args) and [f"{_link(gpus)}{n}" for n in range(gpus.count)]):
-            kind = {"Type": gpus.gres_type} if gpus.gres_type else {}
+            kinds = ({"Type": kind} if kind else {} for kind, count in gpus.by_type.items() for _ in range(count))
             head = {**nodes, "AutoDetect": "off", "Name": "gpu"} if nodes else {"Name": "gpu"}
-            lines += [syntax.line({**head, **kind, "File": file, "Flags": VENDORS[gpus.vendor].flag}) for file in files]
+            flags = {"Flags": VENDORS[gpus.vendor].flag}
+            lines += [
+                syntax.line({**head, **kind, "File": file, **flags}) for kind, file in zip(kinds, files, strict=False)
+            ]
         elif gpus.vendor != shared and not _has_own_detection(stack, name, args):
             lines.append(syntax.line({**nodes, "AutoDetect": VENDORS[gpus.vendor].detection}))
     return lines

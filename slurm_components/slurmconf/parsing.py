@@ -1,7 +1,7 @@
 """slurm.conf text back into settings and partitions, read as Slurm reads it."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +34,11 @@ class Line:
     number: int
     text: str
     """Without its comment, and with continued lines joined."""
+    file: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.number}"
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
@@ -45,7 +50,7 @@ class Line:
         return [] if text[position:].strip() else found
 
 
-def lines(text: str) -> Iterator[Line]:
+def lines(text: str, file: str = "") -> Iterator[Line]:
     pending, first = "", 0
     for number, raw in enumerate([*text.split("\n"), ""], 1):
         code = raw
@@ -56,7 +61,7 @@ def lines(text: str) -> Iterator[Line]:
             pending += code[:-1]
             continue
         if joined := (pending + code).strip():
-            yield Line(first, joined)
+            yield Line(first, joined, file)
         pending, first = "", 0
 
 
@@ -72,6 +77,10 @@ class Parsed:
     """Partitions that an earlier line defined already."""
     overruled: list[str] = field(default_factory=list)
     """Partitions that said they were the default, before another did."""
+    replaced: list[tuple[str, Line]] = field(default_factory=list)
+    """Settings that a later line gives again."""
+    defaults: Json = field(default_factory=dict)
+    """What the `PartitionName=DEFAULT` lines say in the end. Each partition has what they said before its line."""
 
 
 def _typed(name: str, value: str) -> Any:
@@ -100,12 +109,12 @@ def _partition(pairs: dict[str, tuple[str, str]], node_sets: dict[str, str]) -> 
     return {**fields, "extra": extra} if extra else fields
 
 
-def parse(text: str, node_sets: Collection[str]) -> Parsed:
+def parse(text: str | Iterable[Line], node_sets: Collection[str]) -> Parsed:
     """`node_sets` are those that exist. A `NodeSet=` line that only renames one of them is resolved."""
     parsed = Parsed()
     names = {prefix + name: name for name in node_sets for prefix in ("", partitions.NODE_SET_PREFIX)}
     definitions = []
-    for line in lines(text):
+    for line in lines(text) if isinstance(text, str) else text:
         pairs = line.pairs
         head, given = pairs[0][0].lower() if pairs else "", {key.lower(): (key, value) for key, value in pairs[1:]}
         if head == "partitionname":
@@ -116,7 +125,9 @@ def parse(text: str, node_sets: Collection[str]) -> Parsed:
             parsed.others.append(line)
         else:
             for key, value in pairs:
-                parsed.settings[keys.SLURM[key.lower()].name if key.lower() in keys.SLURM else key] = (value, line)
+                name = keys.SLURM[key.lower()].name if key.lower() in keys.SLURM else key
+                parsed.replaced += [(name, parsed.settings[name][1])] if name in parsed.settings else []
+                parsed.settings[name] = (value, line)
     defaults: dict[str, tuple[str, str]] = {}
     for name, given, line in definitions:
         if name.upper() == "DEFAULT":
@@ -125,6 +136,7 @@ def parse(text: str, node_sets: Collection[str]) -> Parsed:
             parsed.repeated.append((name, line))
         else:
             parsed.partitions[name] = (_partition(defaults | given, names), line)
+    parsed.defaults = _partition(defaults, names)
     parsed.overruled = [name for name, (fields, _) in parsed.partitions.items() if fields.get("default")][:-1]
     for name in parsed.overruled:
         del parsed.partitions[name][0]["default"]

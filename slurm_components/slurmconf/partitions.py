@@ -66,7 +66,10 @@ def config(args: PartitionArgs) -> str:
     return " ".join(syntax.pair(key, value) for _, key, value in settings(args))
 
 
-def partition_line(name: str, args: PartitionArgs, prefix: str = "") -> str:
+def nodes(args: PartitionArgs, prefix: str) -> str:
     members = [prefix + member for member in args.members]
-    nodes = ALL if ALL in args.members else ",".join(filter(None, (*members, args.nodes)))
-    return f"{syntax.line({'PartitionName': name, 'Nodes': nodes})} {config(args)}".rstrip()
+    return ALL if ALL in args.members else ",".join(filter(None, (*members, args.nodes)))
+
+
+def partition_line(name: str, args: PartitionArgs, prefix: str = "") -> str:
+    return f"{syntax.line({'PartitionName': name, 'Nodes': nodes(args, prefix)})} {config(args)}".rstrip()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 
+from slurm_components.agent.hostlist import hosts
 from slurm_components.agent.quantities import amount
 from slurm_components.model.inputs import is_output, known
 from slurm_components.model.nodeset import NodeSetArgs
@@ -74,4 +75,11 @@ def has_unknown_limit(args: NodeSetArgs) -> bool:
 def members(node_sets: Mapping[str, NodeSetArgs], partition: PartitionArgs) -> list[NodeSetArgs | None]:
     """None stands for workers that are declared elsewhere."""
     names = node_sets if ALL in partition.members else partition.members
-    return [*map(node_sets.get, names), *[None] * bool(partition.nodes)]
+    single = hosts(partition.nodes or "")
+    with_single = {
+        name: own
+        for name, args in node_sets.items()
+        if (own := {n for n in single if args.ordinal_of(name, n) is not None})
+    }
+    has_others = bool(set(single).difference(*with_single.values()))
+    return [*map(node_sets.get, dict.fromkeys([*names, *with_single])), *[None] * has_others]

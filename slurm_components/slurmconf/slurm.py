@@ -4,14 +4,15 @@ import re
 from collections.abc import Mapping
 
 from slurm_components.model.stack import Stack
-from slurm_components.slurmconf import parsing, partitions, profiles, scripts, spare_nodes, syntax
+from slurm_components.slurmconf import parsing, partitions, parts, profiles, scripts, spare_nodes, syntax
 from slurm_components.slurmconf.partition_defaults import MEGABYTES_PER_CPU, completed, tracks_memory
 
+MAX_NODE_COUNT = 1024
 _STATED = {
     **profiles.CONFINED,
     "EnforcePartLimits": "ANY",
     "GresTypes": "gpu",
-    "MaxNodeCount": "1024",
+    "MaxNodeCount": str(MAX_NODE_COUNT),
     "ReturnToService": "2",
     "SelectType": "select/cons_tres",
     "SelectTypeParameters": "CR_Core_Memory",
@@ -42,7 +43,7 @@ def _derived(stack: Stack) -> dict[str, str]:
         derived["DefMemPerCPU"] = str(min(MEGABYTES_PER_CPU, (most.isdecimal() and int(most)) or MEGABYTES_PER_CPU))
     if stack.unprivileged or stack.serves_members:
         derived["DebugFlags"] = "NO_CONF_HASH"  # the profiles' files differ on purpose
-    if stack.users:
+    if stack.uids:
         # slurmctld then notices a change of /etc/group within seconds, and reads the file only after one.
         derived |= {"GroupUpdateForce": "0", "GroupUpdateTime": "3"}
     if cluster.accounting:
@@ -85,7 +86,7 @@ def repeated_items(stack: Stack, operators_items: Mapping[str, str]) -> dict[str
 
 def max_node_count(stack: Stack) -> int:
     given = syntax.lookup(stack.cluster.slurm_conf, "MaxNodeCount") or ""
-    return int(given if given.isdecimal() else _STATED["MaxNodeCount"])
+    return int(given) if given.isdecimal() else MAX_NODE_COUNT
 
 
 def slurm_conf(stack: Stack) -> str:
@@ -110,9 +111,10 @@ def slurm_conf(stack: Stack) -> str:
             ),
             *map(partitions.node_set_line, sorted(conventions.plain_node_sets(stack))),
             *(
-                partitions.partition_line(name, completed(stack, args, stack.node_sets), prefix)
+                line
                 for name, args in stack.partitions.items()
                 if name not in listed
+                for line in parts.lines(stack, name, completed(stack, args, stack.node_sets))
             ),
             *profiles.include_members(stack, "slurm.conf"),
             *([f"Include {cluster.external_partitions.key}"] if cluster.external_partitions else []),

@@ -16,6 +16,20 @@ SWITCHES = {"switches": {"a": "cpu-0"}}
 SCALED = {"max": 2}
 RESERVED = {"start": "2030-01-31T02:00:00Z", "duration": 60}
 SCHEDULED = {"type": "scheduled", "start_time": "2030-01-31T02:00:00Z"}
+OF_PARTITIONS = {
+    "state": "DOWN",
+    "hidden": True,
+    "over_subscribe": "YES",
+    "preempt_mode": "OFF",
+    "tres_billing_weights": "CPU=1",
+    "extra": {"GraceTime": 1},
+    "allow_groups": "a",
+    **dict.fromkeys(("allow_accounts", "deny_accounts"), "root"),
+    **dict.fromkeys(("allow_qos", "deny_qos", "qos"), "normal"),
+    **dict.fromkeys(("max_time", "default_time", "min_nodes", "max_nodes", "def_cpu_per_gpu"), 1),
+    **dict.fromkeys(("def_mem_per_cpu", "def_mem_per_gpu", "def_mem_per_node", "max_mem_per_cpu"), 1),
+    **dict.fromkeys(("max_mem_per_node", "priority_tier", "priority_job_factor"), 1),
+}
 
 
 class Sample(NamedTuple):
@@ -84,6 +98,7 @@ SAMPLES = [
             "accounting": {"cpus": 2},
             "slurm_conf": {"MinJobAge": 5},
             "slurm_conf_lines": "DownNodes=a",
+            "partition_defaults": {"max_time": 5},
             "cgroup_conf": {"AllowedRAMSpace": 90},
             "config_files": {"oci.conf": "#"},
             "secret_files": {"acct_gather.conf": {"config": "influx"}},
@@ -311,6 +326,7 @@ SAMPLES = [
             "ssh": True,
             "sshd_config": With("MaxSessions 2", {"ssh": True}),
             "ordinal_padding": 2,
+            "node_names": "cn7",
             "pin_to_node": True,
             "protect_jobs": False,
             "min_ready_seconds": 5,
@@ -338,6 +354,7 @@ SAMPLES = [
     *samples(
         "CpuLayout", "node_sets.cpu.cpu_layout", {"sockets": 2, "cores_per_socket": 2, "threads_per_core": 2}, LAYOUT
     ),
+    *samples("Gpus", "node_sets.cpu.gpus", {"types": {"a": 2}}),
     *samples("Gpus", "node_sets.cpu.gpus", {"mig": "1g.10gb"}, node_sets={"cpu": dict(LIGHT)}),
     *samples(
         "UpdateStrategy",
@@ -386,22 +403,12 @@ SAMPLES = [
             "node_sets": [],
             "nodes": With("a", {"node_sets": "cpu"}),
             "default": False,
-            "state": "DOWN",
-            "hidden": True,
-            "over_subscribe": "YES",
-            "preempt_mode": "OFF",
-            "tres_billing_weights": "CPU=1",
-            "extra": {"GraceTime": 1},
             "retire": True,
-            "allow_groups": "a",
-            **dict.fromkeys(("allow_accounts", "deny_accounts"), "root"),
-            **dict.fromkeys(("allow_qos", "deny_qos", "qos"), "normal"),
-            **dict.fromkeys(("max_time", "default_time", "min_nodes", "max_nodes", "def_cpu_per_gpu"), 1),
-            **dict.fromkeys(("def_mem_per_cpu", "def_mem_per_gpu", "def_mem_per_node", "max_mem_per_cpu"), 1),
-            **dict.fromkeys(("max_mem_per_node", "priority_tier", "priority_job_factor"), 1),
+            **OF_PARTITIONS,
         },
         cluster=DBD,
     ),
+    *samples("PartitionSettings", "cluster.partition_defaults", OF_PARTITIONS, cluster=DBD),
     *samples(
         "QosArgs",
         "qos.high",
@@ -457,6 +464,13 @@ SAMPLES = [
         DBD | HOME,
         groups={"lab": {"gid": 3001}},
         accounts={"lab": {"users": "a"}},
+    ),
+    *samples(
+        "UserArgs",
+        "users.a",
+        {"from_directory": With(True, together={"uid": None})},
+        {"uid": 2001},
+        HOME | {"sssd": {"conf": KEY}},
     ),
 ]
 

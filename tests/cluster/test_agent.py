@@ -131,7 +131,7 @@ def test_neither_destroy_nor_deleting_the_cluster_from_the_program_ends_a_job(pr
     site.change(force_removal="hpc")
     assert site.admin("squeue", "--noheader", "--format=%T") == "RUNNING"
     site.pulumi("destroy", "--yes", "--skip-preview")
-    assert site.get("configmaps").keys() == {"kube-root-ca.crt"}
+    assert site.get("configmaps").keys() == {"kube-root-ca.crt", "hpc-known-users"}  # uids outlive it, as homes do
 
 
 def test_a_namespace_with_a_cluster_can_be_deleted(project):

@@ -8,7 +8,7 @@ import yaml
 from sandbox.cache import MissingError
 from tests import chart_shaped
 from tests.cluster.slurm import SHARED
-from tests.support import PLAIN, SOPERATOR, eventually, stack
+from tests.support import SOPERATOR, eventually, stack
 
 pytestmark = pytest.mark.long
 
@@ -136,10 +136,8 @@ def test_a_busy_node_set_and_partition_must_retire_before_they_go(site):
     assert site.sinfo("%P %N") == ["all* cpu-0", "cpu cpu-0"]
 
 
-def test_a_running_cluster_cannot_be_renamed_or_moved_to_the_other_operator(site):
+def test_a_running_cluster_cannot_be_renamed_or_moved_to_soperator(site):
     site.write(site.content | {"cluster": site.content["cluster"] | {"name": "other"}})
     assert "the running cluster 'hpc' would be deleted" in site.pulumi("preview", fails=True)
     site.write(stack(SOPERATOR))
     assert "the running cluster is not Soperator's" in site.pulumi("preview", fails=True)
-    site.write(stack({"operator": "slinky"} if site.is_plain else PLAIN | {"admission": "none"}))
-    assert "cluster.operator: the running cluster is not" in site.pulumi("preview", fails=True)

@@ -29,7 +29,7 @@ pytestmark = [pytest.mark.long, needs_the_sandbox]
 on_plain = pytest.mark.only_on("none")
 
 WORKER = "hpc-worker-cpu-0"
-ADD_A_NODE = "sleep 3; scontrol create nodename=extra state=cloud cpus=1; until scontrol show node extra; do :; done"
+ADD_A_NODE = "sleep 3; scontrol create nodename=extra state=future; until scontrol -F show node extra; do sleep 1; done"
 LONE = site_with(ONLY_AT_RISK | SHARED_STATE, ON_FIRST)
 PAIR = site_with(ONLY_AT_RISK | SHARED_STATE | {"standby": True}, ON_FIRST, rehearse=True)
 

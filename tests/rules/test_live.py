@@ -58,6 +58,9 @@ STANDARD = thing(
 )
 WORKER = pod("slurmd", "hpc-worker-cpu", {"nodeset.slinky.slurm.net/pod-hostname": "cpu-0"})
 
+PLAIN_WORKER = pod("slurmd", "hpc-worker-cpu", {"slurm-components/cluster": "hpc", "apps.kubernetes.io/pod-index": "0"})
+PLAIN_WORKER["metadata"]["annotations"] = {"slurm-components/node-name": "cpu-%01d"}
+
 
 @dataclass
 class Case:
@@ -168,9 +171,15 @@ CASES = [
     Case(
         "immutable-field", "claims cannot change", cpu(PLAIN, volume_claims={"a": {"volumeMode": "Block"}}), on_plain()
     ),
+    Case(
+        "node-name-in-use",
+        "hpc-worker-cpu-0 still has it",
+        cpu(PLAIN, node_names="a,cpu-0"),
+        on_plain(),
+        [PLAIN_WORKER],
+    ),
     Case("immutable-field", "still have this set's node names", cpu(PLAIN, object_name="b"), on_plain(), [WORKER]),
-    Case("immutable-field", "the running cluster is not", on_plain(), stack()),
-    Case("immutable-field", "the running cluster is not Slinky's", stack(), on_plain()),
+    Case("cannot-move", "NodeSet 'theirs' is not this stack's", on_plain(), stack(), [their_node_set()]),
     Case("immutable-field", "the running cluster is not", on_plain(), others=[pod("slurmctld", "hpc")]),
     Case(
         "profile-change",

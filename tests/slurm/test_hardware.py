@@ -43,6 +43,12 @@ def test_a_node_has_the_gpus_that_its_set_declares(tmp_path, node, fields, other
     assert (0 if gres == "(null)" else int(gres.rpartition(":")[2])) == count
 
 
+def test_a_named_node_has_two_types_of_gpu(tmp_path):
+    gpus = {"types": {"v100": 1, "t4": 1}, "files": ["/dev/nvidia0", "/dev/nvidia1"]}
+    shown = registered(tmp_path, "cn07", {"gpus": gpus, "node_names": "cn[06-07]", "host_network": True}, OTHER)
+    assert re.search(r" Gres=(\S+)", shown)[1] == "gpu:v100:1,gpu:t4:1"
+
+
 def test_a_node_has_its_layout_and_parameters(tmp_path):
     fields = {"cpu_layout": {"sockets": 1, "cores_per_socket": 1}, "parameters": "l3cache_as_socket"}
     shown = registered(tmp_path, "work-0", fields).split()

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from ..actions import Action, Patch, Plan, Step
 from ..demands import amounts, can_run, gpu_count
 from ..observation import Observation
-from ..protocol import ANY_CPUS, ANY_MEGABYTES, BY_MACHINERY, STOPPED
+from ..protocol import ANY_CPUS, ANY_MEGABYTES, BY_MACHINERY, STOPPED, numbered_node
 from ..slurm import Job, Node
 from ..workers import NodeSet, Worker
 
@@ -99,7 +99,7 @@ def _rooms(node_set: NodeSet, nodes: Mapping[str, Node]) -> Iterator[Room]:
             yield Room(worker.node, _less(_of_node(worker.node), _of_tres(worker.node.allocated)), name, number)
     if scaling and new:
         for number in sorted({*range(scaling.most)} - {*map(_number, node_set.workers)}):
-            node_name = scaling.node_name_format % number if scaling.node_name_format else ""
+            node_name = numbered_node(scaling.node_name_format, number)
             yield Room(replace(new, name=node_name), _of_node(new), name, number, number >= node_set.replicas)
 
 

@@ -75,4 +75,5 @@ PLAIN = Backend(
     first_job=usage.first_job,
     worker_containers=reading.worker_containers,
     trials=trials.trials,
+    takes_over_from=("slinky",),
 )

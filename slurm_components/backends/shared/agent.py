@@ -18,6 +18,7 @@ from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.stack import Stack
 from slurm_components.model.values import seconds_in
 from slurm_components.slurmconf import files, parsing, records, reservations, scripts
+from slurm_components.slurmconf.parts import parts_by_partition
 
 ROLE, STATUS = "agent", "agent-status"
 RECORD_NAMES = f"{PREFIX}/names"
@@ -159,6 +160,7 @@ def _declared(stack: Stack, renews_token: bool) -> Declared:
         else None,
         portal_file=[portal.config_map, portal.key] if portal else None,
         claim_sizes={each.name: each.settings.size for each in stack.own_claims},
+        parts=parts_by_partition(stack),
     )
 
 

@@ -120,7 +120,7 @@ def node_trouble(stack: Stack, name: str, nodes: list[Node], wanted: int) -> str
     args = stack.node_sets[name]
     count = args.gpus.count if args.gpus else 0
     # Another set may have this one's name as a feature.
-    own = (node for node in working if not args.has_numbered_nodes or re.fullmatch(rf"{name}-\d+", node.name))
+    own = (node for node in working if not args.has_numbered_nodes or stack.node_set_of(node.name) == name)
     for node in own if count or has_no_gpus(stack, name, args) else ():
         if gpu_count(node.gres) != count and (args.has_numbered_nodes or node.features[0] == name):
             return (

@@ -12,7 +12,7 @@ from slurm_components.model.images import Images
 from slurm_components.model.login import LoginSetArgs, Sssd
 from slurm_components.model.mounts import Mount, Nfs
 from slurm_components.model.nodeset import CpuLayout, Gpus, NodeSetArgs, UpdateStrategy
-from slurm_components.model.partition import PartitionArgs
+from slurm_components.model.partition import PartitionArgs, PartitionSettings
 from slurm_components.model.pod import Service, Toleration
 from slurm_components.model.secrets import Secret
 from slurm_components.model.stack import SECTIONS, Stack
@@ -26,6 +26,11 @@ def fields(table: Mapping[type[Model], str]) -> frozenset[FieldPath]:
 
 _PLACEMENT = "node_selector tolerations affinity"
 _POD = f"{_PLACEMENT} image cpus memory priority_class pod container"
+_PARTITION = """
+    state hidden max_time default_time min_nodes max_nodes def_cpu_per_gpu def_mem_per_cpu def_mem_per_gpu
+    def_mem_per_node max_mem_per_cpu max_mem_per_node over_subscribe preempt_mode priority_tier priority_job_factor
+    allow_groups allow_accounts deny_accounts allow_qos deny_qos qos tres_billing_weights extra
+"""
 
 EVERYWHERE = fields(
     {
@@ -33,7 +38,7 @@ EVERYWHERE = fields(
             operator slurm_version namespace create_namespace cluster_name names images controller rest_api accounting
             slurm_conf slurm_conf_lines cgroup_conf config_files external_config_files sssd mounts hooks pyxis metrics
             priority_class extra_objects mig_strategy wait wait_timeout external_node_sets external_partitions adopt
-            accept_job_loss discard_outside_lines force_removal keep_on_destroy suppress rehearse
+            accept_job_loss discard_outside_lines force_removal keep_on_destroy suppress rehearse partition_defaults
         """,
         ObjectNames: "controller config prefix",
         Images: "registry helper digests pull_policy",
@@ -65,12 +70,8 @@ EVERYWHERE = fields(
         Gpus: "count type resource files",
         UpdateStrategy: "max_unavailable",
         LoginSetArgs: f"{_POD} replicas root_ssh_keys service mounts start_hooks adopt suppress",
-        PartitionArgs: """
-            node_sets nodes default state hidden max_time default_time min_nodes max_nodes def_cpu_per_gpu
-            def_mem_per_cpu def_mem_per_gpu def_mem_per_node max_mem_per_cpu max_mem_per_node over_subscribe
-            preempt_mode priority_tier priority_job_factor allow_groups allow_accounts deny_accounts allow_qos deny_qos
-            qos tres_billing_weights extra retire suppress
-        """,
+        PartitionArgs: f"{_PARTITION} node_sets nodes default retire suppress",
+        PartitionSettings: _PARTITION,
         QosArgs: """
             priority max_wall max_jobs_per_user max_submit_jobs_per_user max_tres_per_job max_tres_per_user
             max_tres_per_account grp_tres deny_on_limit preempt suppress grp_tres_mins max_tres_mins_per_job

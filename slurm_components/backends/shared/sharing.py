@@ -31,13 +31,13 @@ PARTITION_LINES = "partitions.conf"
 _FOR_WORKERS = {"images", "slurm_version", "mounts", "hooks", "sssd", "pyxis", "dcgm", "priority_class", "mig_strategy"}
 _FOR_TEAMS = _FOR_WORKERS | {
     *("operator", "operator_version", "cluster_name", "names", "slurm_conf", "cgroup_conf"),
-    *("external_members", "external_node_sets", "external_partitions", "wait", "homes"),
+    *("external_members", "external_node_sets", "external_partitions", "wait", "homes", "partition_defaults"),
 }
 _OF_MOUNTS = Mount.model_fields.keys() - {"size", "storage_class", "access_modes"}
 """To a team, a claim of the cluster's is one that exists."""
 _OF_NODE_SETS = {
     *("replicas", "daemon_set", "host_network", "profile", "gpus", "features", "memory", "slurm_version"),
-    *("retire", "object_name", "cpus"),
+    *("retire", "object_name", "cpus", "node_names"),
 }
 
 M = TypeVar("M", bound=Model)

@@ -53,8 +53,9 @@ object.spec.containers.filter(c, c.name == "slurmd").all(c,
 
 
 def plain_node_sets(stack: Stack) -> dict[str, NodeSetArgs]:
-    """Those that run as plain workers under the operator's controller, and so need no policy."""
-    return {name: stack.node_sets[name] for name in stack.unprivileged if stack.cluster.admission == "none"}
+    """Those that run as plain workers under the operator's controller: with names of their own, or without a policy."""
+    without_policy = stack.unprivileged if stack.cluster.admission == "none" else ()
+    return {name: args for name, args in stack.node_sets.items() if args.node_names or name in without_policy}
 
 
 def operators_node_sets(stack: Stack) -> dict[str, NodeSetArgs]:
@@ -80,7 +81,8 @@ def _with_admission(stack: Stack, mechanism: str) -> Stack:
 
 def as_implied(stack: Stack) -> Stack:
     """Unprivileged workers that need the operator, as for `pin_to_node`, need a policy too."""
-    needs_operator = may_keep_policy(stack) and not stack.existing and any(refusals(stack, plain_node_sets(stack), ""))
+    numbered = {name: args for name, args in plain_node_sets(stack).items() if not args.node_names}
+    needs_operator = may_keep_policy(stack) and not stack.existing and any(refusals(stack, numbered, ""))
     return _with_admission(stack, "policy") if needs_operator else stack
 
 

@@ -123,4 +123,6 @@ SLINKY = Backend(
     as_implied=admission.as_implied,
     as_running=admission.as_running,
     hooks=_hooks,
+    takes_over_from=("none",),
+    label_of_operator={"app.kubernetes.io/managed-by": "slurm-operator"},
 )

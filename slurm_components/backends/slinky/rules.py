@@ -50,8 +50,10 @@ def unsupported_by_operator(stack: Stack) -> Problems:
 
 @error
 def needs_operator(stack: Stack) -> Problems:
-    """On Slinky with `admission: none`, the same for unprivileged NodeSets."""
-    return plain.refusals(stack, plain_node_sets(stack), "let a policy take their privilege (cluster.admission)")
+    """On Slinky with `admission: none`, the same for unprivileged NodeSets. Also for those with `node_names`."""
+    for name, args in plain_node_sets(stack).items():
+        otherwise = "remove node_names" if args.node_names else "let a policy take their privilege (cluster.admission)"
+        yield from plain.refusals(stack, {name: args}, otherwise)
 
 
 @error

@@ -107,6 +107,6 @@ def _handover(progress: Progress, old: NodeSetView, new: NodeSetView) -> Conditi
 def handovers(progress: Progress) -> Iterator[Condition]:
     """Empty each NodeSet's object that one of another kind replaces, before Pulumi deletes it without draining."""
     snapshot = progress.snapshot
-    for old in snapshot.members:
+    for old in () if snapshot.move else snapshot.members:
         if (new := snapshot.planned_sets.get(old.object_name)) and new.key != old.key:
             yield _handover(progress, old, new)

@@ -33,10 +33,10 @@ def _most_workers(args: NodeSetArgs) -> float:
 
 
 def _can_exist(stack: Stack, node: str, is_needed_now: bool) -> bool:
-    name, _, number = node.rpartition("-")
-    if name not in stack.node_sets or not number.isdecimal():
+    if not (name := stack.node_set_of(node)):
         return False
-    return not is_needed_now or int(number) < _most_workers(stack.node_sets[name])
+    args = stack.node_sets[name]
+    return not is_needed_now or (args.ordinal_of(name, node) or 0) < _most_workers(args)
 
 
 @warning
@@ -56,10 +56,11 @@ def unknown_node(stack: Stack) -> Problems:
             ("cluster", "topology", field, leaf): nodes
             for leaf, nodes in getattr(stack.cluster.topology, field).items()
         }
+    firsts = [args.numbered_nodes(name, 1)[0] for name, args in stack.node_sets.items()]
     for path, nodes in named.items():
         strangers = (node for node in hostlist.hosts(nodes) if not _can_exist(stack, node, path[0] == "reservations"))
         if nodes != "ALL" and (node := next(strangers, None)):
-            remedy = suggest(node, (f"{name}-0" for name in stack.node_sets), "Nodes are named <NodeSet>-0 and so on.")
+            remedy = suggest(node, firsts, "Nodes are named <NodeSet>-0 and so on, or by node_names.")
             yield Problem(path, f"no NodeSet has a node {quoted(node)}", remedy)
 
 

@@ -26,7 +26,7 @@ SHARED = EVERYWHERE | fields(
         GroupArgs: "gid suppress",
         UserArgs: """
             uid groups primary_group ssh_keys shell default_account admin_level max_jobs max_submit_jobs max_wall
-            max_tres_per_job grp_tres suppress
+            max_tres_per_job grp_tres suppress from_directory
         """,
         Topology: "switches blocks labels block_sizes",
         Backup: "schedule keep before_upgrade size storage_class access_modes claim restore",
@@ -52,9 +52,9 @@ SHARED = EVERYWHERE | fields(
         Database: "name",
         NodeSetArgs: f"""
             {_POD} daemon_set profile slurm_version host_network sshd_config ordinal_padding min_ready_seconds retire
-            object_name autoscale
+            object_name autoscale node_names
         """,
-        Gpus: "mig vendor machines",
+        Gpus: "mig vendor machines types",
         UpdateStrategy: "type",
         LoginSetArgs: f"{_POD} sshd_config update_strategy keep_sessions object_name",
     }

@@ -68,7 +68,7 @@ def invalid_gres_conf(stack: Stack) -> Problems:
 
 
 def _mismatches(stack: Stack, name: str, args: NodeSetArgs, lines: list[GresLine]) -> Iterator[tuple[str, str]]:
-    first = f"{name}-{0:0{args.ordinal_padding}}"
+    [first] = args.numbered_nodes(name, 1)
     for line in lines:
         kind, at = line.values.get("type"), f"line {line.number}"
         if not line.device_count:
@@ -77,8 +77,9 @@ def _mismatches(stack: Stack, name: str, args: NodeSetArgs, lines: list[GresLine
             yield f"{at} also reaches NodeSet {name!r}, whose workers die without its files", "Begin it with NodeName."
         elif args.gpus and not _detects(args):
             yield f"{at} repeats the GPUs that the library lists for NodeSet {name!r}", "Remove the line."
-        elif args.gpus and args.gpus.gres_type not in (None, kind):
-            yield f"{at} has type {quoted(kind)}, and NodeSet {name!r} has {args.gpus.gres_type!r}", "Make them agree."
+        elif args.gpus and args.gpus.by_type.keys().isdisjoint((None, kind)):
+            own = " and ".join(map(repr, args.gpus.by_type))
+            yield f"{at} has type {quoted(kind)}, and NodeSet {name!r} has {own}", "Make them agree."
     count = sum(line.device_count for line in lines if "nodename" not in line.values or line.names(first))
     if args.gpus and count not in (0, args.gpus.count):
         yield f"it lists {count} GPUs for NodeSet {name!r}, which has {args.gpus.count}", "Make them agree."

@@ -36,9 +36,12 @@ def conflicting_fields(stack: Stack) -> Problems:
             "autoscale": args.autoscale,
             "autoscaled": args.autoscaled,
             "ordinal_padding": args.ordinal_padding,
+            "node_names": args.node_names,
             "pin_to_node": args.pin_to_node,
         }
         conflicts = [(field, "daemon_set: true") for field, given in numbered.items() if given and args.daemon_set]
+        if args.ordinal_padding and args.node_names:
+            conflicts.append(("ordinal_padding", "node_names"))
         if args.host_network and stack.shares_machines(args):
             conflicts.append(("host_network", "several workers on a machine (oversubscribe_node)"))
         if 0 < sizes.pod_megabytes(stack, args) < (sizes.job_megabytes(stack, args) or 0):
@@ -148,7 +151,11 @@ def partial_pyxis(stack: Stack) -> Problems:
 @warning
 def groups_unknown_to_controller(stack: Stack) -> Problems:
     """slurmctld resolves `allow_groups`. Its upstream image knows the declared groups, and cannot read a directory."""
-    known = {*stack.groups, *SYSTEM_GROUPS, *(name for name, args in stack.users.items() if not args.primary_group)}
+    known = {
+        *stack.groups,
+        *SYSTEM_GROUPS,
+        *(name for name, args in stack.local_users.items() if not args.primary_group),
+    }
     for name, args in stack.partitions.items():
         found = setting(name, args, "AllowGroups")
         if found and found[1].upper() != ALL and stack.cluster.controller.image is None:

@@ -55,16 +55,16 @@ def conditions(progress: Progress) -> Iterator[Condition]:
             return None
         return None if wanted in (None, known) else "their files have not yet reached its pod"
 
-    if progress.stage == Stage.DATABASE and progress.stack.users and progress.snapshot.has_slurmctld:
+    if progress.stage == Stage.DATABASE and progress.stack.uids and progress.snapshot.has_slurmctld:
         yield Condition("slurmctld to know the users", pending)
 
 
 def hooks(progress: Progress) -> Iterator[Hook]:
     """A kubelet brings no new files to a pod that is stopping, and a login pod may do that for a day."""
     stack, snapshot = progress.stack, progress.snapshot
-    staying = {*stack.users, *stack.cluster.forget_users}
+    staying = {*stack.uids, *stack.cluster.forget_users}
     names = [name for name, each in snapshot.known_users.items() if name not in staying and not each.removed_at]
-    uids = {str(snapshot.known_users[name].uid) for name in names} - {str(each.uid) for each in stack.users.values()}
+    uids = {str(snapshot.known_users[name].uid) for name in names} - set(map(str, stack.uids.values()))
 
     def end_sessions() -> None:
         for pod in progress.kube.find("Pod", {protocol.DAEMON_LABEL: stack.names.controller}, bare=True):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 
-from slurm_components.agent import protocol, verdicts
+from slurm_components.agent import hostlist, protocol, verdicts
 from slurm_components.agent.protocol import NODE_SET_LABEL
 from slurm_components.backends.shared import agent, claims, mounts, pods
 from slurm_components.backends.shared.objects import Object, Stage
@@ -53,7 +53,11 @@ def add_canary_gate(stack: Stack, parts: pods.Parts, label: str = protocol.REVIS
 
 
 def node_name_format(name: str, args: NodeSetArgs) -> str:
-    """For printf. Empty where a node is named after its machine."""
+    """For `protocol.numbered_node`. Empty where a node is named after its machine."""
+    if args.node_names:
+        runs = hostlist.runs(hostlist.hosts(args.node_names))
+        formats = (f"{run.before}{f'%0{len(run.digits)}d' if run.digits else '%.0s'}{run.after}" for run in runs)
+        return " ".join(f"{each}:{int(run.digits or 0)}:{run.length}" for each, run in zip(formats, runs, strict=True))
     return f"{name}-%0{args.ordinal_padding or 1}d" if args.has_numbered_nodes else ""
 
 

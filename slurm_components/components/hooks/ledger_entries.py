@@ -50,7 +50,7 @@ def _release(live: Inspection, kind: str, name: str) -> None:
 
 def _before_slurm_conf(live: Inspection) -> None:
     stack, (kind, name) = live.stack, live.stack.names.slurm_conf
-    if item := live.kube.get(kind, name):
+    if not live.snapshot.move and (item := live.kube.get(kind, name)):
         # Waiting for slurmdbd may have given a portal minutes to add a line.
         now = backend_of(stack).read(stack, {**live.found.objects, kind: {name: item}})
         lines, earlier = ({line.text for line in parsing.lines(each.conf)} for each in (now, live.snapshot.live))

@@ -80,6 +80,19 @@ def _node_set_changes(stack: Stack, snapshot: Snapshot) -> Problems:
             yield Problem((*path, "volume_claims"), "a NodeSet's claims cannot change", remedy)
 
 
+@live_error
+def node_name_in_use(stack: Stack, snapshot: Snapshot) -> Problems:
+    """A worker would get the name of another that is running, whose jobs Slurm would then give up."""
+    for pod in (pod for pods in snapshot.pods_of("slurmd").values() for pod in pods):
+        if not (name := stack.node_set_of(pod.node_name)) or not (args := stack.node_sets[name]).node_names:
+            continue
+        if pod.name != (heir := f"{stack.names.node_set(name, args)}-{args.ordinal_of(name, pod.node_name)}"):
+            problem = f"{pod.node_name!r} would go to the worker {heir}, and {pod.name} still has it"
+            remedy = "Add names only at the end. To move one, first stop its worker with replicas or 'retire: true'."
+            yield Problem(("node_sets", name, "node_names"), problem, remedy)
+            return
+
+
 def _fixed(stack: Stack, templates: Mapping[str, Any]) -> Mapping[str, Any]:
     """Without their sizes, where the agent looks after the workers and so grows their claims."""
     if not stack.conventions.worker_kinds:
@@ -125,10 +138,31 @@ def _class_changes(stack: Stack, snapshot: Snapshot) -> Problems:
 
 def _back_end_change(stack: Stack, snapshot: Snapshot) -> Problems:
     running = {pod.operator for pod in snapshot.pods_of("slurmctld").get(stack.names.controller, [])}
-    if running.union(filter(None, [snapshot.ledger.operator])) - {stack.cluster.operator}:
+    if not snapshot.move and running.union(filter(None, [snapshot.ledger.operator])) - {stack.cluster.operator}:
         remedy = "Set it back. To move, create a second cluster in another namespace, and retire this one."
         title = OPERATORS[stack.cluster.operator].title
         yield Problem(("cluster", "operator"), f"the running cluster is not {title}'s", remedy)
+
+
+@live_error
+def cannot_move(stack: Stack, snapshot: Snapshot) -> Problems:
+    """A change of `operator` while the cluster has a standby or others' NodeSets, or in the middle of another."""
+    if not (move := snapshot.move):
+        return
+    controllers = snapshot.pods_of("slurmctld").get(stack.names.controller, [])
+    obstacles = [
+        (
+            move.earlier == stack.cluster.operator,
+            "an up has begun to move the cluster away from this",
+            "Finish that move first.",
+        ),
+        (len(controllers) > 1 and not move.has_begun, "the cluster has a standby", "Remove that in an up of its own."),
+        *(
+            (True, f"NodeSet {each.name!r} is not this stack's", "Remove it, and add it again after the move.")
+            for each in snapshot.outsiders
+        ),
+    ]
+    yield from (Problem(("cluster", "operator"), problem, remedy) for applies, problem, remedy in obstacles if applies)
 
 
 @live_error

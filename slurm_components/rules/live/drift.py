@@ -93,7 +93,8 @@ def damaged_ledger(stack: Stack, snapshot: Snapshot) -> Problems:
 @live_error
 def outside_lines(stack: Stack, snapshot: Snapshot) -> Problems:
     """The live slurm.conf has partitions or settings that the stack never wrote, and would erase."""
-    lines = unknown_lines(stack, snapshot)
+    has_operators_lines = snapshot.move and snapshot.move.has_begun  # the run that began the move has looked
+    lines = [] if has_operators_lines else unknown_lines(stack, snapshot)
     if lines and stack.cluster.discard_outside_lines != discard_token(lines):
         remedy = (
             f"To keep what was added, run: {adopt_command(snapshot)}. "

@@ -29,8 +29,8 @@ def _is_of(node: Node, name: str) -> bool:
 def _workers(stack: Stack, name: str, args: NodeSetArgs, today: list[Node]) -> Iterator[Node]:
     """What the stack does not say of them stays as it is."""
     like = today[0] if today else Node("")
-    gpus = f"gpu:{args.gpus.gres_type or 'any'}:{args.gpus.count}" if args.gpus else like.gres
-    is_detected = args.gpus and not args.gpus.gres_type and gpu_count(like.gres) == args.gpus.count
+    gpus = args.gpus.gres("any") if args.gpus else like.gres
+    is_detected = args.gpus and None in args.gpus.by_type and gpu_count(like.gres) == args.gpus.count
     like = replace(
         like,
         features=args.all_features(name),
@@ -38,11 +38,11 @@ def _workers(stack: Stack, name: str, args: NodeSetArgs, today: list[Node]) -> I
         cpus=sizes.cpus(stack, args) or like.cpus,
         megabytes=sizes.job_megabytes(stack, args) or like.megabytes or math.inf,
     )
-    count = spare_nodes.count(stack, args) or (args.replicas if isinstance(args.replicas, int) else len(today))
-    if args.has_numbered_nodes:
-        names = [f"{name}-{number:0{args.ordinal_padding}}" for number in range(count)]
-    else:
-        names = [node.name for node in today] or [name]
+    count = spare_nodes.count(stack, args) or (
+        args.replicas if isinstance(args.replicas, int) else len(args.listed_nodes or today)
+    )
+    of_machines = [node.name for node in today] or [name]
+    names = args.numbered_nodes(name, count) if args.has_numbered_nodes else of_machines
     return (replace(like, name=each) for each in names * (not args.retire))
 
 

@@ -51,9 +51,9 @@ def nodes_of(snapshot: Snapshot, node_set: NodeSetView) -> set[str]:
 def _planned_node(stack: Stack, name: str, args: NodeSetArgs) -> Node:
     """Stands for the workers that the set will have."""
     return Node(
-        f"{name}-0",
+        args.numbered_nodes(name, 1)[0],
         features=[name, *args.features],
-        gres=f"gpu:{args.gpus.gres_type or 'any'}:{args.gpus.count}" if args.gpus else "",
+        gres=args.gpus.gres("any") if args.gpus else "",
         partitions=[key for key, each in stack.partitions.items() if {name, ALL} & set(each.members)],
         cpus=float(amount(args.cpus)) if args.cpus else math.inf,
         megabytes=(float(amount(args.memory)) or math.inf) / 2**20,

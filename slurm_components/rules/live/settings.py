@@ -32,7 +32,8 @@ def disruptive_changes(snapshot: Snapshot) -> Iterator[tuple[str, str, str]]:
         sides = [parsing.parse(view.conf, ()).settings for view in (snapshot.live, snapshot.planned)]
         for key, (default, _) in _KEYS.items():
             old, new = (side[key][0] if key in side else default for side in sides)
-            if old != new and not (old.endswith("none") and new.endswith("none")):
+            is_left_to_operator = snapshot.move and key == "StateSaveLocation"
+            if old != new and not is_left_to_operator and not (old.endswith("none") and new.endswith("none")):
                 yield key, old, new
 
 

@@ -10,11 +10,11 @@ def changed_uid(stack: Stack, snapshot: Snapshot) -> Problems:
     """A user's uid changes, which would orphan their files, or was another user's, whose files they would get."""
     known = {name: each.uid for name, each in snapshot.known_users.items() if name not in stack.cluster.forget_users}
     owners = {uid: name for name, uid in known.items()}
-    for name, args in stack.users.items():
-        path, earlier = ("users", name, "uid"), owners.get(args.uid, name)
-        if known.get(name, args.uid) != args.uid:
+    for name, uid in stack.uids.items():
+        path, earlier = ("users", name, "uid"), owners.get(uid, name)
+        if known.get(name, uid) != uid:
             remedy = f"Set it back, or change their files' owner and add {name!r} to cluster.forget_users for one up."
-            yield Problem(path, f"the files of {name!r} have uid {known[name]}, not {args.uid}", remedy)
+            yield Problem(path, f"the files of {name!r} have uid {known[name]}, not {uid}", remedy)
         elif earlier != name:
             remedy = f"Choose another, or add {earlier!r} to cluster.forget_users if {name!r} should have those files."
-            yield Problem(path, f"uid {args.uid} is that of the files of {earlier!r}", remedy)
+            yield Problem(path, f"uid {uid} is that of the files of {earlier!r}", remedy)

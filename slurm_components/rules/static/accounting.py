@@ -12,7 +12,7 @@ from slurm_components.rules.static.partitions import setting
 from slurm_components.slurmconf import records, syntax
 
 _ELSEWHERE = "Declare it. If it is managed with sacctmgr, suppress this rule here."
-_EXTRA_KEYS = {
+EXTRA_KEYS = {
     "qos": """
         Flags GrpJobs GrpJobsAccrue GrpSubmit GrpSubmitJobs GrpTRESRunMins GrpWall LimitFactor MaxJobsAccruePerAccount
         MaxJobsAccruePerUser MaxJobsPerAccount MaxSubmitJobsPerAccount MaxTRESPerNode MaxTRESRunMinsPerAccount
@@ -114,7 +114,7 @@ def unknown_user(stack: Stack) -> Problems:
 @error
 def invalid_record_setting(stack: Stack) -> Problems:
     """A key in the `extra` of a QOS or an account that sacctmgr does not have, or that has a field of its own."""
-    for section, known in _EXTRA_KEYS.items():
+    for section, known in EXTRA_KEYS.items():
         fields = {key: field for field, key in records.TYPED_KEYS[section].items()}
         for name, args in stack.members(section).items():
             for key, value in args.extra.items():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from slurm_components.agent.hostlist import hosts
 from slurm_components.findings import KeyPath, quoted
 from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import Problem, Problems, binding, error
@@ -57,12 +58,22 @@ def reserved_name(stack: Stack) -> Problems:
 
 @binding
 def name_clash(stack: Stack) -> Problems:
-    """A NodeSet is named like another's node."""
+    """A NodeSet is named like a node, or two workers would have one name."""
     for name in stack.node_sets:
         match = re.fullmatch(r"(.*)-\d+", name)
-        if match and match[1] in stack.node_sets:
-            problem = f"{name!r} is also the name of a node of {match[1]!r}, which stops slurmctld at a restart"
-            yield Problem(("node_sets", name), problem, "Choose a name that does not end in a dash and a number.")
+        if owner := (match[1] if match and match[1] in stack.node_sets else stack.node_set_of(name)):
+            problem = f"{name!r} is also the name of a node of {owner!r}, which stops slurmctld at a restart"
+            yield Problem(("node_sets", name), problem, "Give the NodeSet another name.")
+    seen: dict[str, str] = {}
+    for name, args in stack.node_sets.items():
+        for node in hosts(args.node_names or ""):
+            numbered = stack.node_sets.get(before := node.rpartition("-")[0])
+            is_numbered = numbered and not numbered.node_names and numbered.ordinal_of(before, node) is not None
+            if other := before if is_numbered else seen.get(node):
+                problem = f"{node!r} is also the name of another worker of {other!r}"
+                yield Problem(("node_sets", name, "node_names"), problem, "Give each worker its own name.")
+                break
+            seen[node] = name
 
 
 @binding

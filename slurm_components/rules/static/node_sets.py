@@ -26,6 +26,16 @@ def too_many_nodes(stack: Stack) -> Problems:
         )
 
 
+@error
+def too_few_names(stack: Stack) -> Problems:
+    """A NodeSet can have more workers than `node_names`."""
+    for name, args in stack.node_sets.items():
+        most = max(_workers(args), args.autoscale.max if args.autoscale else 0)
+        if args.node_names and most > len(args.listed_nodes):
+            problem = f"{quoted(args.node_names)} names {len(args.listed_nodes)} nodes, for {most} workers"
+            yield Problem(("node_sets", name, "node_names"), problem, "Add names, or have fewer workers.")
+
+
 def _is_gpu(resource: str) -> bool:
     return resource.startswith(("nvidia.com/gpu", "nvidia.com/mig-", "amd.com/gpu"))
 
@@ -69,6 +79,11 @@ def gpu_mismatch(stack: Stack) -> Problems:
                 not is_named and nodes.needs_own_lines(stack, args),
                 "these GPUs need their own lines in gres.conf, but the nodes are named after their machines",
                 "Give their names in gpus.machines, such as gpu-[001-064].",
+            ),
+            (
+                len(gpus.types) > 1 and nodes.needs_links(args),
+                "Kubernetes does not tell an unprivileged worker which of its GPUs has which type",
+                "Declare one NodeSet for each type, or use 'profile: privileged'.",
             ),
             (
                 gpus.machines and args.has_numbered_nodes,

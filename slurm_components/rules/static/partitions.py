@@ -9,7 +9,7 @@ from slurm_components.model.partition import ALL, PartitionArgs, Reference
 from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import Problem, Problems, error, fatal, warning
 from slurm_components.rules.static.given_settings import items_of, place_of
-from slurm_components.slurmconf import partitions, sizes, slurm, syntax
+from slurm_components.slurmconf import partitions, parts, sizes, slurm, syntax
 
 _DEFAULT_MEMORY = ("DefMemPerCPU", "DefMemPerGPU", "DefMemPerNode")
 
@@ -71,18 +71,20 @@ def empty_partition(stack: Stack) -> Problems:
 
 @warning
 def literal_nodes(stack: Stack) -> Problems:
-    """A partition names nodes itself. If one of them has not registered, slurmctld does not start."""
+    """A partition names a node of no NodeSet of the stack. If that has not registered, slurmctld does not start."""
     for name, args in stack.partitions.items():
-        if args.nodes:
+        if others := parts.of(stack, args).others:
             yield Problem(
-                ("partitions", name, "nodes"), f"{quoted(args.nodes)} cannot be checked", "Use node_sets if you can."
+                ("partitions", name, "nodes"), f"{quoted(others)} cannot be checked", "Use node_sets if you can."
             )
 
 
 @warning
 def unused_node_set(stack: Stack) -> Problems:
     """A NodeSet in no partition gets no job."""
-    used = {member for args in stack.partitions.values() for member in args.members}
+    used = {
+        member for args in stack.partitions.values() for member in (*args.members, *parts.of(stack, args).node_sets)
+    }
     cluster = stack.cluster
     others_may_use = cluster.external_partitions or (cluster.external_members and not stack.existing)
     if ALL not in used and not cluster.controller.external and not others_may_use:
@@ -159,7 +161,9 @@ def _can_preempt(stack: Stack, high: str, low: str) -> bool:
         return next((int(text) for key in ("PriorityTier", "Priority") if (text := value(name, key)).isdecimal()), 1)
 
     sides = [set(stack.partitions[name].members) for name in (high, low)]
-    overlap = sides[0] & sides[1] or ALL in sides[0] | sides[1] or stack.partitions[high].nodes
+    overlap = (
+        sides[0] & sides[1] or ALL in sides[0] | sides[1] or any(stack.partitions[name].nodes for name in (high, low))
+    )
     return bool(overlap) and tier(high) > tier(low) and value(low, "PreemptMode") != "off"
 
 

@@ -66,6 +66,23 @@ def why_not_settable(key: str) -> str | None:
     return "It is a secret." if key.lower() in _SECRET else _OWNED["slurm_conf"].get(key.lower())
 
 
+def built_in(stack: Stack) -> dict[str, str]:
+    """What slurm.conf says whoever writes it: the library, its operator, or nobody since it is Slurm's default."""
+    found = {
+        "ClusterName": stack.names.cluster_name,
+        "SlurmctldPort": "6817",
+        "SlurmdPort": "6818",
+        "SlurmdUser": "root",
+    }
+    if stack.cluster.accounting:
+        found |= {"AccountingStorageType": "accounting_storage/slurmdbd"}
+        found |= {} if stack.cluster.accounting.external else {"AccountingStoragePort": "6819"}
+    if stack.conventions.is_configless:
+        found |= {"AuthAltTypes": "auth/jwt", "AuthType": "auth/slurm", "CredType": "cred/slurm"}
+        found |= {"SlurmdSpoolDir": "/var/spool/slurmd", "SlurmUser": "slurm"}
+    return found | dict(stack.conventions.slurm_settings(stack))
+
+
 def readers_versions(stack: Stack, path: KeyPath) -> list[str]:
     """Those of the daemons that read the setting at `path`."""
     cluster = stack.cluster
@@ -153,9 +170,10 @@ def unusable_setting(stack: Stack) -> Problems:
 
 @binding
 def owned_setting(stack: Stack) -> Problems:
-    """A key that the back end writes, or that has a field of its own."""
-    for path, key, _, scope, _ in given_settings(stack):
-        if remedy := _OWNED.get(scope, {}).get(key.lower()):
+    """A key that the back end writes with another value, or that has a field of its own."""
+    for path, key, value, scope, _ in given_settings(stack):
+        is_same = scope == "slurm_conf" and value == syntax.lookup(built_in(stack), key)
+        if not is_same and (remedy := _OWNED.get(scope, {}).get(key.lower())):
             yield Problem(path, f"{key} cannot be set here", remedy)
     given = [(each.path, f"{each.key}={each.value}") for each in given_settings(stack)]
     given += [(("cluster", "slurm_conf_lines", n), line) for n, line in enumerate(stack.cluster.slurm_conf_lines)]

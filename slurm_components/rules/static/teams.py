@@ -21,6 +21,9 @@ def reserved_for_owner(stack: Stack) -> Problems:
     for path, mount in stack.mounts():
         if mount.size:
             yield Problem((*path, "size"), "only the cluster's own stack creates a mount's claim", _ASK)
+    for name, node_set in stack.node_sets.items():
+        if node_set.node_names:
+            yield Problem(("node_sets", name, "node_names"), "these could be the names of others' nodes", _ASK)
     for path in defaults(stack).values():
         yield Problem(path, "only the cluster's own stack chooses the default partition", _ASK)
     for name, args in stack.partitions.items():

@@ -23,7 +23,7 @@ SYSTEM_GROUPS = SYSTEM_USERS.union(_OF_GROUPS.split())
 @error
 def duplicate_id(stack: Stack) -> Problems:
     """Two users have one uid, or two groups one gid. A user without a `primary_group` has a group of their own."""
-    uids = [(("users", name, "uid"), args.uid) for name, args in stack.users.items()]
+    uids = [(("users", name, "uid"), uid) for name, uid in stack.uids.items()]
     gids = [(("groups", name, "gid"), args.gid) for name, args in stack.groups.items()]
     own_groups = [(path, uid) for path, uid in uids if not stack.users[path[1]].primary_group]
     reported = set()
@@ -38,13 +38,13 @@ def duplicate_id(stack: Stack) -> Problems:
 @error
 def taken_name(stack: Stack) -> Problems:
     """A user or a group has the name of one of the system's, or a group that of a user's own group."""
-    for name, args in stack.users.items():
+    for name, args in stack.local_users.items():
         if name in (SYSTEM_USERS if args.primary_group else SYSTEM_GROUPS):
             yield Problem(("users", name), f"the images have a user or a group {name!r}", "Choose another name.")
     for name in stack.groups:
         if name in SYSTEM_GROUPS:
             yield Problem(("groups", name), f"the images have a group {name!r}", "Choose another name.")
-        elif name in stack.users and not stack.users[name].primary_group:
+        elif name in stack.local_users and not stack.users[name].primary_group:
             remedy = "Choose another name, or make this group their primary_group."
             yield Problem(("groups", name), f"the user {name!r} has a group of this name", remedy)
 
@@ -65,6 +65,8 @@ def _has_other_users(stack: Stack) -> bool:
     cluster = stack.cluster
     if cluster.sssd or cluster.hooks.start or cluster.images.registry or not stack.conventions.is_configless:
         return True
+    if not (stack.users or stack.login_sets):  # people submit from elsewhere
+        return True
     has_own_file = any(mount.path == "/etc/passwd" for _, mount in stack.mounts())
     return has_own_file or any(pod.image or getattr(pod, "start_hooks", None) for _, pod in stack.pods())
 
@@ -73,6 +75,8 @@ def _named_users(stack: Stack) -> Iterator[tuple[KeyPath, str, str]]:
     """Where, who, and what else could supply them."""
     for name, account in stack.accounts.items() if not _has_other_users(stack) else ():
         yield from ((("accounts", name, "users"), user, "add a directory with cluster.sssd") for user in account.users)
+    for name in sorted(stack.users.keys() - stack.uids.keys()) if not _has_other_users(stack) else ():
+        yield ("users", name, "from_directory"), name, "add a directory with cluster.sssd"
     controller = stack.cluster.controller
     for name, args in stack.reservations.items() if not (controller.image or controller.container) else ():
         yield from ((("reservations", name, "users"), user, "name their account instead") for user in args.users)
@@ -82,8 +86,8 @@ def _named_users(stack: Stack) -> Iterator[tuple[KeyPath, str, str]]:
 def undeclared_user(stack: Stack) -> Problems:
     """An account lists someone whom no pod could know, or a reservation someone whom slurmctld could not."""
     for path, user, otherwise in _named_users(stack):
-        if user not in stack.users and user not in SYSTEM_USERS:
-            remedy = suggest(user, stack.users, f"Declare them under users, or {otherwise}.")
+        if user not in stack.uids and user not in SYSTEM_USERS:
+            remedy = suggest(user, stack.uids, f"Declare them under users with a uid, or {otherwise}.")
             yield Problem(path, f"there is no user {user!r}", remedy)
 
 
@@ -115,6 +119,6 @@ def homes_not_kept(stack: Stack) -> Problems:
     """No shared and writable mount holds the users' homes, so each pod would have its own, and lose it."""
     cluster = stack.cluster
     mount = cluster.mounts.get(cluster.home_mount or "")
-    if stack.users and (not mount or mount.memory or mount.is_projected or mount.read_only or mount.file):
+    if stack.uids and (not mount or mount.memory or mount.is_projected or mount.read_only or mount.file):
         remedy = f"Add to cluster.mounts: home: {{path: {cluster.homes}, size: 100Gi}}"
-        yield Problem(("users", next(iter(stack.users))), f"no shared mount holds {cluster.homes}", remedy)
+        yield Problem(("users", next(iter(stack.uids))), f"no shared mount holds {cluster.homes}", remedy)

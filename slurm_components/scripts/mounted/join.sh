@@ -55,11 +55,12 @@ field() { grep -oP "(?<!\S)$1=\K(?!\(null\))\S+" <<<"$record" | head -n 1 | sed 
 
 # Slurm reads features, memory and GPUs only from a node that it does not know.
 register_anew() {
-    local tries=0 gres
+    local tries=0 gres partitions
     [[ $state == *DRAIN* ]] || update_node state=drain reason="$OURS replacing"
     # Where trust_at_once could not run, supervisord would take a reload in slurmd's first second for a failed start.
     [[ $IS_TRUSTED_AT_ONCE ]] || sleep 2
     gres=$(field Gres)
+    partitions=$(field AvailableFeatures | grep -oE ',in_partition_[^,]*' | tr -d '\n')
     scontrol create nodename="$STAND_IN" state=future cpus="$(field CPUTot)" realmemory="$(field RealMemory)" \
         features="$(field AvailableFeatures)" ${gres:+"gres=$gres"}
     swap_in_reservations "$NODE_NAME" "$STAND_IN" State=ACTIVE
@@ -72,6 +73,8 @@ register_anew() {
     done
     signal_slurmd HUP
     await_node
+    # The agent gave it these, and would give them again only after the stand-in has left those partitions.
+    [[ ! $partitions ]] || update_node {available,active}features="$(field AvailableFeatures | sed 's/,in_partition_[^,]*//g')$partitions"
 }
 
 # Whether a canary job has passed on a worker like this one. If none has, the agent runs one, and then opens the node.

@@ -3,9 +3,20 @@
 set -eu
 source "${0%/*}/supervisor.sh"
 
-# NODE_NAME_FORMAT is for printf, or empty where the node is named after its machine.
+# NODE_NAME_FORMAT is one format for printf, or runs of names, each as FORMAT:FIRST:COUNT.
 # shellcheck disable=SC2059
-if [[ $NODE_NAME_FORMAT ]]; then printf -v NODE_NAME "$NODE_NAME_FORMAT" "$POD_INDEX"; else NODE_NAME=${MACHINE%%.*}; fi
+numbered_node() {
+    local index=$POD_INDEX run pattern first count
+    for run in $NODE_NAME_FORMAT; do
+        IFS=: read -r pattern first count <<<"$run"
+        ((index >= ${count:=$((index + 1))})) || { printf -- "$pattern" $((first + index)) && return; }
+        index=$((index - count))
+    done
+    echo "This NodeSet has more workers than node_names. Add names, or lower its replicas." >&2
+    return 1
+}
+
+if [[ $NODE_NAME_FORMAT ]]; then NODE_NAME=$(numbered_node); else NODE_NAME=${MACHINE%%.*}; fi
 export NODE_NAME SLURMD_OPTIONS="-N $NODE_NAME ${SLURMD_OPTIONS:-}"
 # pam_slurm_adopt would look for the jobs of a node that is named after the pod.
 export PAM_SLURM_ADOPT_OPTIONS="${PAM_SLURM_ADOPT_OPTIONS:-action_adopt_failure=deny action_generic_failure=deny} nodename=$NODE_NAME"
