@@ -1,9 +1,9 @@
 #!/bin/sh
 # sssd reads its file once, and a file that is mounted alone never changes. So this keeps a copy, and restarts sssd.
-given=$1
+given=$1 target=$2
 
 version() { cat "$given" /etc/sssd/certs/* 2>/dev/null | cksum; }
-copy() { loaded=$(version) && install -D -m 600 "$given" /etc/sssd/sssd.conf; }
+copy() { loaded=$(version) && install -D -m 600 "$given" "$target"; }
 # $$ is the hook's shell, which has ended by then.
 signal() { read -r own _ </proc/self/stat && pkill "-$1" --exact --ns "$own" --nslist mnt sssd; }
 

@@ -73,7 +73,7 @@ def _node_set(stack: Stack, name: str, args: NodeSetArgs) -> Object:
     container, template = daemons.assemble(stack, args, "slurmd", image, _parts(stack, name, args))
     settings = nodes.dynamic_node_settings(stack, name, args, ",".join(sorted(set(args.features))))
     sshd_config = "\n".join(ssh.further_lines(args.sshd_config, ssh.HOST_KEY_LINE))
-    sshd = {"enabled": True, "sssdConfRef": identity.reference(stack), "extraSshdConfig": sshd_config}
+    sshd = {"enabled": True, "sssdConfRef": identity.reference(stack, is_worker=True), "extraSshdConfig": sshd_config}
     spec = {
         "controllerRef": {"name": stack.names.controller},
         "scalingMode": "DaemonSet" if args.daemon_set else "StatefulSet",

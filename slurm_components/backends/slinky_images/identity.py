@@ -23,20 +23,22 @@ auth_provider = none
 """
 
 
-def reference(stack: Stack) -> Json:
-    slot = sssd.slot(stack)
-    return slot.reference if slot else {"name": stack.names.of("sssd-local"), "key": "sssd.conf"}
+def reference(stack: Stack, is_worker: bool = False) -> Json:
+    """The file that Slinky mounts. It would never give a worker a changed one, so there ours lies beside it."""
+    if (slot := sssd.slot(stack)) and not is_worker:
+        return slot.reference
+    return {"name": stack.names.of("sssd-local"), "key": "empty.conf" if slot else "sssd.conf"}
 
 
 def add(stack: Stack, daemon: str, parts: pods.Parts, mounted_by_operator: bool) -> None:
     users.add(stack, daemon, parts)
     if not stack.cluster.sssd:
         return
-    if not mounted_by_operator:
-        secret = reference(stack)
+    if daemon == "slurmd" or not mounted_by_operator:
+        secret, copy = reference(stack), "/etc/sssd/conf.d/site.conf" if mounted_by_operator else "/etc/sssd/sssd.conf"
         source = {"secretName": secret["name"], "items": [{"key": secret["key"], "path": "sssd.conf", "mode": 0o600}]}
         parts.mount("site-sssd", {"secret": source}, _GIVEN, readOnly=True)
-        lifecycle.add_script(parts, "postStart", "follow-sssd-conf.sh", f"{_GIVEN}/sssd.conf")
+        lifecycle.add_script(parts, "postStart", "follow-sssd-conf.sh", f"{_GIVEN}/sssd.conf", copy)
     if stack.cluster.sssd.ca:
         parts.mount(
             "site-sssd-ca",
@@ -47,8 +49,11 @@ def add(stack: Stack, daemon: str, parts: pods.Parts, mounted_by_operator: bool)
 
 
 def local_users(stack: Stack) -> Iterator[Object]:
-    if not stack.cluster.sssd and (
-        stack.login_sets or stack.serves_members or any(args.ssh for args in stack.node_sets.values())
-    ):
-        body = manifest(stack, "v1", "Secret", reference(stack)["name"], stringData={"sssd.conf": _LOCAL_USERS})
-        yield Object("sssd-local", body, Stage.CONFIGURATION)
+    has_workers_with_ssh = stack.serves_members or any(args.ssh for args in stack.node_sets.values())
+    if has_workers_with_ssh or (stack.login_sets and not stack.cluster.sssd):
+        files = {"sssd.conf": _LOCAL_USERS, "empty.conf": "[sssd]\n"}
+        yield Object(
+            "sssd-local",
+            manifest(stack, "v1", "Secret", stack.names.of("sssd-local"), stringData=files),
+            Stage.CONFIGURATION,
+        )
