@@ -1,4 +1,5 @@
 PYTHON ?= python3
+BACK_END ?= slinky
 BIN := .venv/bin
 
 .PHONY: install up down test test-long test-inputs unit lint test-cluster benchmark crds docs pins
@@ -34,8 +35,8 @@ lint: .venv/installed
 	$(BIN)/shellcheck --external-sources --source-path=SCRIPTDIR .ci/run $$(find slurm_components sandbox stacks -name '*.sh')
 	$(BIN)/mypy
 
-test-cluster: .venv/installed  ## the cluster tests on Slinky; needs SLINKY_OPERATOR or TEST_KUBECONFIG
-	$(BIN)/pytest -q tests/cluster --back-end=slinky
+test-cluster: .venv/installed  ## the cluster tests under an operator; see docs/contributing.md
+	$(BIN)/pytest -q -n 2 --dist=loadfile tests/cluster --back-end=$(BACK_END)
 
 benchmark: .venv/installed  ## with SLINKY_CHARTS, also against helm template
 	$(BIN)/python -m tests.benchmark

@@ -11,24 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sandbox import crds, further_machines, images, machine, toolchain
+from sandbox import crds, further_machines, images, machine, operators, toolchain
 from sandbox.cache import MissingError, conda, debian, run
 from sandbox.control_plane import until
 
 
 def can_run_node() -> bool:
     return sys.platform == "linux" and not os.geteuid()
-
-
-def slinky_operator() -> Path:
-    """The folder with the operator's programs."""
-    if not (folder := os.environ.get("SLINKY_OPERATOR")):
-        raise MissingError("SLINKY_OPERATOR does not name a folder with the operator's programs, manager and webhook")
-    if missing := [name for name in ("manager", "webhook") if not shutil.which(name, path=folder)]:
-        raise MissingError(f"{folder} has no program {missing[0]}")
-    if not crds.real("1.2.1"):
-        raise MissingError("the operator needs its real CRDs: run make crds, or set OPERATOR_CRDS")
-    return Path(folder).resolve()
 
 
 def node_tools(with_earlier_slurm: bool = False) -> Path:
@@ -109,12 +98,13 @@ def running(folder: Path) -> Cluster | None:
 def start(
     folder: Path,
     node: bool = False,
-    operator: Path | None = None,
+    operator: str | None = None,
     version: str | None = None,
     with_earlier_slurm: bool = False,
 ) -> Cluster:
-    """A control plane with no CRDs, of an older `version` if asked. A `node` runs pods, and Slinky's `operator`."""
-    arguments = [str(path) for path in (node and node_tools(with_earlier_slurm), operator) if path]
+    """A control plane with no CRDs, of an older `version` if asked. A `node` runs pods, and an `operator`."""
+    arguments = [str(node_tools(with_earlier_slurm))] if node else []
+    arguments += [operator, str(operators.supplied(operator))] if operator else []
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent)}
     environment["PATH"] = f"{toolchain.kubernetes()}{os.pathsep}{environment['PATH']}"
     if version:

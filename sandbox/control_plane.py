@@ -55,6 +55,11 @@ def answers(*request: str) -> bool:
     )
 
 
+def create(*items: object) -> None:
+    listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+    run("kubectl", "--cache-dir=cache", "create", "-f-", input=listed)
+
+
 def start_all(port: int, *api_flags: str) -> "list[subprocess.Popen[bytes]]":
     client, peer = "unix://etcd:1", "unix://etcd:2"  # sockets in this folder, so no port is open
     etcd = [f"--listen-client-urls={client}", f"--advertise-client-urls={client}", f"--listen-peer-urls={peer}"]

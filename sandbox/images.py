@@ -32,7 +32,7 @@ _UPSTREAM = {
 }
 # Two tags, so that a test can change every image.
 _SLURM_TAGS = ("26.05-ubuntu26.04", "26.05-ubuntu24.04")
-_EARLIER_TAG = "25.11-ubuntu24.04"
+_EARLIER_TAGS = ("25.11-ubuntu24.04", "25.11-rockylinux9")
 _SLURM_ROLES = ("slurmctld", "slurmd", "slurmrestd", "slurmdbd", "login")
 _NAMES = {
     **{role: [f"ghcr.io/slinkyproject/{role}:{tag}" for tag in _SLURM_TAGS] for role in _SLURM_ROLES},
@@ -124,7 +124,7 @@ def _start_layer(role: str) -> bytes:
 def _build_archive(with_earlier: bool, folder: Path) -> None:
     images = [(role, tags, [root_file_system()]) for role, tags in _NAMES.items()]
     for role in _SLURM_ROLES if with_earlier else ():
-        images.append((role, [f"ghcr.io/slinkyproject/{role}:{_EARLIER_TAG}"], _earlier_layers()))
+        images.append((role, [f"ghcr.io/slinkyproject/{role}:{tag}" for tag in _EARLIER_TAGS], _earlier_layers()))
     architecture, digests, manifest = run("dpkg", "--print-architecture").strip(), {}, []
     with tarfile.open(folder / "images.tar", "w") as archive:
         for tree in dict.fromkeys(tree for _, _, trees in images for tree in trees):
@@ -153,6 +153,11 @@ def _build_archive(with_earlier: bool, folder: Path) -> None:
 
 def archive(with_earlier: bool = False) -> Path:
     """`with_earlier` adds images of Slurm 25.11."""
-    inputs = [_NAMES, _PACKAGES, _AS_UPSTREAM, *(map(str, _earlier_layers()) if with_earlier else ())]
+    inputs = [
+        _NAMES,
+        _PACKAGES,
+        _AS_UPSTREAM,
+        *((*_EARLIER_TAGS, *map(str, _earlier_layers())) if with_earlier else ()),
+    ]
     version = _digest(json.dumps(inputs).encode() + b"".join(map(_start_layer, _NAMES)))
     return cached(f"images-{version[:8]}", "seconds", partial(_build_archive, with_earlier)) / "images.tar"

@@ -1,11 +1,9 @@
 """The first process of a cluster, and of its first machine, inside namespaces of its own.
 
 Arguments: a socket that listens on the host's loopback, which it joins to the API server, the image
-archive, and optionally the folder of the programs of Slinky's operator.
+archive, and optionally an operator's name and folder.
 """
 
-import base64
-import json
 import os
 import socket
 import sys
@@ -13,7 +11,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from sandbox import control_plane, crds, further_machines, machine
+from sandbox import control_plane, further_machines, machine, operators
 from sandbox.cache import run
 from sandbox.control_plane import start, until
 
@@ -77,45 +75,7 @@ def _volumes() -> list[object]:
     return items
 
 
-def _webhooks() -> object:
-    authority = base64.b64encode(Path("tls.crt").read_bytes()).decode()
-    hooks = [
-        {
-            "name": f"{kind}.{crds.SLINKY.group}",
-            "admissionReviewVersions": ["v1"],
-            "sideEffects": "None",
-            "clientConfig": {
-                "url": f"https://127.0.0.1:9443/validate-slinky-slurm-net-v1beta1-{kind}",
-                "caBundle": authority,
-            },
-            "rules": [
-                {
-                    "apiGroups": [crds.SLINKY.group],
-                    "apiVersions": ["v1beta1"],
-                    "operations": ["CREATE", "UPDATE"],
-                    "resources": [f"{kind}s"],
-                }
-            ],
-        }
-        for kind in map(str.lower, crds.SLINKY.kinds)
-    ]
-    kind = {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration"}
-    return {**kind, "metadata": {"name": "slinky"}, "webhooks": hooks}
-
-
-def _create(*items: object) -> None:
-    listed = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
-    run("kubectl", "--cache-dir=cache", "create", "-f-", input=listed)
-
-
-def _start_operator(folder: Path) -> None:
-    _create(*crds.definitions("1.2.1"), _webhooks())
-    run("install", "-D", "-t", "/run/k8s-webhook-server/serving-certs", "tls.crt", "tls.key")
-    start("webhook", folder / "webhook", "--health-addr=:8082", env={**os.environ, "TMPDIR": "/run"})
-    start("manager", folder / "manager")
-
-
-def main(descriptor: str, archive: str, operator: str | None = None) -> None:
+def main(descriptor: str, archive: str, *operator: str) -> None:
     listener = socket.socket(fileno=int(descriptor))
     port = listener.getsockname()[1]
     run("sh", "-ec", _SHARED)
@@ -129,12 +89,12 @@ def main(descriptor: str, archive: str, operator: str | None = None) -> None:
     )
     control_plane.start_all(port, f"--advertise-address={ADDRESS}", *kubelet_access)
     os.environ["KUBECONFIG"] = str(Path("kubeconfig").resolve())
-    _create(*_volumes())
+    control_plane.create(*_volumes())
     start("kube-scheduler", "kube-scheduler", "--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0")
     Path("Corefile").write_text(_COREFILE)
     start("coredns", "coredns")
     if operator:
-        _start_operator(Path(operator))
+        operators.run_on_node(*operator)
     importing.wait()
     machine.join(machine.FIRST)
     until("the node", lambda: control_plane.answers("wait", "--for=condition=Ready", "node/sandbox", "--timeout=5s"))

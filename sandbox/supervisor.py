@@ -1,6 +1,6 @@
 """Keeps a control plane or a node running in the current folder until SIGTERM, then removes all of it.
 
-Arguments: none for a control plane; for a node, the image archive and optionally the operator's folder.
+Arguments: none for a control plane; for a node, the image archive and optionally an operator's name and folder.
 """
 
 import os

@@ -58,7 +58,7 @@ def outside_node_sets(folder):
 
 
 def main(folder, runs):
-    operator = cluster.slinky_operator() if os.environ.get("SLINKY_OPERATOR") else None
+    operator = "slinky" if os.environ.get("SLINKY_OPERATOR") else None
     times = {title: {} for title, choice in CHOICES.items() if operator or choice == PLAIN}
     try:
         kubernetes = cluster.start(folder / "node", node=True, operator=operator)

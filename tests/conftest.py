@@ -10,4 +10,6 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--back-end", choices=["none", "slinky"], default="none", help="for the tests in tests/cluster")
+    parser.addoption(
+        "--back-end", choices=["none", "slinky", "soperator"], default="none", help="for the tests in tests/cluster"
+    )

@@ -134,7 +134,7 @@ def cost(site):
 
 
 def main(seed="1", count="200"):
-    operator = cluster.slinky_operator() if os.environ.get("SLINKY_OPERATOR") else None
+    operator = "slinky" if os.environ.get("SLINKY_OPERATOR") else None
     with tempfile.TemporaryDirectory() as name:
         try:
             kubernetes = cluster.start(Path(name, "node"), node=True, operator=operator)

@@ -130,7 +130,7 @@ class Project:
     def __init__(self, folder, cluster, choice=None, python=sys.executable, name="slurm", **defaults):
         """`choice` holds the fields of the cluster that choose its back end."""
         self.folder, self.cluster, self.choice = folder, cluster, choice or {}
-        self.is_plain = self.choice == PLAIN
+        self.is_plain = self.choice.get("operator") == "none"
         self.worker_kind = "statefulset" if self.is_plain else "nodeset"
         self.namespace = f"test-{uuid.uuid4().hex[:8]}"
         self.defaults = {"namespace": self.namespace, **defaults}

@@ -8,17 +8,18 @@ from pathlib import Path
 
 import pytest
 
-from sandbox import cluster
+from sandbox import cluster, operators
 from sandbox.cache import MissingError
 from tests.cluster.machines import remove
-from tests.cluster.slurm import SLINKY_PATIENCE, SlurmProject
-from tests.support import PLAIN, eventually, required
+from tests.cluster.slurm import SLINKY_PATIENCE, SLURM, SlurmProject
+from tests.support import PLAIN, SOPERATOR, eventually, required
 
 
 def pytest_runtest_setup(item):
     marker = item.get_closest_marker("only_on")
-    if marker and marker.args[0] != item.config.getoption("back_end"):
-        pytest.skip(f"it concerns only --back-end={marker.args[0]}")
+    back_ends = marker.args if marker else ("none", "slinky")
+    if item.config.getoption("back_end") not in back_ends:
+        pytest.skip(f"it concerns only --back-end={' or '.join(back_ends)}")
 
 
 @pytest.fixture(scope="session")
@@ -32,17 +33,23 @@ def kubernetes(tmp_path_factory, back_end):
     if given := os.environ.get("TEST_KUBECONFIG"):
         yield cluster.Cluster(Path(shutil.copy(given, folder / "kubeconfig")))
         return
+    operator = None if back_end == "none" else back_end
     try:
-        operator = cluster.slinky_operator() if back_end == "slinky" else None
+        if operator:
+            operators.supplied(operator)
     except MissingError as error:
-        pytest.exit(f"These tests need Slinky's operator. TEST_KUBECONFIG is not set, and {error}.", returncode=1)
-    yield required(lambda: cluster.start(folder, node=True, operator=operator))
+        pytest.exit(f"These tests need the operator. TEST_KUBECONFIG is not set, and {error}.", returncode=1)
+    yield required(lambda: cluster.start(folder, node=True, operator=operator, with_earlier_slurm=SLURM != "26.05"))
     cluster.stop(folder)
 
 
 def _project(folder, kubernetes, back_end):
     stable = "MutatingAdmissionPolicy" in kubernetes.kubectl("get", "--raw=/apis/admissionregistration.k8s.io/v1")
-    choice = PLAIN if back_end == "none" else {"admission": "policy" if stable else "policy-beta"}
+    choice = {
+        "none": PLAIN | {"slurm_version": SLURM},
+        "slinky": {"admission": "policy" if stable else "policy-beta", "slurm_version": SLURM},
+        "soperator": SOPERATOR,
+    }[back_end]
     timeout = 300 if back_end == "none" else SLINKY_PATIENCE
     project = SlurmProject(folder, kubernetes, choice, wait="workers", wait_timeout=timeout)
     yield project

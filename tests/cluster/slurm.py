@@ -1,12 +1,17 @@
 """Uses a deployed cluster as its users and administrators do."""
 
 import copy
+import os
 import re
 import time
 from contextlib import contextmanager
 
 from tests.support import Project, eventually
 
+SLURM = os.environ.get("TEST_SLURM", "26.05")
+OTHER_SYSTEM = {"26.05": "ubuntu24.04", "25.11": "rockylinux9"}[SLURM]
+OTHER_TAG = f"{SLURM}-{OTHER_SYSTEM}"
+"""Of images that the sandbox has beside the default ones."""
 USER = ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups")
 SHARED = {"oversubscribe_node": True}  # the sandbox has one machine
 SLINKY_PATIENCE = 420

@@ -7,10 +7,11 @@ import pytest
 from tests.cluster.machines import BEATS
 from tests.cluster.people import HOME
 from tests.cluster.slurm import SHARED
-from tests.support import CLUSTER, PLAIN, eventually, signal_all, stack
+from tests.support import CLUSTER, eventually, signal_all, stack
 
 pytestmark = pytest.mark.only_on("slinky")
 
+PLAIN = {"operator": "none", "operator_version": None}
 SLINKY = CLUSTER | {"operator": "slinky"}
 
 

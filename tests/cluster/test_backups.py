@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.cluster.slurm import SHARED
+from tests.cluster.slurm import OTHER_TAG, SHARED
 from tests.support import eventually, stack
 
 pytestmark = pytest.mark.long
@@ -104,7 +104,7 @@ def test_a_backup_precedes_an_upgrade_and_a_new_cluster_starts_from_it_in_one_up
     eventually(lambda: history(site, finished) == "COMPLETED")
     back_up(site)
     scheduled = re.fullmatch(r"Wrote (\S+)\. The claim has: \1\n", back_up(site))[1]
-    site.change(controller={"image": "ghcr.io/slinkyproject/slurmctld:26.05-ubuntu24.04"})
+    site.change(controller={"image": f"ghcr.io/slinkyproject/slurmctld:{OTHER_TAG}"})
     upgrade = re.search(rf"The claim has: {scheduled} (\S+-upgrade)\n", site.kubectl("logs", "job/hpc-backup"))[1]
     assert "nor the database is empty" in site.change(fails=True, backup={"restore": scheduled})
     site.admin("scancel", queued)  # the backup still has it

@@ -7,12 +7,10 @@ import yaml
 
 from sandbox.cache import MissingError
 from tests import chart_shaped
-from tests.cluster.slurm import SHARED
+from tests.cluster.slurm import OTHER_SYSTEM, OTHER_TAG, SHARED, SLURM
 from tests.support import SOPERATOR, eventually, stack
 
 pytestmark = pytest.mark.long
-
-OTHER_TAG = "26.05-ubuntu24.04"
 
 
 SETS = {"cpu": SHARED, "portal": SHARED | {"object_name": "portal"}}
@@ -69,7 +67,7 @@ def test_a_broken_controller_image_halts_the_upgrade_before_any_worker(site):
     images = site.content["cluster"]["images"]
     output = site.change(fails=True, images=images | {"system": "absent"}, wait_timeout=20, rehearse=False)
     assert "Gave up waiting for slurmctld" in output
-    assert "26.05-absent" in output
+    assert f"{SLURM}-absent" in output
     assert site.pods().items() >= workers.items()
     assert {name: item["metadata"]["generation"] for name, item in site.worker_objects().items()} == sets
     site.change(images=images, wait_timeout=300, rehearse=True)
@@ -89,7 +87,7 @@ def test_one_image_change_moves_everything_and_an_external_partition_survives(si
     site.kubectl("annotate", "pod/hpc-controller-0", "test=1")  # spares the kubelet's minute
     eventually(lambda: "theirs portal-0 20:00" in site.sinfo("%P %N %l"), 180)
 
-    site.change(images=site.content["cluster"]["images"] | {"system": "ubuntu24.04"})
+    site.change(images=site.content["cluster"]["images"] | {"system": OTHER_SYSTEM})
     assert worker_images(site) == [OTHER_TAG] * 2
     assert "theirs portal-0 20:00" in site.sinfo("%P %N %l")
     assert site.srun("--partition=theirs", "printenv", "SLURMD_NODENAME") == "portal-0"
@@ -102,7 +100,7 @@ def test_one_image_change_moves_everything_and_an_external_partition_survives(si
 
     status = json.loads(site.command("status", "--stack=test", "--json"))
     assert [(e["name"], e["running_versions"], e["ready"], e["nodes"]) for e in status["node_sets"]] == [
-        (name, ["26.05"], 1, {"idle": 1}) for name in ("cpu", "portal")
+        (name, [SLURM], 1, {"idle": 1}) for name in ("cpu", "portal")
     ]
     assert "1 idle" in site.command("status", "--stack=test")
     write("# Slurm complains of an empty file.\n")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.cluster.slurm import SLURM
 from tests.support import stack
 
 pytestmark = pytest.mark.long
@@ -10,7 +11,10 @@ pytestmark = pytest.mark.long
 @pytest.mark.parametrize(
     ("cluster", "causes"),
     [
-        ({"controller": {"image": "registry.invalid/slurmctld:26.05"}}, ["registry.invalid/slurmctld:26.05", "pull"]),
+        (
+            {"controller": {"image": f"registry.invalid/slurmctld:{SLURM}"}},
+            [f"registry.invalid/slurmctld:{SLURM}", "pull"],
+        ),
         (
             {"controller": {"state": {"storage_class": "missing"}}, "suppress": "unbindable-volume"},
             ["cannot be scheduled", '"missing" not found'],

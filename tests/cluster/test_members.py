@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.cluster.slurm import SHARED, stand_in_gpus
+from tests.cluster.slurm import OTHER_SYSTEM, SHARED, stand_in_gpus
 from tests.support import eventually, stack
 
 pytestmark = pytest.mark.long
@@ -79,22 +79,22 @@ def test_the_owner_keeps_what_a_portal_adds(owner, everyone):
 
 def test_one_edit_upgrades_everyone_and_jobs_end_first(owner, vision, everyone):
     releases = [owner.release, *(owner.hold(name, f"--partition={name}") for name in ("vision", "speech", "burst"))]
-    owner.content["cluster"]["images"] = {"system": "ubuntu24.04"}
+    owner.content["cluster"]["images"] = {"system": OTHER_SYSTEM}
     owner.write(owner.content)
     with owner.start("up", "--yes", "--skip-preview") as up:
-        eventually(lambda: all("ubuntu24.04" in image for image in owner.worker_images().values()))
-        assert "ubuntu24.04" in owner.get("pod/hpc-controller-0")["spec"]["containers"][0]["image"]
+        eventually(lambda: all(OTHER_SYSTEM in image for image in owner.worker_images().values()))
+        assert OTHER_SYSTEM in owner.get("pod/hpc-controller-0")["spec"]["containers"][0]["image"]
         for release in releases:
             release()
         output = up.communicate()[0]
     assert up.returncode == 0, output
     owner.release = owner.hold()
     pods = {name: pod for name, pod in owner.get("pods").items() if "-worker-" in name}
-    assert ["ubuntu24.04" in pod["spec"]["containers"][0]["image"] for pod in pods.values()] == [True] * 4
+    assert [OTHER_SYSTEM in pod["spec"]["containers"][0]["image"] for pod in pods.values()] == [True] * 4
     before = owner.pods()
     vision.up()
     assert owner.pods() == before
-    assert "ubuntu24.04" in owner.worker_images()["vision"]
+    assert OTHER_SYSTEM in owner.worker_images()["vision"]
 
 
 def test_teams_leave_and_no_job_is_lost(owner, vision, speech, everyone):

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.cluster.slurm import SHARED
+from tests.cluster.slurm import SHARED, SLURM
 from tests.mutations import LUA
 from tests.support import eventually, signal_all, stack
 
@@ -15,7 +15,7 @@ GOOD = stack(
     {"slurm_conf": {"JobSubmitPlugins": "lua"}, "config_files": {"job_submit.lua": LUA}}, node_sets={"cpu": SHARED}
 )
 NO_END = {"job_submit.lua": LUA.replace("    end\n", "")}
-MISTYPED = "ghcr.io/slinkyproject/{}:26.05-ubunt26.04"
+MISTYPED = f"ghcr.io/slinkyproject/{{}}:{SLURM}-ubunt26.04"
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ from tests.cluster.machines import (
     power_on,
     site_with,
 )
+from tests.cluster.slurm import OTHER_TAG
 from tests.support import eventually
 
 pytestmark = [pytest.mark.long, needs_the_sandbox]
@@ -69,7 +70,7 @@ def test_a_standby_is_switched_on_and_off_under_a_running_job(site):
 @on_plain
 def test_a_client_sees_no_failure_while_the_image_and_the_settings_change(pair):
     release, before, changed = pair.hold(), pair.pods(), copy.deepcopy(PAIR)
-    changed["cluster"]["controller"]["image"] = "ghcr.io/slinkyproject/slurmctld:26.05-ubuntu24.04"
+    changed["cluster"]["controller"]["image"] = f"ghcr.io/slinkyproject/slurmctld:{OTHER_TAG}"
     changed["cluster"]["slurm_conf"]["KillWait"] = 31
     with never_two_slurmctlds(pair), client(pair, WORKER, "--hold", "--wrap=true") as submissions:
         pair.settle(changed)

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.cluster.slurm import SLURM
 from tests.support import eventually, stack
 
 WORKERS = {"profile": "unprivileged", "replicas": 4, "memory": "1Gi", "update_strategy": {"max_unavailable": 1}}
@@ -68,7 +69,7 @@ def test_a_roll_replaces_idle_workers_first_and_drains_busy_ones_together(site):
 @pytest.mark.long
 def test_an_image_that_cannot_start_takes_down_one_worker(site):
     site.content["cluster"]["rehearse"] = False
-    site.content["node_sets"]["cpu"]["image"] = "registry.invalid/slurmd:26.05"
+    site.content["node_sets"]["cpu"]["image"] = f"registry.invalid/slurmd:{SLURM}"
     assert "worker hpc-worker-cpu-0 does not start" in site.change(fails=True, wait="controller")
     assert site.sinfo("%N %T") == ["cpu-1 idle", "cpu-2 idle", "cpu-3 idle"]
     others = {name: pod for name, pod in site.pods().items() if name[-5:] in ("cpu-1", "cpu-2", "cpu-3")}
