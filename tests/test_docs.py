@@ -77,3 +77,10 @@ def test_the_generated_pages_are_current():
         assert (ROOT / "docs" / name).read_text() == "\n".join(page()) + "\n", "run make docs"
     types = runpy.run_path(str(ROOT / "docs" / "generate_types.py"))
     assert types["STUB"].read_text() == types["stub"](), "run make docs"
+
+
+def test_the_promise_names_tests_that_exist():
+    named = set(re.findall(r"`(test_\w+)`", (ROOT / "docs" / "promise.md").read_text()))
+    sources = "".join(file.read_text() for file in ROOT.glob("tests/cluster/test_*.py"))
+    assert named
+    assert named <= set(re.findall(r"(?m)^def (test_\w+)", sources))
