@@ -18,17 +18,22 @@ import yaml
 from sandbox import cluster, toolchain
 from slurm_components.backends import plan, stack_of
 from slurm_components.stackfile.folder import read_folder
-from tests import benchmark_cluster, benchmark_machines
+from tests import benchmark_agent, benchmark_cluster, benchmark_machines
 from tests.support import ROOT, Project, control_plane, stack
 
 COMMAND = Path(sys.executable).with_name("slurm-components")
 BARE = """
 import json
+
 import pulumi
 
-for item in json.load(open("objects.json")):
+given, parents = json.load(open("objects.json")), {}
+for kind, name in given["components"]:
+    under = pulumi.ResourceOptions(parent=parents.get("Cluster/hpc"))
+    parents[f"{kind}/{name}"] = pulumi.ComponentResource(f"bare:index:{kind}", name, None, under)
+for owner, item in given["objects"]:
     version = item["apiVersion"] if "/" in item["apiVersion"] else "core/v1"
-    options = pulumi.ResourceOptions(version="4.25.0")
+    options = pulumi.ResourceOptions(version="4.25.0", parent=parents.get(owner))
     pulumi.CustomResource(f"kubernetes:{version}:{item['kind']}", item["metadata"]["name"], item, options)
 """
 
@@ -85,52 +90,77 @@ def offline(folder, size, runs):
         compare(f"`{command}`", size, runs, [[COMMAND, command, folder / "stack.yaml"]], "`helm template`", helm)
 
 
+def without_the_library(project, size, has_components):
+    """Makes it a program that registers the same objects from ready-made dicts, if asked below empty components."""
+    project.write(site(size))
+    project.kubectl("create", "namespace", project.namespace)
+    objects = plan(stack_of(read_folder(project.stack_folder).declared))
+    for item in (item for item in objects if item.kind in ("Deployment", "PersistentVolumeClaim")):
+        item.manifest["metadata"]["annotations"] = {"pulumi.com/skipAwait": "true"}
+    members = [(kind, name) for kind in ("NodeSet", "Partition") for name in site(size)["node_sets"]]
+    given = {
+        "components": [("Cluster", "hpc"), *members] * has_components,
+        "objects": [
+            (f"NodeSet/{item.owner[1]}" if item.owner[1:] else "Cluster/hpc", item.manifest) for item in objects
+        ],
+    }
+    (project.folder / "objects.json").write_text(json.dumps(given))
+    (project.folder / "__main__.py").write_text(BARE)
+
+
 def online(folder, size, runs):
     with control_plane(folder / "api", "1.2.1") as api:
-        ours, bare = Project(folder / "ours", api, wait="none"), Project(folder / "bare", api, create_namespace=False)
-        projects = (ours, bare)
-        for project in projects:
-            project.write(site(size))
-        bare.kubectl("create", "namespace", bare.namespace)
-        objects = [item.manifest for item in plan(stack_of(read_folder(bare.stack_folder).declared))]
-        for item in objects:
-            if item["kind"] == "PersistentVolumeClaim":
-                item["metadata"]["annotations"] = {"pulumi.com/skipAwait": "true"}
-        (bare.folder / "objects.json").write_text(json.dumps(objects))
-        (bare.folder / "__main__.py").write_text(BARE)
+        ours = Project(folder / "ours", api, wait="none")
+        ours.write(site(size))
+        bare, floor = (Project(folder / name, api, create_namespace=False) for name in ("bare", "floor"))
+        without_the_library(bare, size, has_components=False)
+        without_the_library(floor, size, has_components=True)
+        projects = (bare, floor, ours)
         for project in projects:
             # The file backend would write the whole state again for each new resource.
             measure(["env", "PULUMI_SKIP_CHECKPOINTS=true", "pulumi", "up", "--yes", "--skip-preview"], project)
         for work, arguments in (("`preview`", ["preview"]), ("no-op `up`", ["up", "--yes", "--skip-preview"])):
             command = ["pulumi", *arguments, "--expect-no-changes", "--non-interactive"]
-            compare(work, size, runs, [command, ours], "bare program", [command, bare])
+            results = [[measure(command, project) for project in projects] for _ in range(runs)]
+            (seconds, memory), *others = map(min, zip(*results, strict=True))
+            ratios = [f"{each[0] / seconds:.2f} | {each[1] / memory:.2f}" for each in others]
+            print(f"| {work} | {size} | {seconds:.2f} | {memory:.0f} | {' | '.join(ratios)} |", flush=True)
 
 
-def programs(options):
-    print("| Work | NodeSets | Seconds | MiB | Compared with | Seconds | Ratio |\n|---|--:|--:|--:|---|--:|--:|")
+def commands(folder, options):
+    print("\n| Work | NodeSets | Seconds | MiB | Compared with | Seconds | Ratio |\n|---|--:|--:|--:|---|--:|--:|")
     python = [sys.executable, "-c", "from pydantic import BaseModel; import yaml"]
     compare("`check`", 1, 5 * options.runs, [[COMMAND, "check", ROOT / "stacks" / "dev"]], "bare imports", [python])
-    for part in (offline,) if options.offline else (offline, online):
-        for size in options.sizes:
-            with tempfile.TemporaryDirectory() as folder:
-                part(Path(folder), size, options.runs)
+    for size in options.sizes:
+        offline(folder, size, options.runs)
+
+
+def previews(folder, options):
+    columns = "Bare: seconds | MiB | Floor: time | memory | Library: time | memory"
+    print(f"\n| Work | NodeSets | {columns} |\n|---|{'--:|' * 7}")
+    for size in options.sizes:
+        online(folder / str(size), size, options.runs)
+
+
+PARTS = {
+    "commands": commands,
+    "previews": previews,
+    "clusters": lambda folder, options: benchmark_cluster.main(folder, options.runs),
+    "machines": lambda folder, options: benchmark_machines.main(folder, options.runs),
+    "agent": lambda folder, _: benchmark_agent.main(folder),
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", type=int, default=[10, 100, 200, 1000], help="numbers of NodeSets")
+    parser.add_argument("sizes", nargs="*", type=int, default=[10, 100, 1000], help="numbers of NodeSets")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--offline", action="store_true", help="leave out Pulumi")
-    parser.add_argument("--clusters", action="store_true", help="time only the real clusters")
-    parser.add_argument("--machines", action="store_true", help="time only the cluster on three machines")
+    parser.add_argument("--only", nargs="+", choices=PARTS, help="the last three need the sandbox")
     options = parser.parse_args()
     compileall.compile_dir(ROOT / "slurm_components", quiet=1)  # as pip does when it installs
-    if not options.clusters and not options.machines:
-        programs(options)
-    if not options.offline and cluster.can_run_node():
-        for part in (benchmark_machines,) if options.machines else (benchmark_cluster, benchmark_machines):
-            with tempfile.TemporaryDirectory() as folder:
-                part.main(Path(folder), options.runs)
+    for part in options.only or (PARTS if cluster.can_run_node() else ("commands", "previews")):
+        with tempfile.TemporaryDirectory() as folder:
+            PARTS[part](Path(folder), options)
 
 
 if __name__ == "__main__":

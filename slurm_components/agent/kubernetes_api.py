@@ -8,6 +8,7 @@ import ssl
 import urllib.request
 from collections.abc import Iterator, Mapping
 from http import HTTPStatus
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
@@ -24,6 +25,17 @@ _GROUPS = {
 }
 _ONLY_METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
 _WATCH_SECONDS = 300
+_PAGE = 100
+_UNREAD = ("args", "env", "lifecycle", "livenessProbe", "readinessProbe", "startupProbe", "volumeMounts")
+
+
+def _slim(pod: Json) -> Json:
+    """Without the bulk that no duty reads, so that a thousand workers fit the agent's memory."""
+    pod["metadata"].pop("managedFields", None)
+    for container in (*pod.get("spec", {}).get("containers", []), *pod.get("status", {}).get("containerStatuses", [])):
+        for field in _UNREAD:
+            container.pop(field, None)
+    return pod
 
 
 class Api:
@@ -53,6 +65,8 @@ class Api:
         try:
             with self._open(method, kind, rest, body, accept) as answer:
                 return json.load(answer)
+        except HTTPException as error:
+            raise OSError(f"{method} {kind}{rest} was cut short: {error!r}") from None
         except HTTPError as error:
             if error.code == HTTPStatus.NOT_FOUND:
                 return None
@@ -69,9 +83,14 @@ class Api:
 
     def find(self, kind: str, labels: Mapping[str, str] | None = None, bare: bool = False) -> list[Json]:
         """With `bare`, only the metadata of each."""
-        query = urlencode({"labelSelector": ",".join(f"{key}={value}" for key, value in (labels or {}).items())})
-        found = self._request("GET", kind, f"?{query}", accept=_ONLY_METADATA.format("List") * bare)
-        return [{"kind": kind, **item} for item in (found or {}).get("items") or []]
+        query = {"labelSelector": ",".join(f"{key}={value}" for key, value in (labels or {}).items()), "limit": _PAGE}
+        found: list[Json] = []
+        while page := self._request("GET", kind, f"?{urlencode(query)}", accept=_ONLY_METADATA.format("List") * bare):
+            found += [{"kind": kind, **(_slim(item) if kind == "Pod" else item)} for item in page["items"] or []]
+            if not (rest := page["metadata"].get("continue")):
+                break
+            query["continue"] = rest
+        return found
 
     def create(self, manifest: Json) -> None:
         self._request("POST", manifest["kind"], "", manifest)

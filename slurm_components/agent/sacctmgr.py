@@ -22,7 +22,7 @@ Change = tuple[Command, str]
 
 _NAMES = "name=..."
 _AT_ONCE = 500
-_DESCRIPTION = re.compile(r"(.*?) ?\(declared:(.*)\)")
+DESCRIPTION = re.compile(r"(.*?) ?\(declared:(.*)\)")
 _UNSET = {"qos": "''", "preempt": "''", "priority": "0", "fairshare": "1", "preemptmode": "cluster"}
 _LOCKED_OUT = {"fields": ["grpjobs", "grpsubmitjobs"], "settings": ["grpjobs=0", "grpsubmitjobs=0"]}
 """For a user who has lost an account. slurmdbd keeps the association until their jobs have ended."""
@@ -71,7 +71,7 @@ def _set_fields(slurm: Slurm, kind: str, entries: dict[str, Entry], cluster: str
     }
     resets, descriptions, settings = [], [], []
     for name, entry in entries.items():
-        earlier = _DESCRIPTION.fullmatch(live[name])
+        earlier = DESCRIPTION.fullmatch(live[name])
         text, fields = (earlier[1], earlier[2].split()) if earlier else (live[name], [])
         resets += [
             _taken_back(field, modify, name, cluster) for field in fields if field not in entry.get("fields", [])
@@ -136,7 +136,7 @@ def _add_users(slurm: Slurm, accounts: dict[str, Entry], users: dict[str, Entry]
     ours = {
         row[0]
         for row in slurm.records("account", "format=account,description")
-        if _DESCRIPTION.fullmatch("|".join(row[1:]))
+        if DESCRIPTION.fullmatch("|".join(row[1:]))
     }
     first = {user.lower(): account for user, account in reversed(members)}
     stated = {name: entry["default"] for name, entry in users.items() if "default" in entry}

@@ -1,7 +1,7 @@
 """The interface of a back end. Everything that differs between back ends is a field of `Backend`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from slurm_components.backends.shared.conditions import Condition, Progress
@@ -70,5 +70,3 @@ class Backend:
     is_alone_in_namespace: bool = False
     takes_over_from: Sequence[str] = ()
     """The back ends whose running clusters can move to this one."""
-    label_of_operator: Mapping[str, str] = field(default_factory=dict)
-    """On the objects that the operator makes."""

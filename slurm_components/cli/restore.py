@@ -47,11 +47,15 @@ def _restore(progress: Progress, options: Namespace) -> None:
             restoring.refuse_to_lose_jobs(progress, "They have just come, so only the database was restored.")
         if not options.only:
             restoring.replace_state(progress)
-    except RefusedError:
+    except RefusedError as error:
+        if restoring.has_half_a_database(progress):
+            raise RefusedError(f"{error}\nslurmdbd stands still until a restore has succeeded.") from None
         restoring.signal_slurmdbd(progress, "KILL")
         raise
     restoring.signal_slurmdbd(progress, "KILL")  # its container starts it again
     _await(restoring.afterwards(progress), options.timeout)
+    if not options.only:
+        _await(restoring.replacing_workers(progress), options.timeout)
     for pod in kube.find("Pod", {"batch.kubernetes.io/job-name": name}):
         if pod["status"]["phase"] == "Succeeded":
             print(printable(kube.log(pod["metadata"]["name"], "script", False, 1).strip()))

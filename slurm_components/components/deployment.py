@@ -38,6 +38,7 @@ from slurm_components.kube.target import Target
 from slurm_components.live import ledger, moves, outputs, waits
 from slurm_components.live.inspection import Inspection, inspect_joined, inspect_own
 from slurm_components.model.inputs import holds_output
+from slurm_components.model.plain_data import merge
 from slurm_components.model.stack import Stack
 from slurm_components.rehearsal import judging
 from slurm_components.rules.live import drift
@@ -247,9 +248,12 @@ class Deployment:
             return await self.untracked_objects.path_of(item.manifest, is_shared=item.kind == "Namespace")
         return None
 
+    def _name_of(self, item: Object) -> str:
+        """Users' state holds it, so it must never change."""
+        return "/".join(filter(None, (self.components[item.owner].pulumi_resource_name, item.role)))
+
     def _register(self, item: Object, after: list[pulumi.Resource], untracked: str | None) -> pulumi.Resource:
         owner = self.components[item.owner]
-        name = "/".join(filter(None, (owner.pulumi_resource_name, item.role)))
         options = owner._child_options(after, main=item.is_main)
         own_hooks = list(ledger_entries.releasing(self.live, item)) if self.live else []
         if untracked and self.live and not self._is_importable(item):
@@ -258,8 +262,19 @@ class Deployment:
             own_hooks = [deleting_predecessor(self.live.kube, item.kind, self.live.kube.path(item.kind, item.name))]
         bound = [BoundHook(hook, self.stack, self.cluster) for hook in own_hooks if self._is_writing]
         options.hooks = binding([*(each for each in self.hooks if each.hook.concerns(item)), *bound])
+        if (
+            (live := self.live)
+            and not self._is_writing
+            and moves.replaces_a_workload(live.snapshot.move, item, live.found.objects)
+        ):
+            # With a value that is not known, the provider does not try it on the object that `up` will have deleted.
+            item = replace(
+                item, manifest=merge(item.manifest, {"metadata": {"annotations": {moves.MOVED: pulumi.UNKNOWN}}})
+            )
         existing = self._existing(item) or (untracked and provider_id(untracked))
-        resource = resources.register(name, item, self.secrets.get(item.role), options, existing, self.mark)
+        resource = resources.register(
+            self._name_of(item), item, self.secrets.get(item.role), options, existing, self.mark
+        )
         if not item.role:
             owner._resolve(object=resource, object_name=item.name)
         return resource
@@ -410,11 +425,7 @@ class Deployment:
             if stage == Stage.MEMBERS:
                 await self._register_outside_members()
             if live and self._is_writing:
-                await self._await(waits.after_stage(live, self._progress(live, stage)))
-            if live and self._is_writing and stage == Stage.MEMBERS:
-                await self._await([waits.reloads(self._progress(live, stage), start_times)] if start_times else [])
-                if self.drains and self.drains.has_closed:
-                    await in_thread(self.drains.reopen, is_written=True)
+                await self._after_stage(live, stage, start_times)
         self.cluster._stop_if_aborted()
         if live and self._is_writing:
             await self._await(
@@ -427,14 +438,20 @@ class Deployment:
         await self._publish(last)
         self._resolve_rest(last)
 
+    async def _after_stage(self, live: Inspection, stage: Stage, start_times: dict[str, int]) -> None:
+        await self._await(waits.after_stage(live, self._progress(live, stage)))
+        if stage == Stage.MEMBERS:
+            await self._await([waits.reloads(self._progress(live, stage), start_times)] if start_times else [])
+            if self.drains and self.drains.has_closed:
+                await in_thread(self.drains.reopen, is_written=True)
+
     async def _leave_to_the_operator(self) -> None:
         if (live := self.live) and (move := live.snapshot.move):
             for item in moves.left_to_the_operator(self.stack, move, self.objects, live.found.objects, self.mark):
-                owner = self.components[item.owner]
-                name = "/".join(filter(None, (owner.pulumi_resource_name, item.role)))
-                await resources.register(
-                    name, item, None, owner._child_options([], main=False), None, self.mark
-                ).urn.future()
+                # Under another name, so that a move back finds the state without them.
+                options, name = self.components[item.owner]._child_options([], main=False), self._name_of(item)
+                options.aliases = [pulumi.Alias(name=name)]
+                await resources.register(f"{name}/left", item, None, options, None, self.mark).urn.future()
 
     async def _register_outside_members(self) -> None:
         if self.upgrades and self.stack.cluster.external_members and not self.stack.existing:

@@ -91,7 +91,7 @@ def inspect_own(
         objects = backends.plan(stack)
         snapshot = replace(snapshot_of(stack, objects, found, run), sharing=shared)
     if snapshot.move:
-        objects = list(moves.taking_over(stack, snapshot.move, objects, found.objects))
+        objects = list(moves.taking_over(snapshot.move, objects, found.objects))
     snapshot = reading.with_jobs_at_risk(kube, stack, found, snapshot)
     snapshot = reading.with_revoked(kube, stack, found, snapshot) if run.clusters else snapshot
     return Inspection(kube, stack, objects, found, snapshot, wanted if stack.serves_members else None)

@@ -71,6 +71,10 @@ restore_database() {
     for id in $(database mariadb --batch --skip-column-names --execute="$others"); do
         database mariadb --execute="kill $id" || true
     done
+    # A database that cannot be read is what a restore is for.
+    if [ "$tables" ] && ! echo "$tables" | grep -qx being_restored; then
+        database mariadb-dump --single-transaction --no-tablespaces | gzip >.before-restore.sql.gz
+    fi
     database mariadb --execute='create table if not exists being_restored (mark int)'
     for table in $(echo "$tables" | grep -vx being_restored); do
         printf "drop view if exists \`%s\`; drop table if exists \`%s\`;\n" "$table" "$table"
@@ -84,7 +88,7 @@ restore_state() {
     cp "$name/state.tar.gz" /state/.restore.partial
     sync
     is_overwritten state && target=.restore.staged || target=.restore.tar.gz
-    mv /state/.restore.partial /state/$target
+    mv /state/.restore.partial "/state/$target"
 }
 
 restore() {

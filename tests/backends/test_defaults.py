@@ -125,8 +125,7 @@ def test_a_login_is_open_only_on_request_and_then_only_to_ssh_from(tmp_path, bac
 def test_on_soperator_nothing_answers_behind_a_port_that_nobody_asked_for(tmp_path, service, is_closed):
     objects = rendered(tmp_path, stack(SOPERATOR, login_sets={"main": LOGIN | {"service": service}}))
     login = objects["SlurmCluster", "hpc"]["spec"]["slurmNodes"]["login"]
-    config = objects.get(("ConfigMap", login.get("sshdConfigMapRefName")), {}).get("data", {}).get("sshd_config", "")
-    assert ("ListenAddress 127.0.0.1\nDenyUsers *\n" in config) == is_closed
+    assert ("-o ListenAddress=127.0.0.1" in "".join(login["sshd"].get("command", []))) == is_closed
     assert login["sshdServiceType"] == (service or "NodePort")
 
 

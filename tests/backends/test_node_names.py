@@ -49,11 +49,12 @@ def test_slurm_conf_names_no_worker_and_the_agent_puts_each_into_its_part(tmp_pa
     inside = {"features": ["cpu", "in_partition_debug"], "partitions": ["debug"]}
     nodes = [Node("cpu-0", **inside), Node("cpu-1", features=["cpu"]), Node("cpu-2", **inside)]
     seen = SimpleNamespace(
+        refusals={},
         declared=SimpleNamespace(parts=parts_by_partition(whole)),
         nodes={node.name: node for node in nodes},
         partitions={"debug": {"NodeSets": "in_partition_debug"}},
     )
-    assert [action.command[2:4] for action in parts.plan(seen).steps[0].actions] == [
+    assert [action.command[2:4] for step in parts.plan(seen).steps for action in step.actions] == [
         ["nodename=cpu-1", "availablefeatures=cpu,in_partition_debug"],
         ["nodename=cpu-2", "availablefeatures=cpu"],
         ["partitionname=debug", "nodes=in_partition_debug"],

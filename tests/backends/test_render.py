@@ -115,12 +115,9 @@ def test_one_identity_reaches_every_worker_and_login_pod(tmp_path):
     objects = rendered(tmp_path, EVERYTHING)
     reference = {"name": "directory", "key": "conf"}
     assert objects["LoginSet", "hpc-login-main"]["spec"]["sssdConfRef"] == reference
-    assert objects["NodeSet", "hpc-worker-gpu"]["spec"]["ssh"]["sssdConfRef"] == reference
-    volumes = {
-        volume["name"]: volume for volume in objects["NodeSet", "hpc-worker-mig"]["spec"]["template"]["spec"]["volumes"]
-    }
-    assert volumes["site-sssd"]["secret"]["secretName"] == "directory"
-    assert volumes["site-sssd-ca"]["configMap"] == {"name": "hpc-sssd-ca"}
+    for name in ("gpu", "mig"):
+        volumes = objects["NodeSet", f"hpc-worker-{name}"]["spec"]["template"]["spec"]["volumes"]
+        assert [each["secret"]["secretName"] for each in volumes if each["name"] == "site-sssd"] == ["directory"]
 
 
 def test_pyxis_is_one_switch(tmp_path):

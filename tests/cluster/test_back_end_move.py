@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from slurm_components.kube.diagnosis import is_ready
 from tests.cluster.machines import BEATS
 from tests.cluster.people import HOME
 from tests.cluster.slurm import SHARED
@@ -60,29 +61,30 @@ def kill_up_halfway(site, is_halfway):
     site.pulumi("cancel", "--yes")
 
 
-@pytest.mark.parametrize(("back_end", "is_killed"), [(PLAIN, False), (SLINKY, False), (PLAIN, True)])
-def test_keys_state_history_and_jobs_are_kept(site, back_end, is_killed):
+@pytest.mark.parametrize(("choice", "is_killed"), [(PLAIN, False), (SLINKY, False), (PLAIN, True)])
+def test_keys_state_history_and_jobs_are_kept(site, choice, is_killed):
     before, finished = kept(site), site.sbatch("true")
     site.await_state(finished, "COMPLETED")
     running = site.sbatch(BEATS.replace("/home/", "/home/jobs/"), "--nodelist=cpu-1", "--exclusive")
     site.await_state(running, "RUNNING")
     queued = site.sbatch("srun true", "--nodelist=cpu-1")
 
-    site.content["cluster"] |= back_end | {"wait": "controller"}
+    site.content["cluster"] |= choice | {"wait": "controller"}
     site.write(site.content)
     site.pulumi("preview")
     if is_killed:
         kill_up_halfway(site, lambda: not site.get("controllers"))
         assert "[cannot-move]" in site.change(fails=True, **SLINKY)
-    site.change(**back_end)
+    site.change(**choice)
     assert (site.state(running), site.state(queued), kept(site)) == ("RUNNING", "PENDING", before)
-    assert bool(site.get("controllers")) == (back_end == SLINKY)
+    assert bool(site.get("controllers")) == (choice == SLINKY)
     assert site.srun("--nodelist=cpu-0", "printenv", "SLURMD_NODENAME") == "cpu-0"
 
     site.user("touch", f"/home/jobs/end-{running}")
     states = ("sacct", "-nXa", f"--jobs={finished},{running},{queued}", "--format=state")
     eventually(lambda: site.admin(*states).split() == ["COMPLETED"] * 3, 420)
-    assert owners(site) == [("NodeSet", False) if back_end == SLINKY else ("StatefulSet", True)] * 2
+    assert owners(site) == [("NodeSet", False) if choice == SLINKY else ("StatefulSet", True)] * 2
+    eventually(lambda: all(is_ready(pod) for name, pod in site.get("pods").items() if "worker" in name))
     site.command("status", "--stack=test", "--fail-if-unhealthy")
 
 

@@ -162,6 +162,7 @@ def test_a_qos_limit_refuses_a_job_until_it_is_raised(site):
 
 
 def test_an_edited_prolog_runs_for_the_next_job_and_the_once_hook_never_again(site):
+    eventually(lambda: not any("late" in name for name in site.pods()))
     assert site.srun("--constraint=cpu", "cat", "/tmp/prolog") == "first"
     before = site.pods()
     site.content["cluster"]["hooks"] |= {

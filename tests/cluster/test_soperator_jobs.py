@@ -3,13 +3,14 @@
 import pytest
 
 from sandbox import machine
-from tests.cluster.slurm import USER, SlurmProject
+from tests.cluster.slurm import SlurmProject
 from tests.support import SOPERATOR, eventually, stack
 
 pytestmark = pytest.mark.only_on("soperator")
 
+USER = ("setpriv", "--reuid=games", "--regid=games", "--clear-groups")  # here Slurm would not know `nobody`
 SMALL = {"cpus": "100m", "memory": "1Gi"}
-MOTD = {"path": "/etc/motd", "config_map": "site", "file": "motd", "owner": 65534, "group": 100, "mode": "0440"}
+MOTD = {"path": "/etc/motd", "config_map": "site", "file": "motd", "owner": 5, "group": 100, "mode": "0440"}
 HOOKS = {
     "start": "#!/bin/sh\nstat -c %a /etc/motd >/tmp/started\n",
     "once": "#!/bin/sh\nsinfo --noheader --format=%R >>/data/once\n",
@@ -46,21 +47,27 @@ def site(kubernetes, tmp_path_factory):
         "hooks": HOOKS,
         "soperator": {"cgroup_version": "v2" if machine.has_cgroup_v2() else "v1"},
     }
-    accounts = {"lab": {"users": ["nobody"]}}
+    accounts = {"lab": {"users": ["games"]}}
     return site.settle(stack(SOPERATOR | own, node_sets={"cpu": SMALL}, accounts=accounts))
 
 
 def test_the_first_job_runs_from_the_login_pod_and_is_accounted(site):
-    assert site.srun("sh", "-c", "hostname; id -un; ls /.populated").split() == ["cpu-0", "nobody", "/.populated"]
-    query = ("sacct", "-nXa", "--user=nobody", "--format=account,state")
+    assert site.srun("sh", "-c", "hostname; id -un; ls /.populated").split() == ["cpu-0", "games", "/.populated"]
+    query = ("sacct", "-nXa", "--user=games", "--format=account,state")
     eventually(lambda: site.admin(*query).split() == ["lab", "COMPLETED"])
     assert site.changes() == []
     site.command("status", "--stack=test", "--fail-if-unhealthy")
 
 
+def test_without_a_service_sshd_takes_no_connection(site):
+    address = site.get("pod/login-0")["status"]["podIP"]
+    attempt = ("bash", "-c", '{ : </dev/tcp/"$0"/22 && echo open; } 2>/dev/null || echo closed')
+    assert [site.admin(*attempt, each) for each in ("127.0.0.1", address)] == ["open", "closed"]
+
+
 def test_a_single_file_has_its_owner_and_mode_inside_the_jail(site):
     look = ("sh", "-c", "stat -c '%u %g %a' /etc/motd; cat /etc/motd")
-    assert [site.user(*look), site.srun(*look)] == ["65534 100 440\nhello"] * 2
+    assert [site.user(*look), site.srun(*look)] == ["5 100 440\nhello"] * 2
 
 
 def test_the_hooks_have_run_in_the_jail(site):
@@ -75,7 +82,7 @@ def test_a_late_node_set_and_partition_take_jobs_and_end_none(site):
     site.change()
     assert site.srun("--partition=extra", "hostname") == "late-0"
     assert "extra late-0 10:00" in site.sinfo("%P %N %l")
-    assert site.pods().items() >= before.items()
+    assert [site.pods()[pod] == before[pod] for pod in ("controller-0", "cpu-0", "login-0")] == [True] * 3
     release()
     assert site.user("cat", "/data/once") == "batch"
 

@@ -105,7 +105,8 @@ def test_every_job_completes_history_stays_and_the_backup_from_before_restores(s
     site.command("status", "--stack=test", "--fail-if-unhealthy")
 
     first_backup = re.search(r"The claim has: (\S+-upgrade)", site.kubectl("logs", "job/hpc-backup"))[1]
-    assert site.command("restore", first_backup).endswith(": database state\n")
+    assert ": database state\n" in site.command("restore", first_backup)
+    eventually(lambda: site.sinfo("%N %T") == [f"{name}-0 idle" for name in sorted(SETS)], 300)
     assert history(site)[finished] == "COMPLETED"
     eventually(lambda: [site.state(job) for job in queued] == ["PENDING"] * 3)
     site.await_state(site.sbatch("true"), "COMPLETED")

@@ -166,7 +166,11 @@ CASES = [
     Case("cannot-resize", "cannot grow it", on_plain(backup={"size": "1Ti"}), on_plain(backup=True)),
     *(
         Case("changed-uid", words, people(PLAIN, **users), people(PLAIN), edit=remember_a_user)
-        for words, users in (("have uid 2001, not 2002", {"a": {"uid": 2002}}), ("files of 'a'", {"b": {"uid": 2001}}))
+        for words, users in (
+            ("have uid 2001, not 2002", {"a": {"uid": 2002}}),
+            ("files of 'a'", {"b": {"uid": 2001}}),
+            ("would count as removed", {"a": {"from_directory": True}}),
+        )
     ),
     Case(
         "immutable-field", "claims cannot change", cpu(PLAIN, volume_claims={"a": {"volumeMode": "Block"}}), on_plain()
@@ -179,6 +183,10 @@ CASES = [
         [PLAIN_WORKER],
     ),
     Case("immutable-field", "still have this set's node names", cpu(PLAIN, object_name="b"), on_plain(), [WORKER]),
+    *(
+        Case("stops-operators-worker", "at least 1 replicas", cpu(PLAIN, **few), stack(), [WORKER])
+        for few in ({"replicas": 0}, {"autoscale": {"min": 0, "max": 4}}, {"retire": True})
+    ),
     Case("cannot-move", "NodeSet 'theirs' is not this stack's", on_plain(), stack(), [their_node_set()]),
     Case("immutable-field", "the running cluster is not", on_plain(), others=[pod("slurmctld", "hpc")]),
     Case(

@@ -76,7 +76,7 @@ def _ending(seen: Observation, trial: Trial, known: Verdicts) -> Step:
 
 def _workers_needs(node_set: NodeSet, known: Verdicts) -> Iterator[Need]:
     """For its own revision, and for any earlier one of which a worker is held and not about to be replaced."""
-    staying = [worker for worker in node_set.workers if not node_set.max_unavailable or worker in node_set.updated]
+    staying = node_set.updated if node_set.max_unavailable else node_set.workers
     for revision in sorted({node_set.revision, *(worker.revision for worker in staying if worker.is_held)}):
         own = [worker for worker in staying if worker.revision == revision and worker.is_ready]
         candidates = [worker for worker in own if worker.is_held] or [worker for worker in own if worker.is_serving]

@@ -38,7 +38,9 @@ def plan(seen: Observation) -> Plan:
         for features, names in changes.items()
     ]
     # Slurm looks at features only as it builds a partition. It builds a new one as it reads slurm.conf.
-    node_sets = {name: seen.partitions.get(name, {}).get("NodeSets", "") for name in stale & parts.keys()}
-    in_force = sorted(name for name, text in node_sets.items() if PART_PREFIX + name in text.split(","))
+    members_of = {name: seen.partitions.get(name, {}).get("NodeSets", "") for name in stale & parts.keys()}
+    in_force = sorted(name for name, text in members_of.items() if PART_PREFIX + name in text.split(","))
     updates += [Run(["scontrol", "update", f"partitionname={name}", f"nodes={parts[name][1]}"]) for name in in_force]
-    return Plan([Step(updates)], [Note(WORKING, "the partitions", "their nodes change")]) if updates else Plan()
+    steps = [Step([update], " ".join(update.command)) for update in updates]
+    refusal = next((seen.refusals[step.key] for step in steps if step.key in seen.refusals), "their nodes change")
+    return Plan(steps, [Note(WORKING, "the partitions", refusal)]) if steps else Plan()

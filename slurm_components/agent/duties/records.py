@@ -109,9 +109,10 @@ def plan(seen: Observation) -> Plan:
     untracked = _untracked(slurm, entries)
     earlier = (seen.config_map(name) or {}).get("binaryData", {}).get(_LAST_APPLIED, "")
     outcome = json.loads(seen.status.get(_OUTCOME, "{}"))
-    if outcome.get("of") != [declared["parts"], _contents(slurm, cluster)]:
+    # With `untracked`, since slurmctld may enter a resource at any moment, also between these two reads.
+    if outcome.get("of") != [declared["parts"], untracked, _contents(slurm, cluster)]:
         refusal = _apply(seen, cluster, entries, earlier, not untracked) if entries else ""
-        outcome = {"of": [declared["parts"], _contents(slurm, cluster)], "refusal": refusal}
+        outcome = {"of": [declared["parts"], untracked, _contents(slurm, cluster)], "refusal": refusal}
     findings = {_OUTCOME: json.dumps(outcome)}
     if outcome["refusal"]:
         return Plan(notes=[Note(FAILED, _SUBJECT, outcome["refusal"])], findings=findings)

@@ -34,7 +34,7 @@ def plan(seen: Observation) -> Plan:
     for node in (each for each in seen.nodes.values() if each.name not in with_pod and not each.is_busy):
         own = by_name.get(node.name.rpartition("-")[0]) or next(filter(None, map(by_name.get, node.features)), None)
         # A cloud deletes a dead machine, and with it the pods, which then have no chance to leave Slurm.
-        has_vanished = own and seen.settings.controller_pod and re.search("DOWN.*DYNAMIC.*NOT_RESPONDING", node.state)
+        has_vanished = own and seen.settings.controller_pod and re.search("DYNAMIC.*NOT_RESPONDING", node.state)
         if (_has_stopped(node) or has_vanished) and _is_placeless(node, own, seen.now):
             placeless.append(node.name)
     # Slurm would end a queued job that names a node which it does not know.

@@ -42,8 +42,11 @@ def _remembered(earlier: Mapping[str, KnownUser], files: Mapping[str, str], now:
 
 def _of_jobs(name: str, user: KnownUser, jobs: Sequence[Job], is_forced: bool) -> Plan:
     """A job that is still running, or a token, can submit another. That one must not keep a worker."""
-    ending = [job for job in jobs if is_forced or (job.nodes and job.started > user.removed_at)]
-    actions = [*cancel(ending), *hold([job for job in jobs if job not in ending])]
+
+    def ends(job: Job) -> bool:
+        return is_forced or bool(job.nodes and job.started > user.removed_at)
+
+    actions = [*cancel(list(filter(ends, jobs))), *hold([job for job in jobs if not ends(job)])]
     subject, ids = f"the removed user {name!r}", some_of([job.id for job in jobs])
     if actions:
         return Plan([Step(actions, f"remove {name}")], [Note(WORKING, subject, f"they still have jobs: {ids}")])

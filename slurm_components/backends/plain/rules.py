@@ -68,3 +68,20 @@ def immutable_field(stack: Stack, snapshot: Snapshot) -> Problems:
         if is_plain and new.object_name != old.object_name and old.object_name in workers:
             problem = f"the workers of {old.object_name!r} still have this set's node names"
             yield Problem(("node_sets", new.name, "object_name"), problem, "Retire the set first, and then rename it.")
+
+
+@live_error
+def stops_operators_worker(stack: Stack, snapshot: Snapshot) -> Problems:
+    """In or after a move from Slinky, too few replicas for a worker of Slinky's, which would not wait for its jobs."""
+    pods = snapshot.pods_of("slurmd")
+    for planned, live in snapshot.declared_sets:
+        args = stack.node_sets[planned.name]
+        if planned.replicas is None or (live and args.is_autoscaled and not args.retire):
+            continue
+        for pod in (pod for pod in pods.get(planned.object_name, []) if pod.operator == "slinky"):
+            if (number := pod.name.rpartition("-")[2]).isdecimal() and int(number) >= planned.replicas:
+                yield Problem(
+                    ("node_sets", planned.name, "replicas"),
+                    f"Kubernetes would stop {pod.name}, which Slinky has made, without waiting for its jobs",
+                    f"Give the NodeSet at least {int(number) + 1} replicas until that worker has been replaced.",
+                )

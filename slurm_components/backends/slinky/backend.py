@@ -7,7 +7,7 @@ from slurm_components.backends.base import Backend, Reads
 from slurm_components.backends.plain import rules as plain_rules
 from slurm_components.backends.plain.reading import WORKER_KINDS
 from slurm_components.backends.shared.conditions import Condition, Progress
-from slurm_components.backends.shared.hooks import AFTER, Hook, holds_slurm_conf
+from slurm_components.backends.shared.hooks import AFTER, BEFORE, Hook, holds_slurm_conf
 from slurm_components.backends.shared.objects import Object
 from slurm_components.backends.slinky import (
     accounting,
@@ -76,11 +76,23 @@ def _drop_own_partitions(progress: Progress) -> None:
             progress.kube.patch(*each.key, {"spec": {"partition": {"enabled": False, "config": None}}})
 
 
+def _label_plain_workers(progress: Progress) -> None:
+    """The operator then counts them, and gives their successors the same names. Otherwise it would number on."""
+    pods = progress.snapshot.pods_of("slurmd")
+    for each in (each for each in progress.snapshot.planned.node_sets if each.key[0] == "NodeSet"):
+        mode = {"nodeset.slinky.slurm.net/scaling-mode": "DaemonSet" if each.is_on_every_machine else "StatefulSet"}
+        for pod in pods.get(each.object_name, []):
+            progress.kube.patch("Pod", pod.name, {"metadata": {"labels": mode}})
+
+
 def _hooks(progress: Progress) -> Iterator[Hook]:
     dropping = Condition(
         "adopted NodeSets to lose their partitions", partial(_drop_own_partitions, progress), wait="none"
     )
     yield Hook("own-partitions", holds_slurm_conf, AFTER, [dropping])
+    if progress.snapshot.move:
+        labelling = Condition("the workers to be labelled", partial(_label_plain_workers, progress), wait="none")
+        yield Hook("plain-workers", lambda item: item.kind == "NodeSet", BEFORE, [labelling])
     yield from resource_hooks.hooks(progress)
 
 
@@ -124,5 +136,4 @@ SLINKY = Backend(
     as_running=admission.as_running,
     hooks=_hooks,
     takes_over_from=("none",),
-    label_of_operator={"app.kubernetes.io/managed-by": "slurm-operator"},
 )

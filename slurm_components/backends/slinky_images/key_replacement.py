@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -24,6 +25,8 @@ _IN_FORCE = f"{PREFIX}/in-force"
 """On the keyring: a checksum of the keys that every daemon has read."""
 _SIGNER = f"{PREFIX}/signer"
 """On the keyring: a checksum of the JWT key that has signed the tokens."""
+_NOT_READ = "it has yet to read the keys"
+"""What take_keys.py says once the file has come, and the daemon is older."""
 
 
 class _Holder(NamedTuple):
@@ -68,6 +71,14 @@ def _pods(progress: Progress) -> list[Json]:
     found = progress.kube.find("Pod")
     started = (pod for pod in found if pod["status"].get("podIP") and pod["status"]["phase"] in ("Pending", "Running"))
     return [pod for pod in started if is_ours(pod) and _container(pod)]
+
+
+def _keeps_failing(pod: Json) -> bool:
+    """It reads the keys once it does start. To wait for it would hold up the change that repairs it."""
+    statuses = (*pod["status"].get("initContainerStatuses", []), *pod["status"].get("containerStatuses", []))
+    is_running = any(each["name"] in _HOLDERS and "running" in each["state"] for each in statuses)
+    reasons = (dig(each, "state", "waiting", "reason") or "" for each in statuses)
+    return not is_running and any(re.search("BackOff|Err|Invalid", reason) for reason in reasons)
 
 
 def _secrets(pod: Json) -> list[Json]:
@@ -115,6 +126,8 @@ class _Replacement:
         program, way, folder = _HOLDERS[container]
         if metadata.get("annotations", {}).get(_IN_FORCE) != version:  # its kubelet then fetches the keys at once
             kube.patch("Pod", metadata["name"], {"metadata": {"annotations": {_IN_FORCE: version}}})
+        if _keeps_failing(pod):
+            return ""
         command = ("python3", "-I", "-c", scripts.code("take_keys.py"), program, way, f"{folder}/{keyring.FILE}")
         try:
             said = PodSlurm(kube, metadata["name"], container).run(*command, _digest(content)).strip()
@@ -126,7 +139,7 @@ class _Replacement:
             self.done.add((metadata["uid"], version))
         elif "deletionTimestamp" in metadata:
             said = "it gets no new file, since it is stopping. It goes when its jobs or sessions have ended"
-        elif way == "restart" and said == "it has yet to read the keys":
+        elif way == "restart" and said == _NOT_READ:
             kube.delete("Pod", metadata["name"])
         return said and f"{metadata['name']}: {said}"
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +13,10 @@ from slurm_components.backends.shared.conditions import Condition, Progress, Ref
 from slurm_components.backends.slinky_images import backup, conventions, daemons
 from slurm_components.kube import diagnosis
 from slurm_components.kube.errors import DeniedError, UnavailableError
+from slurm_components.kube.manifests import dig
+
+_REFUSED = 3
+"""The exit status of backup.sh."""
 
 
 @contextmanager
@@ -27,11 +31,18 @@ def _unless_it_is_down() -> Iterator[None]:
 
 
 def refuse_to_lose_jobs(progress: Progress, so_far: str) -> None:
-    """A slurmctld that is ready and does not answer may have any."""
-    slurm, jobs = progress.slurm, []
-    is_ready = (pod := progress.kube.get("Pod", slurm.pod)) and diagnosis.is_ready(pod)
-    with nullcontext() if is_ready else _unless_it_is_down():
+    """A slurmctld that does not answer may have any, unless it is down and no worker could be running one."""
+    slurm = progress.slurm
+    try:
         jobs = [job.id for job in slurm.jobs()]
+    except DeniedError:
+        raise
+    except UnavailableError:
+        is_ready = (pod := progress.kube.get("Pod", slurm.pod)) and diagnosis.is_ready(pod)
+        if is_ready or progress.snapshot.pods_of("slurmd"):
+            problem = "slurmctld does not say whether it has jobs, which the backup's queue would replace."
+            raise RefusedError(f"{problem} {so_far} Give --discard-jobs to go on.") from None
+        return
     if jobs:
         remedy = "Give --only database to keep them, or --discard-jobs."
         raise RefusedError(f"The backup's queue would replace these jobs: {some_of(jobs)}. {so_far} {remedy}")
@@ -50,6 +61,14 @@ def copying(progress: Progress, name: str, with_state: bool) -> Iterator[Conditi
     return cron_jobs.run(progress.kube, progress.stack.names.of(backup.ROLE), restoring)
 
 
+def has_half_a_database(progress: Progress) -> bool:
+    """Whether the last copying has failed, and not by refusing to begin."""
+    pods = progress.kube.find("Pod", {"batch.kubernetes.io/job-name": progress.stack.names.of(backup.ROLE)})
+    statuses = (each for pod in pods for each in pod["status"].get("containerStatuses", []))
+    exits = {dig(each, "state", "terminated", "exitCode") for each in statuses} - {None}
+    return bool(exits) and exits.isdisjoint((0, _REFUSED))
+
+
 def replace_state(progress: Progress) -> None:
     slurm, next_job_id = progress.slurm, ""
     with _unless_it_is_down():
@@ -60,6 +79,22 @@ def replace_state(progress: Progress) -> None:
         "sh", "-c", script, conventions.state_directory(progress.stack), next_job_id
     )
     progress.kube.delete("Pod", slurm.pod)
+
+
+def replacing_workers(progress: Progress) -> Iterator[Condition]:
+    """The restored state has the addresses and the settings that the workers had when it was saved."""
+    kube, pods = progress.kube, progress.snapshot.pods_of("slurmd")
+    earlier = [pod for each in progress.snapshot.members for pod in pods.get(each.object_name, [])]
+    due = list(earlier)
+
+    def pending() -> str | None:
+        while due:
+            kube.delete("Pod", due[-1].name)
+            due.pop()
+        present = {pod["metadata"]["uid"] for pod in kube.find("Pod", bare=True)}
+        return next((f"{pod.name} is stopping" for pod in earlier if pod.uid in present), None)
+
+    yield Condition("the workers to be replaced", pending)
 
 
 def afterwards(progress: Progress) -> Iterator[Condition]:

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 
 from slurm_components.backends.shared import database, pods
-from slurm_components.backends.shared.objects import Object, Stage, config_map, manifest
+from slurm_components.backends.shared.objects import Object, Stage, manifest
 from slurm_components.backends.soperator import containers, files, jail
 from slurm_components.backends.soperator.conventions import SLURMDBD_FIELDS
 from slurm_components.kube.manifests import compact
@@ -22,7 +22,12 @@ from slurm_components.slurmconf.partition_defaults import completed
 _JAIL = {"jail": {"volumeSourceName": "jail"}}
 _WRITER_ID = 1001
 # Soperator's Service for logins can only be a NodePort or a LoadBalancer. With this, nothing answers behind it.
-_CLOSED_SSHD = "ListenAddress 127.0.0.1\nDenyUsers *\nHostKey /etc/ssh/sshd_keys/ssh_host_ed25519_key\n"
+# An sshd_config of our own would not do: the operator then never makes its own, and waits for that for ever.
+_CLOSED_SSHD = """\
+sed '/^exec .*sshd /s/$/ -o ListenAddress=127.0.0.1 -o DenyUsers="*"/' /opt/bin/slurm/sshd_entrypoint.sh >/run/start.sh
+grep -q DenyUsers /run/start.sh
+exec bash /run/start.sh
+"""
 _WITH_INCLUDES = """\
 mkdir -p /run/slurm-configs && ln -sf /mnt/slurm-configs/* {links} /run/slurm-configs/
 sed s,/mnt/slurm-configs,/run/slurm-configs, /opt/bin/slurm/slurmrestd_entrypoint.sh >/run/entrypoint.sh
@@ -78,6 +83,11 @@ def _accounting(stack: Stack, args: Accounting) -> Json:
         "slurmdbd": containers.daemon(stack, args, "slurmdbd", "controller_slurmdbd", 6819),
         "munge": containers.sidecar(stack, "munge"),
         "externalDB": {**external, "passwordSecretKeyRef": password},
+        # slurmdbd's pod waits for the database in this image, which would otherwise come from MariaDB's own registry.
+        "mariadbOperator": {
+            "enabled": False,
+            "image": pods.image(stack, "mariadb", args.mariadb.image if args.mariadb else None)["image"],
+        },
         "slurmdbdConfig": settings,
     }
 
@@ -94,7 +104,6 @@ def _service(stack: Stack, args: LoginSetArgs) -> Json:
         {
             "sshdServiceType": "LoadBalancer" if is_balanced else "NodePort",
             "sshdServiceNodePort": None if is_balanced else port,
-            "sshdConfigMapRefName": stack.names.of("closed-sshd") if _is_closed(args) else None,
             "sshdServiceAnnotations": service.annotations,
             "sshdServiceLoadBalancerIP": service.spec.get("loadBalancerIP"),
             "sshdServiceLoadBalancerSourceRanges": service.spec.get("loadBalancerSourceRanges"),
@@ -107,6 +116,8 @@ def _login(stack: Stack, args: LoginSetArgs, view: jail.View) -> Json:
         return [{**use, "volumeSourceName": use["name"]} for use in uses]
 
     sshd = containers.daemon(stack, args, "login", "login_sshd", 22)
+    if _is_closed(args):
+        sshd["command"] = ["bash", "-ec", _CLOSED_SSHD]
     if _is_closed(args) and "readinessProbe" not in args.container:
         sshd["readinessProbe"] = {"exec": {"command": ["bash", "-c", ": </dev/tcp/127.0.0.1/22"]}, "periodSeconds": 5}
     return {
@@ -142,8 +153,6 @@ def objects(stack: Stack) -> Iterator[Object]:
     # Soperator always has a login pod. Undeclared, it sits with the controller and admits nobody over SSH.
     beside = cluster.controller.model_dump(include={"node_selector", "tolerations", "affinity"})
     name, login = next(iter(stack.login_sets.items()), None) or ("", LoginSetArgs.model_validate(beside))
-    if _is_closed(login):
-        yield config_map(stack, "closed-sshd", stack.names.of("closed-sshd"), {"sshd_config": _CLOSED_SSHD})
     image = pods.image(stack, "login_sshd", login.image)
     view = jail.view(stack, ("login_sets", name), login, {**cluster.mounts, **login.mounts}, image)
     spool = {"persistentVolumeClaim": {"claimName": state.claim or stack.names.state_claim}}

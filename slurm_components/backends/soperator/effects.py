@@ -28,9 +28,7 @@ _OF_CLUSTER: dict[tuple[str, ...], Outcome] = {
     ("slurmNodes", "k8sNodeFilters", "volumeSources", "slurmConfig", "plugStackConfig", "secrets"): CONTROLLER_RESTART,
 }
 _OF_NODE_SET: dict[tuple[str, ...], Outcome] = {("nodeConfig",): RECONFIGURE, ("maxUnavailable",): NOTHING}
-_BY_PURPOSE = dict.fromkeys(("closed-sshd", "jail", "spool", "ledger", "sconfigcontroller"), NOTHING) | {
-    "sssd": effects.SSSD_RESTART
-}
+_BY_PURPOSE = dict.fromkeys(("jail", "spool", "ledger", "sconfigcontroller"), NOTHING) | {"sssd": effects.SSSD_RESTART}
 _SETTING_NAMES = (
     (r"slurmd\.image\.tag", "image"),
     (r"slurmd\.resources\.cpu", "cpus"),

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 
+from slurm_components import scripts
 from slurm_components.agent.quantities import amount
 from slurm_components.backends.shared import pods
 from slurm_components.backends.shared.objects import Object, Stage, manifest
@@ -20,6 +21,11 @@ _SHAPE = ("Boards", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore", "Sock
 _APART = {
     "topologyKey": "kubernetes.io/hostname",
     "labelSelector": {"matchLabels": {"slurm.nebius.ai/worker": "true"}},
+}
+_IS_REGISTERED = {
+    "exec": {"command": ["sh", "-ec", scripts.code("register-again.sh")]},
+    "periodSeconds": 5,
+    "timeoutSeconds": 10,
 }
 
 
@@ -103,7 +109,13 @@ def _node_set(stack: Stack, name: str, args: NodeSetArgs) -> Object:
         "maxUnavailable": pods.count_or_percent(limit or "25%"),
         "enableHostUserNamespace": not cluster.soperator.user_namespaces,
         "slurmd": _split(
-            {**image, "resources": size | nodes.devices(stack, args), "volumes": volumes, **containers.overrides(args)}
+            {
+                **image,
+                "resources": size | nodes.devices(stack, args),
+                "volumes": volumes,
+                "readinessProbe": _IS_REGISTERED,
+                **containers.overrides(args),
+            }
         ),
         "munge": _split(containers.sidecar(stack, "munge")),
         **containers.identity(stack, _split(containers.sidecar(stack, "sssd"))),

@@ -78,6 +78,8 @@ def hooks(live: Inspection) -> Iterator[Hook]:
     if not live.stack.existing:
         yield _hook("ledger-before", holds_slurm_conf, BEFORE, partial(_before_slurm_conf, live))
         yield _hook("ledger-after", holds_slurm_conf, AFTER, lambda: _record(live, _own_lines(live)))
+    # A first `up` needs none, and the engine would write its whole state anew for each object that loses a hook.
+    if live.snapshot.ledger.stack and not live.stack.existing:
         new = live.snapshot.planned_sets.keys() - live.snapshot.ledger.node_sets
         yield _hook("ledger", lambda item: not item.role and item.name in new, BEFORE, partial(_enter_node_sets, live))
 

@@ -56,6 +56,9 @@ def _add_accounting(parsed: parsing.Parsed, dump: Path | None, draft: Draft) -> 
         draft.changed(
             enforced[1].place, "no user has an account yet, so none can submit", "Import again with --sacctmgr-dump."
         )
+    if (stack["qos"] or stack["accounts"]) and "AccountingStorageEnforce" not in parsed.settings:
+        problem = "Slurm now enforces the accounts and QOS, and refuses a user who has no account"
+        draft.changed(str(dump or ""), problem, "Check their limits. For reports only, remove them and use sacctmgr.")
     with_gpus = {name for name, fields in stack["node_sets"].items() if fields["gpus"]}
     for name, fields in stack["partitions"].items():
         has_gpus = with_gpus and (fields.get("nodes") or {"ALL", *with_gpus} & {*fields["node_sets"]})

@@ -138,6 +138,9 @@ def add_node_sets(
         draft.changed(
             place, problem, "Give it a node_selector for machines of this kind. Each worker takes a whole one."
         )
+        for profile in re.findall(r"\d+g\.\d+gb", json.dumps(fields["gpus"])):
+            remedy = f"Give each slice a worker, with profile: unprivileged and gpus: {{mig: {profile}}}."
+            draft.changed(place, f"{name!r} asks Kubernetes for a whole GPU for each MIG slice {profile}", remedy)
     return members
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from slurm_components.agent.sacctmgr import DESCRIPTION
 from slurm_components.importers.configuration import plain
 from slurm_components.importers.site.draft import Draft
 from slurm_components.importers.site.files import SiteError, text_of
@@ -52,7 +53,9 @@ def _records(file: Path) -> Iterator[_Record]:
         kind, name = head[1].lower(), "".join(filter(None, head.groups()[1:4])).strip()
         items = ((key.lower(), "".join(texts)) for key, *texts in _ITEM.findall(head[5]))
         values = {_SPELLINGS.get(key, key): value for key, value in items if value}
-        values = {key: value for key, value in values.items() if (key, value.lower()) not in _MEANS_NOTHING}
+        if marked := DESCRIPTION.fullmatch(values.get("description", "")):  # in a dump of one of our own clusters
+            values["description"] = marked[1]
+        values = {key: value for key, value in values.items() if value and (key, value.lower()) not in _MEANS_NOTHING}
         if kind == "parent":
             parent = name.lower()
         else:

@@ -40,7 +40,11 @@ def declare_what_is_named(draft: Draft) -> None:
                 problem = (
                     f"{dotted((section, name))} is declared without any limit or user, since only its name is known"
                 )
-                draft.changed(draft.place_of(path), problem, "Fill it in, or import again with --sacctmgr-dump.")
+                draft.changed(
+                    draft.place_of(path),
+                    problem,
+                    "Fill it in from `sacctmgr show`, unless a file for --sacctmgr-dump has it.",
+                )
 
 
 def _without_culprit(value: Any, finding: Finding) -> tuple[str, str] | None:

@@ -18,7 +18,7 @@ swap_in_reservations() {
     while read -r name nodes; do
         scontrol show hostnames "$nodes" | grep -qxF "$1" || continue
         scontrol update reservation="$name" nodes="+$2,-$1" || status=1
-    done < <(grep -v CoreIDs= <<<"$lines" | sed -nE "/$3/ s/^ReservationName=(\S+) .* Nodes=(\S+) .*/\1 \2/p")
+    done < <(grep -v CoreIDs= <<<"$lines" | grep -P "$3" | sed -nE 's/^ReservationName=(\S+) .* Nodes=(\S+) .*/\1 \2/p')
     return $status
 }
 
@@ -63,7 +63,8 @@ register_anew() {
     partitions=$(field AvailableFeatures | grep -oE ',in_partition_[^,]*' | tr -d '\n')
     scontrol create nodename="$STAND_IN" state=future cpus="$(field CPUTot)" realmemory="$(field RealMemory)" \
         features="$(field AvailableFeatures)" ${gres:+"gres=$gres"}
-    swap_in_reservations "$NODE_NAME" "$STAND_IN" State=ACTIVE
+    # An active one would keep the node from being deleted. A later one that names the node would lose it.
+    swap_in_reservations "$NODE_NAME" "$STAND_IN" 'State=ACTIVE|^(?!.*(ALL|PART)_NODES).*SPEC_NODES'
     swap_in_jobs "$NODE_NAME" "$STAND_IN"
     until scontrol delete nodename="$NODE_NAME"; do
         ((++tries < 35)) || { say "Slurm keeps the earlier settings of $NODE_NAME" && return; }
