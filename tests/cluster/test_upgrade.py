@@ -19,6 +19,13 @@ _PASSES = {"exec": {"command": ["true"]}}
 _ANSWERS = {"exec": {"command": ["sh", "-c", "! pgrep -x slurmctld || scontrol ping"]}, "timeoutSeconds": 5}
 OF_CONTROLLER = {"livenessProbe": _PASSES, "startupProbe": _PASSES, "readinessProbe": _ANSWERS}
 WORKER = ON_FIRST | SHARED | ({"container": {"livenessProbe": _PASSES}} if EARLIER == "24.11" else {})
+# 24.11 also knows no StoragePassScript, and refuses a slurmdbd.conf that its group may read.
+_WITH_OWN_FILES = """
+install -D -m 600 -t /tmp/etc /etc/slurm/* && cd /tmp/etc
+sed -i "s/^StoragePassScript=.*/StoragePass=$(cat database-password)/" slurmdbd.conf
+SLURM_CONF=/tmp/etc/slurm.conf exec entrypoint.sh
+"""
+OF_ACCOUNTING = {"container": {"command": ["sh", "-c", _WITH_OWN_FILES]}} if EARLIER == "24.11" else {}
 SETS = ("cpu", "vision", "burst")
 # What each stage writes.
 STAGES = ("job/hpc-backup", "statefulset/hpc-accounting", "statefulset/hpc-controller", "statefulset/hpc-worker-cpu")
@@ -39,7 +46,7 @@ def site(kubernetes, tmp_path_factory):
     site = SlurmProject(tmp_path_factory.mktemp("project"), kubernetes, PLAIN, wait="workers", wait_timeout=300)
     controller = SHARED_STATE | {"standby": True} | ({"container": OF_CONTROLLER} if EARLIER == "24.11" else {})
     own = {
-        "accounting": ON_FIRST | {"mariadb": ON_FIRST},
+        "accounting": ON_FIRST | OF_ACCOUNTING | {"mariadb": ON_FIRST},
         "backup": {"access_modes": "ReadWriteMany"},
         "external_members": True,
         "rehearse": True,
@@ -89,7 +96,8 @@ def test_every_job_completes_history_stays_and_the_backup_from_before_restores(s
     queued = [site.sbatch("srun true", f"--constraint={name}") for name in SETS]
 
     site.content["cluster"]["slurm_version"] = "26.05"
-    site.content["cluster"]["controller"].pop("container", None)
+    for daemon in ("controller", "accounting"):
+        site.content["cluster"][daemon].pop("container", None)
     site.write(site.content)
     for stage in STAGES:
         kill_up_at(site, stage)
