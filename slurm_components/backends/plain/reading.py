@@ -43,7 +43,9 @@ def _volume(pod: Json | None, name: str) -> Json:
 
 
 def state_claim(slurmctld: Json | None) -> object:
-    """None if the state is not kept."""
+    """None if the state is not kept. In a move from an operator, the StatefulSet may still be the operator's."""
+    if slurmctld and dig(slurmctld, "spec", "volumeClaimTemplates"):
+        return f"statesave-{slurmctld['metadata']['name']}-0"
     return _volume(dig(slurmctld, "spec", "template"), "statesave").get("persistentVolumeClaim", {}).get("claimName")
 
 
