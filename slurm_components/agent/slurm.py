@@ -156,7 +156,9 @@ def _node(record: str) -> Node:
         match = re.search(rf"(?:^|\s){key}=({value})", record)
         return match[1].rstrip() if match and match[1] != "(null)" else ""
 
-    reason = re.fullmatch(r"(.*?)(?: \[[^]]*@([^]]*)\])?", field("Reason", ".*"))
+    # Without accounting, Slurm 25.11 keeps the reason of a drain that has ended.
+    is_out = re.search("DOWN|DRAIN|FAIL|FUTURE|INVALID", field("State"))
+    reason = re.fullmatch(r"(.*?)(?: \[[^]]*@([^]]*)\])?", field("Reason", ".*") if is_out else "")
     assert reason
     return Node(
         name=field("NodeName"),

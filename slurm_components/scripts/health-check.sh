@@ -19,6 +19,7 @@ fi
 
 record=$(timeout 5 scontrol --all show node "$SLURMD_NODENAME") || exit 0
 reason=$(sed -nE 's/^ *Reason=(.*) \[[^]]*\]$/\1/p' <<<"$record")
+grep -qE '^ *State=\S*(DOWN|DRAIN|FAIL)' <<<"$record" || reason='' # Slurm 25.11 may keep that of a drain that has ended
 # A node that somebody else has drained stays theirs.
 [[ $reason && $reason != 'health check:'* ]] && exit 0
 if ((status)); then

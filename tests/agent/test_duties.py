@@ -9,7 +9,7 @@ import pytest
 from slurm_components.agent import protocol
 from slurm_components.agent.actions import Create, Delete, NotYetError
 from slurm_components.agent.duties import evictions, files, guard, lost_machines, stale_status, stopped_nodes
-from slurm_components.agent.slurm import Configuration, Job, Node
+from slurm_components.agent.slurm import Configuration, Job, Node, Slurm
 from slurm_components.agent.workers import NodeSet, Worker
 from tests.agent.simulation import SETTINGS
 from tests.support import ROOT
@@ -220,3 +220,12 @@ def test_a_worker_that_was_starting_as_slurmctld_read_new_files_gets_them(create
         node_sets=[NodeSet("cpu", "cpu", "", 1, [Worker("pod", created=created, ready_since=ready)])],
     )
     assert [each.command for each in found] == [["scontrol", "reconfigure"]] * is_due
+
+
+@pytest.mark.parametrize(
+    ("state", "reason"), [("IDLE+DRAIN", "bad fan"), ("DOWN", "bad fan"), ("IDLE+DYNAMIC_NORM", "")]
+)
+def test_only_a_node_that_is_out_of_service_has_a_reason(state, reason):
+    slurm = Slurm()
+    slurm.run = lambda *_: f"NodeName=cpu-0\n   State={state}\n   Reason=bad fan [root@100]\n"
+    assert [node.reason for node in slurm.nodes()] == [reason]

@@ -122,7 +122,8 @@ class SlurmProject(Project):
 
     def leftovers(self):
         """Whatever the agent has drained or reserved."""
-        shown = self.admin("sh", "-c", "scontrol show nodes; scontrol show reservations; scontrol show partitions")
+        drains = "sinfo --all --list-reasons --format=Reason=%E"
+        shown = self.admin("sh", "-c", f"{drains}; scontrol show reservations; scontrol show partitions")
         return re.findall(r"(?:Reason|ReservationName|PartitionName)=(?:slurm-components|Prolog|Epilog).*", shown)
 
     def rehearsing(self, daemon):

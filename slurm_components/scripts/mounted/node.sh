@@ -10,6 +10,7 @@ read_node() {
     record=$(scontrol --all "$@" show node "$NODE_NAME" 2>&1) || [[ $record == "Node $NODE_NAME not found" ]] || return
     state=$(sed -nE 's/^ *State=(\S+).*/\1/p' <<<"$record")
     reason=$(sed -nE 's/^ *Reason=(.*) \[[^]]*\]$/\1/p' <<<"$record")
+    [[ $state =~ DOWN|DRAIN|FAIL|FUTURE|INVALID ]] || reason='' # Slurm 25.11 may keep that of a drain that has ended
     comment=$(sed -nE 's/^ *Comment=(.*\S) *$/\1/p' <<<"$record")
 }
 
