@@ -130,6 +130,7 @@ def _files(folder: Path, people: str) -> dict[str, str]:
     return {
         "Pulumi.yaml": _PROJECT.format(name=name),
         "__main__.py": _PROGRAM,
+        **({} if (folder / ".gitignore").exists() else {".gitignore": ".pulumi/\n.venv/\n__pycache__/\n"}),
         "requirements.txt": f"slurm-components~={version('slurm-components')}\n",
         "schema.json": json.dumps(file_schema(), indent=2) + "\n",
         "stacks/base/people.yaml": _FOR_EDITORS + people,

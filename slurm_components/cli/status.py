@@ -42,7 +42,7 @@ def _text(found: Json) -> list[str]:
         lines += ["", *_table([["RESERVATION", "FROM", "UNTIL", "NODES"], *rows])]
     if backup := found["backup"]:
         age = backup["last"] and f"is {timedelta(seconds=backup['age_seconds'])} old"
-        lines += ["", f"The last scheduled backup {age or 'is still to come'}."]
+        lines += ["", f"The last backup {age or 'is still to come'}."]
     if found["outside_lines"]:
         lines += [
             "",

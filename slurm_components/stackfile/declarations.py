@@ -80,7 +80,8 @@ class Declarations:
     def _declare(self, path: KeyPath, entry: Declaration) -> None:
         if first := self.entries.get(path):
             problem = f"this is already declared at {first.place()}"
-            self.refuse("duplicate-name", entry.place(), path, problem, "Rename or remove one of the two.")
+            remedy = "Rename or remove one of the two." if path[1:] else "Move these settings there."
+            self.refuse("duplicate-name", entry.place(), path, problem, remedy)
         else:
             self.entries[path] = entry
 

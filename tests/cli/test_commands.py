@@ -120,6 +120,7 @@ def test_init_writes_environments_that_pass_and_overwrites_nothing(tmp_path, cap
     folder = tmp_path / "Müller's site"
     assert main(["init", str(folder)]) == 0
     assert yaml.safe_load((folder / "Pulumi.yaml").read_text())["name"] == "M-ller-s-site"
+    assert ".pulumi/" in (folder / ".gitignore").read_text().split()  # the state holds the keys
     assert main(["check", *map(str, folder.glob("stacks/*"))]) == 0
     assert capsys.readouterr().out.count(": no findings") == 3
     validator = jsonschema.Draft202012Validator(json.loads((folder / "schema.json").read_text()))
