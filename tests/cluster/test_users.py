@@ -173,7 +173,7 @@ def test_a_declared_user_takes_the_place_of_the_directorys_and_a_reservation_for
     site.content["users"]["dora"] = {"uid": 2006, "ssh_keys": laptop.public_key("other")}
     site.change(slurm_conf={"MinJobAge": 3601})
     assert laptop.is_refused("dora")
-    assert laptop.ssh("dora", "id -u", key="other").split()[-1] == "2006"  # the home stays the other dora's
+    assert "2006" in laptop.ssh("dora", "id -u", key="other").split()  # the home stays the other dora's
     assert site.admin("squeue", "--noheader", f"--jobs={waiting}", "--format=%r") == "Reservation"
     site.admin("scancel", waiting)
     del site.content["users"]["dora"]

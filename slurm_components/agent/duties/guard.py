@@ -63,7 +63,7 @@ def event(settings: Settings, guard: Json, message: str, now: float) -> Json:
 
 def _refusal(seen: Observation, guard: Json, obstacle: str) -> list[Action]:
     name = seen.settings.cluster
-    remedy = f"Let its jobs end, or cancel them. To end them with the cluster, add {name!r} to cluster.force_removal and run up first."
+    remedy = f"Let its jobs end, or cancel them. Or add {name!r} to cluster.force_removal, and run up first."
     wanted = event(seen.settings, guard, f"Cluster {name!r} stays, since {obstacle}. {remedy}", seen.now)
     if not (live := seen.api.get("Event", wanted["metadata"]["name"])):
         return [Create(wanted)]
