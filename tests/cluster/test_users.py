@@ -223,7 +223,8 @@ def test_a_new_sssd_conf_takes_effect(site, laptop):
         eventually(lambda pod=pod: site.inside(pod, "getent", "passwd", "dora").endswith("/bin/dash"))
 
 
-def test_two_thousand_users(site, laptop):
+def test_two_thousand_users(site, laptop, monkeypatch):
+    monkeypatch.setitem(site.environment, "PULUMI_SKIP_CHECKPOINTS", "true")  # or the state is written for each
     key = laptop.public_key("many")
     many = {f"u{n}": {"uid": 10000 + n, "groups": "vision", "default_account": "lab"} for n in range(2000)}
     site.content["users"] |= {name: each | {"ssh_keys": key} for name, each in many.items()}
