@@ -61,6 +61,7 @@ def test_a_job_runs_across_machines_and_the_worker_of_a_dead_one_comes_back_else
     await_second_run(site, job)
     assert placed(site)[pod] != where
     finish(site, job)
+    eventually(lambda: is_ready(site.get(f"pod/{pod}")))
     site.command("status", "--stack=test", "--fail-if-unhealthy")
 
 

@@ -58,6 +58,16 @@ def test_jobs_run_as_their_user_on_each_profile(site, node_set):
     site.await_state(site.sbatch('[ "$(id -un)" = nobody ] && srun true', *where), "COMPLETED")
 
 
+@pytest.mark.parametrize("pod", ["hpc-worker-cpu-0", "hpc-worker-mig-0"])
+def test_slurmds_output_still_has_a_reader_after_a_reconfigure(site, pod):
+    slurmd = ("pgrep", "--full", "^[^ ]*slurmd .*-Z")
+    first = site.inside(pod, *slurmd)
+    site.inside(pod, "sh", "-c", f"kill -HUP {first}")
+    successor = eventually(lambda: (found := site.inside(pod, *slurmd)) != first and found.isdecimal() and found)
+    site.inside(pod, "timeout", "5", "sh", "-c", f"echo still read >/proc/{successor}/fd/2")
+    eventually(lambda: "still read" in site.kubectl("logs", pod, "--container=slurmd"), 10)
+
+
 def test_only_the_privileged_worker_confines_jobs(site):
     def cgroups(node_set):
         return site.srun("--partition=vision", f"--constraint={node_set}", "cat", "/proc/self/cgroup")

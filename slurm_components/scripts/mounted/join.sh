@@ -81,7 +81,16 @@ register_anew() {
 # Whether a canary job has passed on a worker like this one. If none has, the agent runs one, and then opens the node.
 is_proved() { [[ ! ${REVISION:-} ]] || grep -qsxF -e "${REVISION##*-}" -e '*' /etc/slurm-agent/proved; }
 
+# A reconfigure hands slurmd's output to a new process, and supervisord then closes its end of the pipe. Without another
+# reader, that process dies of SIGPIPE if it logs in its first moment.
+keep_reading_output() {
+    local pipe
+    pipe=/proc/$(pgrep --oldest --uid root --full "$SLURMD")/fd/2
+    [[ ! -p $pipe || $pipe -ef /proc/1/fd/1 || $pipe -ef /proc/1/fd/2 ]] || { cat "$pipe" >/proc/1/fd/2 & }
+}
+
 await_node
+keep_reading_output
 others_reason=
 if [[ $reason != "${OURS}starting" ]]; then
     is_drained_by_others && others_reason=$reason

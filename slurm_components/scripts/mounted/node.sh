@@ -15,7 +15,8 @@ read_node() {
 }
 
 # By its command line, since a reconfigure may change the name of its process.
-signal_slurmd() { pkill "-$1" --uid root --full '^[^ ]*slurmd .*-Z'; }
+SLURMD='^[^ ]*slurmd .*-Z'
+signal_slurmd() { pkill "-$1" --uid root --full "$SLURMD"; }
 
 update_node() { scontrol update nodename="$NODE_NAME" "$@"; }
 
