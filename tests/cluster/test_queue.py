@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from tests.cluster.slurm import SHARED
+from tests.cluster.slurm import SHARED, SLURM
 from tests.support import eventually, signal_all, stack
 
 SETTINGS = {"Licenses": "matlab:2", "MinJobAge": 2}
@@ -16,6 +16,7 @@ BASE = stack(
     partitions={"batch": {"node_sets": "cpu", "default": True, "max_time": 120}},
 )
 LATER = "--begin=now+3600"
+holds_without_a_licence = pytest.mark.skipif(SLURM == "25.11", reason="25.11 lets a job go on whose licence has gone")
 
 
 @pytest.fixture
@@ -36,6 +37,7 @@ def status(site, exit_status):
     return "\n".join(f"{each['subject']}: {each['cause']}" for each in found["troubles"])
 
 
+@holds_without_a_licence
 def test_an_edit_that_would_erase_or_hold_jobs_is_refused_until_it_is_meant(site):
     release = site.hold()
     *_, licensed = [site.sbatch("true hunter2", LATER, *options) for options in [[]] * 4 + [["--licenses=matlab"]]]
@@ -54,6 +56,7 @@ def test_an_edit_that_would_erase_or_hold_jobs_is_refused_until_it_is_meant(site
 
 
 @pytest.mark.long
+@holds_without_a_licence
 @pytest.mark.parametrize("edit", [{}, {"controller": {"memory": "2Gi"}}], ids=["a reconfigure", "a restart"])
 def test_a_job_that_comes_after_the_rehearsal_is_not_forgotten(site, edit):
     site.content["cluster"] |= {"slurm_conf": {"MinJobAge": 2}, **edit}
