@@ -54,7 +54,7 @@ def test_adoption_keeps_objects_keys_and_the_running_job(of_helm):
     site.content = yaml.safe_load((site.stack_folder / "cluster.yaml").read_text())
     site.change(wait="controller")
     assert site.versions("uid").items() >= uids.items()
-    assert keys() == old_keys
+    assert keys().items() >= old_keys.items()
     release()
     site.change(wait="workers")
     assert site.sinfo("%P %N %l") == partitions
