@@ -50,7 +50,7 @@ def _parts(stack: Stack, name: str, args: NodeSetArgs) -> pods.Parts:
     parts.add(compact({"args": nodes.slurmd_options(args)}))
     # Ten minutes, since start hooks run within this time.
     probe = {"httpGet": {"path": "/livez", "port": "slurmd"}, "periodSeconds": 2, "failureThreshold": 300}
-    parts.add({"startupProbe": probe}, {"hostname": f"{name}-"})
+    parts.add({"startupProbe": probe, "livenessProbe": plain_workers.LIVENESS_PROBE}, {"hostname": f"{name}-"})
     daemons.add_hardware(stack, args, parts)
     daemons.add_sshd_options(args, parts)
     identity.add(stack, "slurmd", parts, mounted_by_operator=args.ssh)

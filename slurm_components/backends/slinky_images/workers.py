@@ -20,6 +20,8 @@ from slurm_components.slurmconf import nodes, sizes
 JOINING = "State=DRAIN Reason=slurm-components:starting"
 """Ends each node's settings. scripts/join.sh opens the node to jobs."""
 
+LIVENESS_PROBE = {"httpGet": {"path": "/livez", "port": "slurmd"}, "failureThreshold": 6, "timeoutSeconds": 45}
+"""Slurm 25.11 answers late while its worker is cut off from the network, and a restart would end the jobs."""
 _PORT = 6818
 _GRACE_SECONDS = 30 * 24 * 3600
 _CAPABILITIES = ["BPF", "NET_ADMIN", "SYS_ADMIN", "SYS_NICE"]
@@ -117,7 +119,7 @@ def _add_slurmd(stack: Stack, name: str, args: NodeSetArgs, parts: pods.Parts) -
         args,
         parts,
         startupProbe=has_joined | {"periodSeconds": 1, "failureThreshold": 600},  # start hooks run within this time
-        livenessProbe={"httpGet": {"path": "/livez", "port": "slurmd"}, "failureThreshold": 6},
+        livenessProbe=LIVENESS_PROBE,
     )
 
 
