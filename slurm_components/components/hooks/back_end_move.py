@@ -17,7 +17,8 @@ from slurm_components.model.names import ObjectKey
 from slurm_components.model.plain_data import Json
 from slurm_components.rules.snapshot import Move
 
-_LAST_PASS_SECONDS = 5
+_LAST_PASS_SECONDS = 30
+"""Slinky makes new SSH keys in each pass over a LoginSet, which can take ten seconds. Nothing shows the pass's end."""
 
 
 def _leaving(live: Inspection, move: Move) -> list[ObjectKey]:
