@@ -66,7 +66,7 @@ def test_up_a_late_node_set_and_a_move_of_every_image(project):
     assert "node_sets.gpu: this change restarts its 1 workers, and Slurm cannot say" in refusal(project, mirror)
     project.write(on_soperator(mirror))
     project.up()
-    assert len(old) == 8
+    assert len(old) == 9
     assert images(project) == {f"mirror.test/{image.rpartition('/')[2]}".replace("4.1.6", "4.1.7") for image in old}
     assert project.changes("--refresh") == []
 
