@@ -54,7 +54,9 @@ def no_job_lost(site):
     workers = {name: each for name, each in site.pods().items() if "worker" in name or "login" in name}
     with machines.client(site, LOGIN, "--no-requeue", "--wrap=srun true", pause=3) as submissions:
         yield
-    assert [each.said for each in submissions if not each.is_accepted] == []
+    refusals = [each.said for each in submissions if not each.is_accepted]
+    # Slinky restarts slurmctld when a key's Secret changes.
+    assert [said for said in refusals if site.is_plain or "Unable to contact slurm controller" not in said] == []
     site.user("touch", *(f"/home/release-{job}" for job in jobs))
     eventually(lambda: not site.admin("squeue", "--noheader"))
     assert set(site.admin("squeue", "--noheader", "--states=all", "--format=%T").split()) == {"COMPLETED"}
