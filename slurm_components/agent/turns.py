@@ -21,7 +21,7 @@ from . import baton, relay, restore
 from .actions import NotYetError, RefusalError
 from .baton import CUT_OFF, FREE, HELD, Baton
 from .commands import LocalSlurm
-from .standby import Address, Pair, Probes
+from .service import Address, Pair, Probes
 from .termination import Termination
 
 _UNSURE_SECONDS = 4
@@ -158,14 +158,13 @@ def _have_busy_nodes_register() -> None:
                 return
 
 
-def _run(command: Sequence[str], stopping: Termination, address: Address | None) -> None:
+def _run(command: Sequence[str], stopping: Termination, withdraw: Callable[[], None]) -> None:
     """Returns once slurmctld has saved its state and ended. The image's supervisord would not wait for that."""
     child = subprocess.Popen(command)
     while not stopping.wait(0.5) and not _has_ended(child.pid):
         pass
     _say("stopping slurmctld")
-    if address:
-        address.withdraw()
+    withdraw()
     while _signal_slurmctld("TERM"):
         time.sleep(0.1)
         _has_ended(child.pid)
@@ -178,9 +177,9 @@ def main(state: str, own_folder: str, pod: str, pair: str, *command: str) -> Non
     (own / STANDING_BY).touch()
     if slurmdbd := os.environ.get("SLURMDBD_HOST"):
         _in_thread(partial(relay.serve, slurmdbd))
+    _in_thread(probes.serve)
     if address:
         _in_thread(address.keep)
-        _in_thread(probes.serve)
         _say("standing by")
     turn = Turn(Path(state, baton.FOLDER), pod, address)
     if not (earlier := turn.take(stopping, has_held=(own / _HAS_HELD).exists())):
@@ -201,7 +200,7 @@ def main(state: str, own_folder: str, pod: str, pair: str, *command: str) -> Non
         _in_thread(_have_busy_nodes_register)
     (own / STANDING_BY).unlink()
     probes.expect_slurmctld()
-    _run(command, stopping, address)
+    _run(command, stopping, (address or probes).withdraw)
     turn.release()
 
 

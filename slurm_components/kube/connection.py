@@ -28,6 +28,8 @@ from slurm_components.findings import masked, printable
 from slurm_components.kube.errors import DeniedError, UnavailableError
 from slurm_components.kube.target import Target
 
+_COMMAND_SECONDS = 70
+"""Longer than Slurm's commands wait for slurmctld, so that they get to say what is wrong."""
 _ATTEMPTS = 6
 _RETRIES = urllib3.Retry(
     _ATTEMPTS,
@@ -175,7 +177,7 @@ class Connection:
             try:
                 return websocket.create_connection(
                     url,
-                    60,
+                    _COMMAND_SECONDS,
                     header=headers,
                     subprotocols=["v4.channel.k8s.io"],
                     sslopt=tls,

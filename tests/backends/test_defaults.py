@@ -22,6 +22,22 @@ def partition(folder, node_sets, cluster=None, **fields):
     return dict(pair.split("=", 1) for pair in line.split()[2:])
 
 
+@pytest.mark.parametrize(
+    ("cluster", "seconds"),
+    [
+        ({}, 60),
+        ({"controller": {"standby": True, "state": {"access_modes": "ReadWriteMany"}}}, 30),
+        ({"slurm_conf": {"MessageTimeout": 15}}, 15),
+        ({"slurm_conf": {"UnkillableStepTimeout": 180}}, 36),
+        ({"slurm_conf_lines": "unkillablesteptimeout=60"}, 12),
+        ({"slurm_conf": {"UnkillableStepTimeout": 900}}, 60),
+    ],
+)
+def test_commands_outlast_a_restart_as_far_as_other_settings_allow(tmp_path, cluster, seconds):
+    assert f"MessageTimeout={seconds}" in slurm_conf(tmp_path, stack(cluster))
+    assert findings(tmp_path, stack(PLAIN | cluster)) == []
+
+
 SMALL, LARGE = {"cpus": 8, "memory": "32Gi"}, {"cpus": 64, "memory": "1024Gi", "gpus": 4}
 
 

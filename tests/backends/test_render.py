@@ -29,7 +29,8 @@ def worker(folder, content):
 def test_every_setting_that_we_rely_on_is_stated(tmp_path):
     assert rendered(tmp_path, stack())["Controller", "hpc"]["spec"]["extraConf"] == (
         "CommunicationParameters=block_null_hash\nDefMemPerCPU=1024\nEnforcePartLimits=ANY\nGresTypes=gpu\n"
-        "InactiveLimit=120\nJobAcctGatherType=jobacct_gather/cgroup\nMaxNodeCount=1024\nProctrackType=proctrack/cgroup\n"
+        "InactiveLimit=120\nJobAcctGatherType=jobacct_gather/cgroup\nMaxNodeCount=1024\nMessageTimeout=60\n"
+        "ProctrackType=proctrack/cgroup\n"
         "PrologFlags=Contain\nPropagateResourceLimitsExcept=MEMLOCK\nReturnToService=2\n"
         "SelectType=select/cons_tres\nSelectTypeParameters=CR_Core_Memory\nSlurmctldParameters=enable_configless\n"
         "TaskPlugin=task/affinity,task/cgroup\nInclude hooks.conf\n"

@@ -1,6 +1,7 @@
 """Changes that would lose a job. Each test has a job that then completes."""
 
 import signal
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -37,6 +38,16 @@ def test_a_change_that_replaces_the_cluster_or_forgets_its_jobs_is_refused(site)
     assert "[missing-object]" in site.change(fails=True, images={"pull_secrets": "absent"})
     (site.folder / "__main__.py").write_text(program)
     release()
+
+
+@pytest.mark.long
+def test_a_job_that_starts_steps_outlasts_a_slow_restart_of_slurmctld(site):
+    job = site.sbatch("until [ -e /tmp/restarted ]; do srun true || exit; sleep 0.1; done", "--constraint=cpu")
+    site.await_state(job, "RUNNING")
+    with site.slurmctld_down():
+        time.sleep(15)
+    site.inside(site.submit_host, "touch", "/tmp/restarted")
+    site.await_state(job, "COMPLETED")
 
 
 @pytest.mark.long

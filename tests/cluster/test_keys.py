@@ -15,7 +15,7 @@ from tests.support import eventually, signal_all, stack
 pytestmark = pytest.mark.long
 
 LOGIN = "deployment/hpc-login-main"
-STEPS = "until [ -e /home/release-$SLURM_JOB_ID ]; do srun --mem=16 true || exit; sleep 0.5; done"
+STEPS = "until [ -e /home/release-$SLURM_JOB_ID ]; do srun --mem=16 true 2>>/home/errors || exit; sleep 0.5; done"
 # A sackd of its own, which is given only this key.
 WITH_KEY = """cd $(mktemp -d -p /run); umask 077; echo "$1" | base64 -d >key; cp /run/slurm/conf/*.conf .
 export RUNTIME_DIRECTORY=$PWD SLURM_SACK_SOCKET=$PWD/sack.socket SLURM_CONF=$PWD/slurm.conf
@@ -54,12 +54,11 @@ def no_job_lost(site):
     workers = {name: each for name, each in site.pods().items() if "worker" in name or "login" in name}
     with machines.client(site, LOGIN, "--no-requeue", "--wrap=srun true", pause=3) as submissions:
         yield
-    refusals = [each.said for each in submissions if not each.is_accepted]
-    # Slinky restarts slurmctld when a key's Secret changes.
-    assert [said for said in refusals if site.is_plain or "Unable to contact slurm controller" not in said] == []
+    assert [each.said for each in submissions if not each.is_accepted] == []
     site.user("touch", *(f"/home/release-{job}" for job in jobs))
     eventually(lambda: not site.admin("squeue", "--noheader"))
-    assert set(site.admin("squeue", "--noheader", "--states=all", "--format=%T").split()) == {"COMPLETED"}
+    states = set(site.admin("squeue", "--noheader", "--states=all", "--format=%T").split())
+    assert states == {"COMPLETED"}, site.user("cat", "/home/errors")
     assert site.pods().items() >= workers.items()
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from slurm_components.agent.protocol import ACTIVE_LABEL
-from slurm_components.agent.standby import START_SECONDS
+from slurm_components.agent.service import START_SECONDS
 from slurm_components.backends.plain import standby
 from slurm_components.backends.shared import claims, pods, usage
 from slurm_components.backends.shared.objects import Object, Stage
@@ -34,7 +34,6 @@ def _reaching_slurmctld(stack: Stack) -> dict[str, str]:
 def slurm_settings(stack: Stack) -> dict[str, str]:
     """What an operator would write."""
     own = {
-        **(standby.SETTINGS if stack.cluster.controller.standby else {}),
         "MetricsType": stack.cluster.metrics and "metrics/openmetrics",
         # The container's output. supervisord stops passing on slurmctld's own at the first reconfigure.
         "SlurmctldLogFile": "/proc/1/fd/1",

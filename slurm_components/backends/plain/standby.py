@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from slurm_components.agent.standby import PROBE_PORT
+from slurm_components.agent.service import PROBE_PORT
 from slurm_components.backends.shared import pods, rights
 from slurm_components.backends.shared.objects import Object, Stage, manifest
 from slurm_components.backends.slinky_images import daemons
@@ -10,8 +10,6 @@ from slurm_components.model.plain_data import Json
 from slurm_components.model.stack import Stack
 
 ROLE = "standby"
-SETTINGS = {"MessageTimeout": "30"}
-"""A command keeps trying to connect for this long, and so outlasts a takeover."""
 
 
 def _both_pods(stack: Stack) -> Json:

@@ -4,7 +4,7 @@ import json
 
 from slurm_components.agent import relay
 from slurm_components.agent.protocol import ACTIVE_LABEL, TAKES_TURNS
-from slurm_components.agent.standby import Pair
+from slurm_components.agent.service import IN_SERVICE, PROBE_PORT, Pair
 from slurm_components.backends.shared import agent, pod_views, pods
 from slurm_components.backends.slinky_images import conventions, daemons, lifecycle, users, workloads
 from slurm_components.kube.manifests import compact
@@ -73,4 +73,7 @@ def add_state(stack: Stack, parts: pods.Parts) -> None:
         {"initContainers": [daemons.state_owner(stack)], "terminationGracePeriodSeconds": 120},
         {} if args.standby else {"labels": {ACTIVE_LABEL: names.controller}},
     )
+    if not args.standby and "readinessProbe" not in args.container:
+        asked = {"httpGet": {"path": IN_SERVICE, "port": PROBE_PORT}}
+        parts.add({"readinessProbe": asked | {"periodSeconds": 1, "timeoutSeconds": 30, "failureThreshold": 1}})
     parts.add(pod=compact({"securityContext": daemons.shared_state_label(stack)}))

@@ -7,7 +7,7 @@ say() { echo "$OURS $*" >&2; }
 
 # Sets record, state, reason and comment. Fails if slurmctld does not answer. `state` is empty if it shows no such node.
 read_node() {
-    record=$(scontrol --all "$@" show node "$NODE_NAME" 2>&1) || [[ $record == "Node $NODE_NAME not found" ]] || return
+    record=$(timeout 10 scontrol --all "$@" show node "$NODE_NAME" 2>&1) || [[ $record == "Node $NODE_NAME not found" ]] || return
     state=$(sed -nE 's/^ *State=(\S+).*/\1/p' <<<"$record")
     reason=$(sed -nE 's/^ *Reason=(.*) \[[^]]*\]$/\1/p' <<<"$record")
     [[ $state =~ DOWN|DRAIN|FAIL|FUTURE|INVALID ]] || reason='' # Slurm 25.11 may keep that of a drain that has ended

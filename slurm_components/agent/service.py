@@ -1,6 +1,7 @@
-"""What each of two slurmctld pods does beside taking turns: it moves their one address, and answers the kubelet.
+"""How slurmctld's pod enters and leaves its Service, and answers the kubelet.
 
-Clients know only the Service, which selects the pod with `ACTIVE_LABEL`. So none ever waits for a dead pod first.
+Of two pods, the Service selects the one with `ACTIVE_LABEL`. So no client ever waits for a dead pod first.
+A pod leaves before slurmctld stops: a client repeats a connection that is refused, but fails on one that is dropped.
 """
 
 from __future__ import annotations
@@ -19,6 +20,8 @@ from .kubernetes_api import Api
 from .protocol import ACTIVE_LABEL
 
 PROBE_PORT, _SLURMCTLD_PORT = 6816, 6817
+IN_SERVICE = "/in-service"
+"""The path of a lone pod's readiness probe. A pod that is stopping gets connections for as long as it is ready."""
 START_SECONDS = 600
 """A large queue takes long to read."""
 _SILENT_SECONDS = 4
@@ -65,7 +68,6 @@ class Address:
         self._label()
 
     def withdraw(self) -> None:
-        """A client repeats a connection that is refused, but fails on one that a stopping slurmctld drops."""
         self._is_ours = lambda: False
         self._label()
         time.sleep(_PROXY_SECONDS)
@@ -87,11 +89,20 @@ class Probes:
 
     def __init__(self) -> None:
         self._due_at: float | None = None
+        self._is_leaving, self._has_been_in_service = False, False
+
+    def withdraw(self) -> None:
+        """For a lone pod. The kubelet asks every second."""
+        self._is_leaving = True
+        time.sleep(1 + _PROXY_SECONDS if self._has_been_in_service else 0)
 
     def expect_slurmctld(self) -> None:
         self._due_at = time.monotonic() + START_SECONDS
 
     def _passes(self, path: str) -> bool:
+        if path == IN_SERVICE:
+            self._has_been_in_service = True
+            return not self._is_leaving
         if self._due_at is None:
             return True
         if _slurmctld_answers():
