@@ -1,4 +1,4 @@
-"""Writes reference.md and rules.md from the code. Run `make docs`."""
+"""Writes the reference pages of arguments and rules from the code. Run `make docs`."""
 
 import inspect
 import types
@@ -69,7 +69,7 @@ def _section(model: type[Model], found: list[type[Model]]) -> Iterator[str]:
             yield f"| `{name}` | {_kind(field.annotation, found)} | {_default(field)} | {meaning} |"
 
 
-def reference() -> Iterator[str]:
+def arguments() -> Iterator[str]:
     yield f"# Arguments\n\n{_NOTICE}\n"
     yield "The keys of stack files are the fields of these classes. A program imports those that it passes."
     yield "\n| Section of a file | Component | Fields |\n|---|---|---|"
@@ -78,7 +78,7 @@ def reference() -> Iterator[str]:
     yield from (f"| `{key}.<name>` | `{each.title}` | {_link(each.model)} |" for key, each in SECTIONS.items())
     installations = " or ".join(map(_link, INSTALLATIONS.values()))
     yield f"| `install_operator` | `SlinkyOperator` or `Soperator` | `true`, or {installations} |"
-    yield "| `extends` | | A [base](guides/manage-environments.md#a-base-for-several-environments), or a list of them |"
+    yield "| `extends` | | A [base](stack-files.md#how-bases-merge), or a list of them |"
     yield "| `slurm_conf`, `slurm_conf_lines` | | Added to the cluster's fields of these names, from any file |"
     found: list[type[Model]] = [
         ClusterArgs,
@@ -105,8 +105,8 @@ def rules() -> Iterator[str]:
     yield from (f"| `{name}` | {text} |" for name, text in NOT_RULES.items())
 
 
-PAGES = {"reference.md": reference, "rules.md": rules}
+PAGES = {"reference/arguments.md": arguments, "reference/rules.md": rules}
 
 if __name__ == "__main__":
     for file, page in PAGES.items():
-        Path(__file__).with_name(file).write_text("\n".join(page()) + "\n")
+        (Path(__file__).parent / file).write_text("\n".join(page()) + "\n")

@@ -21,18 +21,32 @@ def blocks(language):
     return [pytest.param(text, id=f"{page.stem}-{n}") for page, texts in found for n, text in enumerate(texts)]
 
 
-@pytest.mark.parametrize("text", blocks("yaml"))
-def test_a_stack_example_renders(tmp_path, text):
-    example = yaml.load(text, yaml.BaseLoader)
-    base = stack(PLAIN if example.get("cluster", {}).get("operator") == "none" else {})
-    if "extends" in example:
-        (tmp_path / "base").symlink_to(ROOT / "stacks" / "base")
-        (tmp_path / "own").mkdir()
-        assert rendered(tmp_path / "own", text)
-    elif "existing_cluster" in example:
-        assert findings(tmp_path, example) == []
-    else:
-        assert rendered(tmp_path, merge(base, example, replacing))
+def cluster_examples():
+    """Each as a whole stack. One that names no operator is shown for plain Kubernetes and for Slinky."""
+    for block in blocks("yaml"):
+        example = yaml.load(block.values[0], yaml.BaseLoader)
+        named = example.get("cluster", {}).get("operator")
+        for operator in [named] if named else ["none", "slinky"]:
+            if example.keys().isdisjoint(("extends", "existing_cluster")):
+                base = stack(PLAIN if operator == "none" else {})
+                yield pytest.param(merge(base, example, replacing), id=f"{block.id}-{operator}")
+
+
+@pytest.mark.parametrize("content", list(cluster_examples()))
+def test_a_clusters_example_renders(tmp_path, content):
+    assert rendered(tmp_path, content)
+
+
+@pytest.mark.parametrize("text", [each for each in blocks("yaml") if "existing_cluster:" in each.values[0]])
+def test_a_teams_example_has_no_finding(tmp_path, text):
+    assert findings(tmp_path, text) == []
+
+
+@pytest.mark.parametrize("text", [each for each in blocks("yaml") if "extends:" in each.values[0]])
+def test_an_example_with_a_base_renders(tmp_path, text):
+    (tmp_path / "base").symlink_to(ROOT / "stacks" / "base")
+    (tmp_path / "own").mkdir()
+    assert rendered(tmp_path / "own", text)
 
 
 @pytest.mark.parametrize("text", blocks("python"))
@@ -69,7 +83,7 @@ def test_links_lead_somewhere(page):
         assert file.exists()
         if anchor:
             titles = re.findall("(?m)^#+ (.*)", file.read_text())
-            assert anchor in [re.sub("[`,]", "", title.lower()).replace(" ", "-") for title in titles]
+            assert anchor in [re.sub("[`,'.]", "", title.lower()).replace(" ", "-") for title in titles]
 
 
 def test_the_generated_pages_are_current():

@@ -32,7 +32,7 @@ def _suppressions(stack: Stack) -> dict[KeyPath, list[str]]:
 
 
 def unknown_suppressions(stack: Stack, names: Collection[str]) -> Iterator[Finding]:
-    otherwise = "Name a rule from docs/rules.md. A malformed file, key or value cannot be suppressed."
+    otherwise = "Name one of docs/reference/rules.md. A malformed file, key or value cannot be suppressed."
     for path, given in _suppressions(stack).items():
         for name in given:
             if name not in names:

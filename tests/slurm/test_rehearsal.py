@@ -6,6 +6,7 @@ from slurm_components.findings import dotted
 from tests import mutations
 from tests.rules.static_cases import DBD, batch, conf, cpu, with_files
 from tests.support import PLAIN, site, stack
+from tests.test_docs import cluster_examples
 
 
 @pytest.mark.parametrize("first", range(0, mutations.COUNT, 20))
@@ -28,6 +29,14 @@ def test_check_reads_a_fraction_as_slurm_does(value):
 def test_the_mutations_begin_with_what_works(content):
     works, said, check, rehearsal = mutations.judge(content)
     assert (works, check, rehearsal) == (True, [], []), said
+
+
+@pytest.mark.parametrize("content", [each for each in cluster_examples() if each.id.endswith("-none")])
+def test_each_example_of_the_manual_passes(tmp_path, content):
+    # Only a live cluster has the files that these name.
+    of_others = ("external_config_files", "external_members", "external_partitions", "secret_files", "slurm_conf_lines")
+    own = {key: value for key, value in content["cluster"].items() if key not in of_others}
+    assert mutations.rehearsed(site(tmp_path, content | {"cluster": own})) == []
 
 
 def hooks(**scripts):
