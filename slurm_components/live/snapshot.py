@@ -89,11 +89,14 @@ def snapshot_of(stack: Stack, objects: list[Object], found: LiveObjects, run: Ru
     # Every back end reads the pods, so that a change of back end is noticed.
     pods = (each.read_pod(pod) for pod in live.get("Pod", {}).values() for each in BACKENDS.values())
     move = moves.move_of(stack, live)
-    is_moving = move and move.earlier in backend.takes_over_from
+    if move and move.earlier in backend.takes_over_from:
+        running = moves.view(stack, move, live)
+    else:
+        running = backend.read(stack, live)
     return Snapshot(
         run=run,
         controller_name=stack.names.controller,
-        live=moves.view(stack, move, live) if is_moving and move else backend.read(stack, live),
+        live=running,
         planned=backend.read(stack, _by_kind([item for item in objects if not item.is_extra])),
         pods=list(filter(None, pods)),
         ledger=ledger.decode(found.get("ConfigMap", stack.names.ledger)),

@@ -171,8 +171,9 @@ def unusable_setting(stack: Stack) -> Problems:
 @binding
 def owned_setting(stack: Stack) -> Problems:
     """A key that the back end writes with another value, or that has a field of its own."""
+    anyway = built_in(stack)
     for path, key, value, scope, _ in given_settings(stack):
-        is_same = scope == "slurm_conf" and value == syntax.lookup(built_in(stack), key)
+        is_same = scope == "slurm_conf" and value == syntax.lookup(anyway, key)
         if not is_same and (remedy := _OWNED.get(scope, {}).get(key.lower())):
             yield Problem(path, f"{key} cannot be set here", remedy)
     given = [(each.path, f"{each.key}={each.value}") for each in given_settings(stack)]
