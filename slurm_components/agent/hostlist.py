@@ -31,7 +31,7 @@ def hosts(hostlist: str) -> list[str]:
     return names
 
 
-class Run(NamedTuple):
+class NameRange(NamedTuple):
     """Names that differ only by a number that counts up."""
 
     before: str
@@ -44,16 +44,16 @@ class Run(NamedTuple):
         return f"{int(self.digits) + index:0{len(self.digits)}}" if self.digits else ""
 
 
-def runs(names: Iterable[str]) -> list[Run]:
+def runs(names: Iterable[str]) -> list[NameRange]:
     """By the last number in each name, and in the given order."""
-    found: list[Run] = []
+    found: list[NameRange] = []
     for name in names:
         last = found[-1] if found else None
         if last and last.digits and name == f"{last.before}{last.number(last.length)}{last.after}":
             found[-1] = last._replace(length=last.length + 1)
         else:
             match = re.fullmatch(r"(.*?)(\d{1,9})(\D*)", name)
-            found.append(Run(match[1], match[2], match[3]) if match else Run(name, "", ""))
+            found.append(NameRange(match[1], match[2], match[3]) if match else NameRange(name, "", ""))
     return found
 
 

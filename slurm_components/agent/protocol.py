@@ -44,6 +44,8 @@ REVISION_LABEL, OPERATORS_REVISION_LABEL = "controller-revision-hash", "controll
 """On a pod: which template it was made from, by Kubernetes itself or by an operator."""
 TAKES_TURNS = "agent.turns"
 """In the command of a slurmctld that stops by itself once another pod has taken its state."""
+SLURMCTLD_PROCESS = "^[^ ]*slurmctld[^ :]*( |$)"
+"""Matches slurmctld's command line, and not that of its helper for scripts."""
 PART_PREFIX = "in_partition_"
 """Before a partition's name: the feature of the nodes that it has by their own names, and Slurm's NodeSet of those."""
 DECLARATIONS = "declarations.json"

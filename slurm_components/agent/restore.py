@@ -80,5 +80,10 @@ def take_up(state: Path, scratch: Path) -> None:
             daemon.terminate()
             daemon.wait()  # it saves its state first
     (state / ARCHIVE).unlink()
-    shutil.rmtree(state / _EARLIER, ignore_errors=True)
-    (state / _SET_ASIDE).rename(state / _EARLIER)
+
+
+def keep_replaced_state(state: Path) -> None:
+    """At every start, since one may have been cut short. A later restore would take the folder for its own copy."""
+    if (state / _SET_ASIDE).exists():
+        shutil.rmtree(state / _EARLIER, ignore_errors=True)
+        (state / _SET_ASIDE).rename(state / _EARLIER)

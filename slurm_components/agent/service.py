@@ -21,7 +21,7 @@ from .protocol import ACTIVE_LABEL
 
 PROBE_PORT, _SLURMCTLD_PORT = 6816, 6817
 IN_SERVICE = "/in-service"
-"""The path of a lone pod's readiness probe. A pod that is stopping gets connections for as long as it is ready."""
+"""The path of a lone pod's readiness probe. It fails only once the pod stops, whether slurmctld answers or not."""
 START_SECONDS = 600
 """A large queue takes long to read."""
 _SILENT_SECONDS = 4
@@ -89,19 +89,19 @@ class Probes:
 
     def __init__(self) -> None:
         self._due_at: float | None = None
-        self._is_leaving, self._has_been_in_service = False, False
+        self._is_leaving, self._is_probed = False, False
 
     def withdraw(self) -> None:
         """For a lone pod. The kubelet asks every second."""
         self._is_leaving = True
-        time.sleep(1 + _PROXY_SECONDS if self._has_been_in_service else 0)
+        time.sleep(1 + _PROXY_SECONDS if self._is_probed else 0)
 
     def expect_slurmctld(self) -> None:
         self._due_at = time.monotonic() + START_SECONDS
 
     def _passes(self, path: str) -> bool:
         if path == IN_SERVICE:
-            self._has_been_in_service = True
+            self._is_probed = True
             return not self._is_leaving
         if self._due_at is None:
             return True

@@ -21,6 +21,7 @@ from . import baton, relay, restore
 from .actions import NotYetError, RefusalError
 from .baton import CUT_OFF, FREE, HELD, Baton
 from .commands import LocalSlurm
+from .protocol import SLURMCTLD_PROCESS
 from .service import Address, Pair, Probes
 from .termination import Termination
 
@@ -42,7 +43,7 @@ def _say(text: str) -> None:
 
 def _signal_slurmctld(name: str) -> bool:
     """By its command line, since after a reconfigure it is no child of the image's supervisord. False if none runs."""
-    return not subprocess.run(["pkill", f"-{name}", "--full", "^[^ ]*slurmctld[^ :]*( |$)"]).returncode
+    return not subprocess.run(["pkill", f"-{name}", "--full", SLURMCTLD_PROCESS]).returncode
 
 
 def _has_ended(child: int) -> bool:
@@ -198,6 +199,7 @@ def main(state: str, own_folder: str, pod: str, pair: str, *command: str) -> Non
         restore.take_up(Path(state), own)
     elif earlier.state != FREE:
         _in_thread(_have_busy_nodes_register)
+    restore.keep_replaced_state(Path(state))
     (own / STANDING_BY).unlink()
     probes.expect_slurmctld()
     _run(command, stopping, (address or probes).withdraw)

@@ -17,7 +17,7 @@ from slurm_components.rules.views import ClusterView
 NOTE = "moving-from"
 """On the ledger's ConfigMap, from the first write of a move until an `up` has ended."""
 MOVED = f"{PREFIX}/moved"
-"""On an object of the operator's that has lost its owner. Also the finalizer that holds an owner meanwhile."""
+"""On an object of the operator's that has lost its owner, with the ledger's name. Also the finalizer of that owner."""
 WORKLOADS = ("Deployment", "StatefulSet")
 TAKEN_OVER = ("ConfigMap", "Service", *WORKLOADS)
 
@@ -44,7 +44,7 @@ def _is_to_an_operator(stack: Stack) -> bool:
 
 
 def view(stack: Stack, move: Move, live: ByKind) -> ClusterView:
-    """Wherever an operator's object exists, it says what runs."""
+    """What runs, as both back ends read it. Where they differ, the operator's objects count."""
     before = _as_before(stack, move)
     sides = (stack, before) if _is_to_an_operator(stack) else (before, stack)
     of_operator, plain = (backend_of(side).read(side, live) for side in sides)

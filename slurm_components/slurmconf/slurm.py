@@ -32,22 +32,13 @@ MERGED = (
 """Lists to which a user's value adds."""
 
 
-def _message_timeout(stack: Stack, given: Mapping[str, str]) -> int:
-    """A command tries this long to reach slurmctld. An srun that gives up during a restart fails its job.
-
-    A command that is connected to a dead machine also waits this long, so a standby gets less.
-    """
-    wanted = 30 if stack.cluster.controller.standby else 60
-    unkillable = syntax.lookup(given, "UnkillableStepTimeout") or ""
-    # Slurm demands that one to be five times as long. Its own default is ten seconds.
-    return max(10, min(wanted, int(unkillable[:9]) // 5)) if unkillable.isdecimal() else wanted
-
-
 def _derived(stack: Stack) -> dict[str, str]:
     cluster = stack.cluster
     derived, given = {}, parsing.given_settings(cluster)
     if stack.conventions.is_configless:
-        derived["MessageTimeout"] = str(_message_timeout(stack, given))
+        # A job's srun fails if slurmctld is away for longer. A command that is connected to a dead machine also waits
+        # this long, so a cluster with a standby gets less.
+        derived["MessageTimeout"] = "30" if cluster.controller.standby else "60"
     # Slurm ignores one key of each of these pairs beside the other. Another back end's operator writes its own.
     if stack.conventions.is_configless and not syntax.lookup(given, "PropagateResourceLimits"):
         derived["PropagateResourceLimitsExcept"] = "MEMLOCK"  # a login pod's limit is too low for RDMA

@@ -28,14 +28,18 @@ def partition(folder, node_sets, cluster=None, **fields):
         ({}, 60),
         ({"controller": {"standby": True, "state": {"access_modes": "ReadWriteMany"}}}, 30),
         ({"slurm_conf": {"MessageTimeout": 15}}, 15),
-        ({"slurm_conf": {"UnkillableStepTimeout": 180}}, 36),
-        ({"slurm_conf_lines": "unkillablesteptimeout=60"}, 12),
         ({"slurm_conf": {"UnkillableStepTimeout": 900}}, 60),
     ],
 )
-def test_commands_outlast_a_restart_as_far_as_other_settings_allow(tmp_path, cluster, seconds):
+def test_commands_outlast_a_restart(tmp_path, cluster, seconds):
     assert f"MessageTimeout={seconds}" in slurm_conf(tmp_path, stack(cluster))
     assert findings(tmp_path, stack(PLAIN | cluster)) == []
+
+
+def test_a_short_wait_for_unkillable_steps_does_not_shorten_that_for_slurmctld(tmp_path):
+    cluster = {"slurm_conf": {"UnkillableStepTimeout": 60}}
+    assert "MessageTimeout=60" in slurm_conf(tmp_path, stack(cluster))
+    assert [each.rule for each in findings(tmp_path, stack(PLAIN | cluster))] == ["doubtful-setting"]
 
 
 SMALL, LARGE = {"cpus": 8, "memory": "32Gi"}, {"cpus": 64, "memory": "1024Gi", "gpus": 4}

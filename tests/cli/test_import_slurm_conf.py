@@ -167,6 +167,33 @@ def test_a_file_as_people_save_it_is_read(convert, saved):
     assert stack["partitions"] == {"batch": {"node_sets": ["ALL"], "default": True}}
 
 
+@pytest.mark.parametrize(("gres", "gpus"), [("gpu:no_consume:2", {}), ("gpu:tesla:no_consume:2", {"type": "tesla"})])
+def test_no_consume_is_reported_and_is_no_type(convert, gres, gpus):
+    stack, said = convert(SMALL.replace("CPUs=4", f"CPUs=4 Gres={gres}"))
+    assert [each["gpus"] for each in stack["node_sets"].values()] == [{"count": 2, **gpus}]
+    assert "slurm.conf:1: warning: no_consume of the GPUs is left out" in said
+
+
+def test_a_refused_item_goes_alone(convert, tmp_path):
+    (dump := tmp_path / "dump").write_text("QOS - 'short':MaxTRESPerUser=cpu=4,gres/gpu=3,gres/gpu:a100=2\n")
+    nodes = SMALL.replace("CPUs=4", "CPUs=4 RealMemory=9000 Gres=fpga:1,nic:2")
+    stack, said = convert(f"GresTypes=nic\n{nodes}", f"--sacctmgr-dump={dump}")
+    assert [each["extra"] for each in stack["node_sets"].values()] == [{"CPUs": 4, "Gres": "nic:2", "RealMemory": 9000}]
+    assert stack["qos"]["short"]["max_tres_per_user"] == "cpu=4,gres/gpu=3"
+    assert "'fpga:1' of" in said
+    assert "'gres/gpu:a100=2' of" in said
+
+
+def test_a_setting_beside_a_prolog_is_reported(convert):
+    assert "'MaxJobCount=77' is left out" in convert(f"Prolog=/bin/true MaxJobCount=77\n{SMALL}")[1]
+
+
+@pytest.mark.parametrize("plugin", ["tree: {switches: 5}", "block: {block_sizes: 16, blocks: []}"])
+def test_a_single_value_for_a_list_of_the_topology_is_an_error(convert, plugin):
+    stack, said = convert(status=1, topology_yaml=f"- topology: main\n  {plugin}\n")
+    assert (stack, "and not a list" in said) == (None, True)
+
+
 def test_blocks_come_from_topology_yaml(convert):
     blocks = (
         "- {topology: t, cluster_default: true, block: {block_sizes: [2], blocks: [{block: b1, nodes: 'cn[1-3]'}]}}"

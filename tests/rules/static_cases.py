@@ -493,7 +493,7 @@ CASES = [
     ("gpus-without-worker", "node_sets.cpu.replicas", cpu(SOPERATOR, gpus=1, replicas=0)),
     ("too-few-cpus", "node_sets.cpu.cpus", cpu(SOPERATOR, gpus=8)),
     ("gpu-mismatch", "node_sets.cpu.resources.nvidia.com/gpu", cpu(resources={"nvidia.com/gpu": 1})),
-    ("gpu-mismatch", "node_sets.cpu.extra", cpu(extra={"Gres": "gpu:2"})),
+    ("gpu-mismatch", "node_sets.cpu.extra.Gres", cpu(extra={"Gres": "gpu:2"})),
     (
         "ineffective-override",
         "node_sets.cpu.container.securityContext.privileged",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from slurm_components import scripts
-from slurm_components.agent.protocol import ACTIVE_LABEL
+from slurm_components.agent.protocol import ACTIVE_LABEL, SLURMCTLD_PROCESS
 from slurm_components.agent.slurm import Slurm
 from slurm_components.kube import diagnosis
 from slurm_components.kube.errors import DeniedError, UnavailableError
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _WATCHER_SECONDS = 8
 """Within this time, whatever watches slurmctld's files has seen a change and reconfigured."""
-_WHY_SILENT = "timeout 2 scontrol ping; pgrep -f '^[^ ]*slurmctld[^ :]*( |$)' >/dev/null && echo it runs"
+_WHY_SILENT = f"timeout 2 scontrol ping; pgrep -f '{SLURMCTLD_PROCESS}' >/dev/null && echo it runs"
 
 
 class FatalError(Exception):

@@ -67,7 +67,7 @@ def _dismiss_operator(live: Inspection, owners: list[ObjectKey]) -> None:
     kube, notebook = live.kube, live.found.objects["ConfigMap"][live.notebook]["metadata"]
     for kind, metadata in _dependents(kube):
         if any((each["kind"], each["name"]) in owners for each in metadata.get("ownerReferences", [])):
-            kube.patch(kind, metadata["name"], {"metadata": {"annotations": {moves.MOVED: "true"}}})
+            kube.patch(kind, metadata["name"], {"metadata": {"annotations": {moves.MOVED: live.notebook}}})
     for key in owners:
         _hold(kube, key, True)
         _delete_alone(kube, key)
@@ -76,7 +76,7 @@ def _dismiss_operator(live: Inspection, owners: list[ObjectKey]) -> None:
     until_destroy = [{"apiVersion": "v1", "kind": "ConfigMap", "name": notebook["name"], "uid": notebook["uid"]}]
     planned = {(item.kind, item.name) for item in live.objects if isinstance(item.name, str)}
     for kind, metadata in _dependents(kube):
-        if moves.MOVED in metadata.get("annotations", {}):
+        if dig(metadata, "annotations", moves.MOVED) == live.notebook:  # the namespace may have other clusters
             new_owners = None if (kind, metadata["name"]) in planned else until_destroy
             kube.patch(kind, metadata["name"], {"metadata": {"ownerReferences": new_owners}})
     for key in owners:

@@ -7,7 +7,17 @@ from pathlib import Path
 from slurm_components.agent.hostlist import hosts
 from slurm_components.backends import stack_of
 from slurm_components.importers.notes import Notes
-from slurm_components.importers.site import files, gpus, nodes, partitions, records, settings, settling, topology
+from slurm_components.importers.site import (
+    accounting,
+    additions,
+    files,
+    gpus,
+    nodes,
+    partitions,
+    settings,
+    settling,
+    topology,
+)
 from slurm_components.importers.site.draft import Draft
 from slurm_components.importers.site.files import SiteError
 from slurm_components.importers.stack_text import read_back, tidy
@@ -38,38 +48,6 @@ def _add_cluster(parsed: parsing.Parsed, draft: Draft) -> None:
         draft.put(("cluster", "cluster_name"), cluster_name, given[1].place)
 
 
-def _add_accounting(parsed: parsing.Parsed, dump: Path | None, draft: Draft) -> None:
-    stack = draft.stack
-    if dump:
-        records.add(dump, draft)
-    settling.declare_what_is_named(draft)
-    if not (
-        dump or stack["qos"] or stack["accounts"] or "slurmdbd" in parsed.settings.get("AccountingStorageType", [""])[0]
-    ):
-        return
-    stack["cluster"]["accounting"] = True
-    if any(fields.get("users") for fields in stack["accounts"].values()):
-        stack["cluster"]["suppress"] = ["undeclared-user"]
-        remedy = "Add cluster.sssd, or give each a uid under users. Then remove the rule from cluster.suppress."
-        draft.changed(str(dump), "Slurm has the users' accounts, but no pod knows the users yet", remedy)
-    elif enforced := parsed.settings.get("AccountingStorageEnforce"):
-        draft.changed(
-            enforced[1].place, "no user has an account yet, so none can submit", "Import again with --sacctmgr-dump."
-        )
-    if (stack["qos"] or stack["accounts"]) and "AccountingStorageEnforce" not in parsed.settings:
-        problem = "Slurm now enforces the accounts and QOS, and refuses a user who has no account"
-        draft.changed(str(dump or ""), problem, "Check their limits. For reports only, remove them and use sacctmgr.")
-    with_gpus = {name for name, fields in stack["node_sets"].items() if fields["gpus"]}
-    for name, fields in stack["partitions"].items():
-        has_gpus = with_gpus and (fields.get("nodes") or {"ALL", *with_gpus} & {*fields["node_sets"]})
-        if has_gpus and "tres_billing_weights" not in fields and "TRESBillingWeights" not in fields.get("extra", {}):
-            fields["tres_billing_weights"] = {"CPU": 1}
-            problem = f"{name!r} has TRESBillingWeights=CPU=1, so that GPUs stay free of charge"
-            draft.changed(
-                draft.place_of(("partitions", name)), problem, "Remove it to charge a GPU like its share of CPUs."
-            )
-
-
 def from_slurm_conf(main: Path, dump: Path | None, notes: Notes) -> str:
     """Raises SiteError."""
     lines, draft = files.read(main), Draft(notes)
@@ -90,11 +68,11 @@ def from_slurm_conf(main: Path, dump: Path | None, notes: Notes) -> str:
         draft.stack["cluster"]["slurm_conf"].setdefault("MaxNodeCount", len(found))
     settings.add_cgroup_conf(files.beside(main, "cgroup.conf"), draft)
     settings.add_files(main, draft)
-    _add_accounting(parsed, dump, draft)
+    accounting.add(parsed, dump, draft)
 
     settling.settle(draft)
     partitions.share_defaults(parsed.defaults, draft)
     text = stack_file(_COMMENT, tidy(draft.stack))
     if declared := read_back(text):
-        settling.report_additions(stack_of(declared), parsed, str(main), draft)
+        additions.report(stack_of(declared), parsed, str(main), draft)
     return text

@@ -13,6 +13,7 @@ from slurm_components.slurmconf import syntax
 from slurm_components.slurmconf.parsing import Line
 
 _GPU = re.compile(r"gpu(?::(?!\d+$)([^:]+))?(?::(\d+))?")
+NOT_CONSUMED = re.compile(r"\bgpu(:[^:,]+)?:no_consume")
 _CARRIED = ("nodename", "name", "type", "file", "files", "count")
 
 
@@ -49,7 +50,7 @@ def of_node(node: str, gres: str, lines: Sequence[GpuLine]) -> tuple[Json, list[
     """The field, and the node's other resources."""
     counts, others = Counter[str](), []
     for item in filter(None, gres.split(",")):
-        if match := _GPU.fullmatch(item):
+        if match := _GPU.fullmatch(item.replace(":no_consume", "")):
             counts[match[1] or ""] += int(match[2] or 1)
         else:
             others.append(item)

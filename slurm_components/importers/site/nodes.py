@@ -121,6 +121,9 @@ def add_node_sets(
     alike: dict[str, list[str]] = {}
     for name, node in found.items():
         alike.setdefault(json.dumps(_fields(name, node, gpu_lines)), []).append(name)
+    sharing = (node for node in found.values() if gpus.NOT_CONSUMED.search(node.values.get("gres", "")))
+    for line in dict.fromkeys(node.line for node in sharing):
+        draft.left_out(line.place, "no_consume of the GPUs", "Here, a GPU belongs to one job at a time.")
     # A NodeSet's name is a feature of its nodes, and stands in slurm.conf where a node's does.
     taken = {"all", *found, *(feature for node in found.values() for feature in node.features)}
     members: dict[str, list[str]] = {}

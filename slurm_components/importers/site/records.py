@@ -62,7 +62,7 @@ def _records(file: Path) -> Iterator[_Record]:
             yield _Record(kind, name if kind == "user" else name.lower(), parent, values, f"{file}:{number}")
 
 
-def _leave_out(record: _Record, keys: list[str], draft: Draft, why: str = _NO_FIELD) -> None:
+def _report_keys(record: _Record, keys: list[str], draft: Draft, why: str = _NO_FIELD) -> None:
     for key in keys:
         draft.left_out(record.place, f"{key} of {record.kind} {record.name!r}", why)
 
@@ -71,7 +71,7 @@ def _limits(record: _Record, section: str, draft: Draft) -> Json:
     """As fields and `extra`."""
     typed = {key: field for field, key in TYPED_KEYS[section].items()}
     others = {key.lower(): key for key in EXTRA_KEYS[section].split()}
-    _leave_out(record, [key for key in record.values if key not in typed | others], draft)
+    _report_keys(record, [key for key in record.values if key not in typed | others], draft)
     extra = {others[key]: plain(value) for key, value in record.values.items() if key in others}
     return {typed[key]: plain(value) for key, value in record.values.items() if key in typed} | {"extra": extra}
 
@@ -143,10 +143,10 @@ def _add_user(name: str, records: list[_Record], allowed: dict[str, _Allowed], d
         for coordinated in filter(None, map(accounts.get, values.pop("coordinator", "").lower().split(","))):
             coordinated["coordinators"] = sorted({*coordinated.get("coordinators", ()), name})
         if allowed[record.parent].under(record) != allowed[record.parent]:
-            _leave_out(
+            _report_keys(
                 record, ["the QOS"], draft, "They have those of their account. Give them an account of their own."
             )
-        _leave_out(
+        _report_keys(
             record,
             list(values),
             draft,
@@ -169,6 +169,6 @@ def add(file: Path, draft: Draft) -> None:
             associations.setdefault(record.name, []).append(record)
         else:
             allowed["root"] = allowed["root"].under(record)
-            _leave_out(record, list(record.values), draft, "Give it to the accounts, or to a QOS.")
+            _report_keys(record, list(record.values), draft, "Give it to the accounts, or to a QOS.")
     for name, theirs in associations.items():
         _add_user(name, theirs, allowed, draft)

@@ -64,7 +64,7 @@ def _why_not(key: str) -> str:
     return why.replace("Remove it: the", "The")
 
 
-def _leave_out(key: str, value: str, line: Line, why: str, draft: Draft) -> None:
+def _report_setting(key: str, value: str, line: Line, why: str, draft: Draft) -> None:
     is_secret = key.lower() in map(str.lower, keys.PASSWORDS)
     draft.left_out(line.place, key if is_secret else quoted(masked(f"{key}={value}")), why)
 
@@ -75,7 +75,9 @@ def add_slurm_conf(parsed: Parsed, draft: Draft) -> None:
         draft.left_out(line.place, key, why)
     for line in (line for line in parsed.others if files.first_key(line) not in DEFINITIONS):
         if line.pairs:
-            _leave_out(*line.pairs[0], line, _WHY_NOT[files.first_key(line)], draft)
+            _report_setting(*line.pairs[0], line, _WHY_NOT[files.first_key(line)], draft)
+            for pair in line.pairs[1:] if "log" in files.first_key(line) else ():  # beside a prolog or an epilog
+                _report_setting(*pair, line, "Give it a line of its own, and import again.", draft)
         else:
             draft.left_out(line.place, "this line", "Slurm reads only Key=Value, and includes only single files.")
     for key, (value, line) in parsed.settings.items():
@@ -84,7 +86,7 @@ def add_slurm_conf(parsed: Parsed, draft: Draft) -> None:
         if not (why := _why_not(key)):
             draft.put(("cluster", "slurm_conf", key), plain(value), line.place)
         elif not (key == "TopologyPlugin" and "topology" in draft.stack["cluster"]):
-            _leave_out(key, value, line, why, draft)
+            _report_setting(key, value, line, why, draft)
     given = draft.stack["cluster"].setdefault("slurm_conf", {})
     if tracks_memory(given) and given.keys().isdisjoint(("DefMemPerCPU", "DefMemPerNode")):
         given["DefMemPerNode"] = 0  # all of it
@@ -99,7 +101,7 @@ def add_cgroup_conf(lines: Sequence[Line], draft: Draft) -> None:
         for key, value in line.pairs:
             name = keys.CGROUP[key.lower()].name if key.lower() in keys.CGROUP else key
             if name in _OF_MACHINES.split():
-                _leave_out(key, value, line, "In a pod, the container runtime sets up the cgroups.", draft)
+                _report_setting(key, value, line, "In a pod, the container runtime sets up the cgroups.", draft)
             else:
                 draft.put(("cluster", "cgroup_conf", name), plain(value), line.place)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from slurm_components.agent.hostlist import compressed, hosts
+from slurm_components.findings import quoted
 from slurm_components.importers.site import files
 from slurm_components.importers.site.draft import Draft
 from slurm_components.kube.manifests import dig
@@ -53,10 +54,13 @@ def _of_yaml(file: Path, draft: Draft) -> _Layout:
             str(file), f"topology {dig(other, 'topology')!r}", "cluster.topology is one tree, or one set of blocks."
         )
     plugin, kind, head = ("block", "blocks", "block") if dig(chosen, "block") else ("tree", "switches", "switch")
-    items = dig(chosen, plugin, kind) or []
+    items, sizes = (dig(chosen, plugin, key) or [] for key in (kind, "block_sizes"))
+    for key, value in ((kind, items), ("block_sizes", sizes)):
+        if not isinstance(value, list):
+            raise files.SiteError(str(file), f"{key} is {quoted(str(value))}, and not a list", "Write it as a list.")
     texts = ([str(dig(each, key) or "") for key in (head, "nodes", "children")] for each in items)
     parts = [_Part(name, nodes, children, str(file)) for name, nodes, children in texts]
-    return _Layout(kind, parts, dig(chosen, plugin, "block_sizes") or [])
+    return _Layout(kind, parts, sizes)
 
 
 def _paths(parts: list[_Part], draft: Draft) -> Iterator[tuple[str, _Part]]:

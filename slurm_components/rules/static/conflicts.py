@@ -268,7 +268,7 @@ _TABLE: dict[tuple[Scope, Harm], list[_Conflict]] = {
             "UnkillableStepTimeout",
             lambda c: c.number("UnkillableStepTimeout", 2**16) < 5 * c.number("MessageTimeout", 10),
             "below five times MessageTimeout, Slurm drains nodes whose jobs are only slow to end",
-            "Raise it, or leave it out.",
+            "Leave it out. Slurm then takes five times MessageTimeout.",
         ),
         _Conflict(
             "HealthCheckTimeout",

@@ -1,5 +1,7 @@
 """Rules for workers: their number, their GPUs and their profile."""
 
+from collections.abc import Mapping
+
 from slurm_components.findings import KeyPath, quoted
 from slurm_components.kube.manifests import dig
 from slurm_components.model.inputs import known
@@ -7,7 +9,7 @@ from slurm_components.model.login import LoginSetArgs
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.stack import Stack
 from slurm_components.rules.rule import Problem, Problems, error
-from slurm_components.slurmconf import nodes, slurm, syntax
+from slurm_components.slurmconf import nodes, slurm
 
 
 def _workers(args: NodeSetArgs) -> int:
@@ -40,6 +42,11 @@ def _is_gpu(resource: str) -> bool:
     return resource.startswith(("nvidia.com/gpu", "nvidia.com/mig-", "amd.com/gpu"))
 
 
+def _extra_gres(extra: Mapping[str, object]) -> list[tuple[str, str]]:
+    """Each item, with the key as the user spells it."""
+    return [(key, item) for key in extra if key.lower() == "gres" for item in str(extra[key]).split(",") if item]
+
+
 @error
 def gpu_mismatch(stack: Stack) -> Problems:
     """The pod's GPUs, the node's `Gres` and gres.conf would disagree, and the node be invalid or empty."""
@@ -52,13 +59,15 @@ def gpu_mismatch(stack: Stack) -> Problems:
                 yield Problem(
                     (*at, *path, resource), f"Slurm would not know of {resource}", "Declare it with gpus instead."
                 )
-        for gres in filter(None, (syntax.lookup(args.extra, "Gres") or "").split(",")):
+        for key, gres in _extra_gres(args.extra):
             kind = gres.partition(":")[0]
             if kind == "gpu":
-                yield Problem((*at, "extra"), f"the pod would not get {quoted(gres)}", "Declare it with gpus instead.")
+                yield Problem(
+                    (*at, "extra", key), f"the pod would not get {quoted(gres)}", "Declare it with gpus instead."
+                )
             elif kind not in types:
                 yield Problem(
-                    (*at, "extra"), f"{quoted(kind)} is not a type of GRES", "Add it to slurm_conf.GresTypes."
+                    (*at, "extra", key), f"{quoted(kind)} is not a type of GRES", "Add it to slurm_conf.GresTypes."
                 )
         if not (gpus := args.gpus):
             continue
