@@ -124,6 +124,18 @@ def eventually(probe, seconds=120, pause=1):
         time.sleep(pause)
 
 
+def install_library(folder, source):
+    """The Python of a new environment that has the library from a `wheel` or from its `git` URL."""
+    uv, python, requirement = (sys.executable, "-m", "uv", "--quiet"), folder / "env/bin/python", f"git+file://{ROOT}"
+    if source == "wheel":
+        subprocess.check_call([*uv, "build", "--wheel", f"--out-dir={folder}", ROOT], cwd=folder)
+        [requirement] = folder.glob("*.whl")
+    subprocess.check_call([*uv, "venv", "--seed", f"--python={sys.executable}", "env"], cwd=folder)
+    provider = f"pulumi-kubernetes=={toolchain.PROVIDER.removeprefix('v')}"
+    subprocess.check_call([*uv, "pip", "install", f"--python={python}", requirement, provider], cwd=folder)
+    return python
+
+
 class Project:
     """A copy of the repository's Pulumi program, with its own home, state and namespace."""
 

@@ -52,7 +52,7 @@ def test_an_example_with_a_base_renders(tmp_path, text):
 @pytest.mark.parametrize("text", blocks("python"))
 def test_a_program_runs(monkeypatch, tmp_path, text):
     monkeypatch.chdir(tmp_path)
-    assert main(["init", "."]) == 0
+    assert cli.main(["init", "."]) == 0
     if "def test_" in text:
         exec(text, names := {})
         [test] = [value for name, value in names.items() if name.startswith("test_")]

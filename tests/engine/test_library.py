@@ -1,11 +1,10 @@
 """The components inside someone else's program."""
 
 import subprocess
-import sys
 
 import pytest
 
-from tests.support import ROOT, Project, stack
+from tests.support import ROOT, Project, install_library, stack
 
 LOAD = "cluster = slurm.load('stacks/test')\n"
 LATE = """
@@ -124,20 +123,12 @@ slurm.Partition('late', slurm.PartitionArgs(node_sets=['cpu'], max_time='1h'), c
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_serves_another_program(tmp_path, api, source):
-    def run(*command, **options):
-        return subprocess.run(command, check=True, capture_output=True, text=True, cwd=tmp_path, **options).stdout
-
-    uv, python = (sys.executable, "-m", "uv"), tmp_path / "env" / "bin" / "python"
-    requirement = f"git+file://{ROOT}"
-    if source == "wheel":
-        run(*uv, "build", "--wheel", f"--out-dir={tmp_path}", ROOT)
-        [requirement] = tmp_path.glob("*.whl")
-    run(*uv, "venv", "--seed", f"--python={sys.executable}", "env")
-    run(*uv, "pip", "install", f"--python={python}", requirement, "pulumi-kubernetes==4.25.0")
+    python = install_library(tmp_path, source)
     [installed] = tmp_path.glob("env/lib/*/site-packages/slurm_components")
     assert (installed / "py.typed").exists()
     assert not (installed.parent / "sandbox").exists()
-    assert "no findings" in run(python.with_name("slurm-components"), "check", ROOT / "stacks" / "dev")
+    check = (python.with_name("slurm-components"), "check", ROOT / "stacks" / "dev")
+    assert "no findings" in subprocess.check_output(check, cwd=tmp_path, text=True)
 
     project = Project(tmp_path / "platform", api, python=python)
     project.program(f"""
