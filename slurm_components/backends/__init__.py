@@ -1,6 +1,7 @@
 """Chooses a cluster's back end, and applies its rules and its renderer."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from slurm_components import rules
 from slurm_components.backends.base import Backend
@@ -69,8 +70,9 @@ def stack_of(declared: Declared) -> Stack:
     return backend.as_implied(claims.with_names(stack))
 
 
+@lru_cache(maxsize=1)
 def plan(stack: Stack) -> list[Object]:
-    """Every object of the cluster, in the order in which they are written."""
+    """Every object of the cluster, in the order of writing. The check and the deployment share them, so change none."""
     backend = backend_of(stack)
     parts = (
         cluster_objects.objects,

@@ -168,9 +168,11 @@ class Conventions:
     """Whether a first `up` with a wrong image or selector leaves something that a later one cannot correct."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Stack(Declared):
     """The declarations, under the conventions of the back end that they choose."""
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # so that what is derived from one can be cached
 
     conventions: Conventions
     kept_lines: tuple[str, ...] = ()
