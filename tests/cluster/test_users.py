@@ -48,8 +48,14 @@ def site(shared_project, laptop):
     content["node_sets"]["cpu"] |= SHARED
     shared_project.submit_host = f"deployment/{LOGIN}"
     shared_project.settle(content)
+    await_replaced_login_pods(shared_project)
     laptop.trust()
     return shared_project
+
+
+def await_replaced_login_pods(site):
+    """`up` does not wait until they have gone."""
+    eventually(lambda: sum("login" in name for name in site.get("pods")) == 1)
 
 
 def worker(site):
@@ -202,7 +208,7 @@ def test_an_interactive_job_ends_at_the_limit_of_its_pod_and_when_its_pod_dies(s
     interactive = "salloc --quiet --mem=64 sh -c 'echo $SLURM_JOB_ID; sleep 999'"
     site.content["login_sets"]["main"]["keep_sessions"] = "5s"
     site.change(slurm_conf={"MinJobAge": 3600, "InactiveLimit": 9})
-    eventually(lambda: sum("login" in name for name in site.get("pods")) == 1)
+    await_replaced_login_pods(site)
     with laptop.session("alice", interactive) as session:
         site.kubectl("delete", "pod", laptop.ssh("alice", "hostname"))
         session.wait(30)
