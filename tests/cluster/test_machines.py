@@ -131,7 +131,8 @@ def test_a_busy_worker_can_be_stopped_now_and_stays_out(site, is_stopping):
     eventually(lambda: site.node_field(node, "State").startswith("IDLE+DRAIN"))
     assert f"{node} bad fan" in site.sinfo("%N %E")
     site.admin("scontrol", "update", f"nodename={node}", "state=resume")
-    assert site.srun(f"--nodelist={node}", "--chdir=/", "echo", "back") == "back"
+    # Not srun: slurmctld cannot call one back that waits in its own pod.
+    site.await_state(site.sbatch("srun true", f"--nodelist={node}", "--chdir=/"), "COMPLETED")
 
 
 @pytest.mark.long
