@@ -1,6 +1,7 @@
 """What depends on how an image starts and stops its daemon: with the sandbox's entry points, and with upstream's."""
 
 import os
+import time
 
 import pytest
 
@@ -25,3 +26,16 @@ def test_a_job_that_was_just_accepted_outlives_slurmctlds_pod(request, owner):
     site.kubectl("delete", "pod", "hpc-controller-0")
     eventually(lambda: site.admin("scontrol", "ping"))
     assert sorted(site.admin("squeue", "--noheader", "--format=%i").split()) == jobs
+
+
+@pytest.mark.long
+def test_a_worker_that_is_reconfigured_in_its_first_second_ends_its_jobs(project):
+    """A second slurmd would take the socket through which a job's end is reported, and then die."""
+    registered = "scontrol show node cpu-0 | grep -q SlurmdStartTime=2"
+    reconfigure = f"(until {registered}; do sleep 0.02; done; pkill -HUP --exact slurmd) >/dev/null 2>&1 &"
+    workers = SHARED | {"start_hooks": {"reconfigure": f"#!/bin/sh\n{reconfigure}\n"}}
+    project.content = stack({"rehearse": False, "canary": False}, node_sets={"cpu": workers})
+    project.change()
+    time.sleep(3)  # supervisord starts a program again after a second
+    project.await_state(project.sbatch("srun true"), "COMPLETED")
+    assert project.kubectl("logs", "hpc-worker-cpu-0", "--container=slurmd").count("spawned: 'slurmd'") == 1

@@ -66,7 +66,7 @@ def test_supervisord_takes_a_daemon_for_started_at_once_on_ubuntu_and_rocky_linu
     command = f"""mkdir -p {folder} && printf '[program:slurmd]\\ncommand=sleep 9\\nstartsecs=7\\n' >{file}
     printf '[supervisord]\\nnodaemon=true\\nlogfile=/run/log\\npidfile=/run/pid\\n' >/run/main
     printf '[include]\\nfiles={folder}/*.{suffix}\\n' >>/run/main
-    bash -c '. /etc/given/script && trust_at_once slurmd'
+    bash -c '. /etc/given/script && ! is_trusted_at_once && trust_at_once slurmd && is_trusted_at_once' || exit
     TMPDIR=/run supervisord -c /run/main >/run/said 2>&1 &
     until grep RUNNING /run/said; do kill -0 $! || exit; sleep 0.1; done"""
     assert "than 0 seconds" in run(command, (SCRIPTS / "mounted" / "supervisor.sh").read_text())[1]

@@ -7,7 +7,7 @@ from slurm_components.backends.shared import mounts, pods
 from slurm_components.backends.shared.objects import Object, Stage
 from slurm_components.backends.slinky import admission, sections
 from slurm_components.backends.slinky.reading import NODE_NAME_LABEL
-from slurm_components.backends.slinky_images import daemons, hooks, identity, keyring, lifecycle, ssh
+from slurm_components.backends.slinky_images import daemons, identity, keyring, lifecycle, ssh
 from slurm_components.backends.slinky_images import workers as plain_workers
 from slurm_components.backends.slinky_images import workloads as plain_workloads
 from slurm_components.backends.slinky_images.conditions import RETIRED
@@ -30,7 +30,6 @@ def _strategy(given: UpdateStrategy) -> Json:
 
 def _add_joining_and_leaving(stack: Stack, name: str, args: NodeSetArgs, parts: pods.Parts) -> None:
     """As a plain worker does. Left to the operator, a node would keep its earlier features, memory and GPUs."""
-    plain_workloads.mount_scripts(stack, parts)
     variables = {"NODE_NAME_FORMAT": plain_workers.node_name_format(name, args)}
     if not sizes.has_unknown_limit(args):
         variables["POD_MEMORY"] = "0"  # the node states its memory, so the image need not reserve any
@@ -64,7 +63,7 @@ def _parts(stack: Stack, name: str, args: NodeSetArgs) -> pods.Parts:
         labels = {admission.LABEL: stack.names.controller, **shares}
         parts.add({"securityContext": admission.REFUSED_UNLESS_MUTATED}, metadata={"labels": labels})
     mounts.add(stack, args, {**cluster.mounts, **args.mounts}, parts)
-    hooks.add_start(stack, ("node_sets", name), args, parts)
+    plain_workloads.start_through(stack, "start-under-slinky.sh", ("node_sets", name), args, parts)
     return parts
 
 

@@ -1,6 +1,7 @@
 #!/bin/bash
 # slurmd registers its node as drained. This opens the node to jobs, and then marks the pod as started.
 source "${0%/*}/node.sh"
+source "${0%/*}/supervisor.sh"
 
 await_node() {
     until [[ -e /run/slurm/conf/slurm.conf ]]; do sleep 0.1; done
@@ -57,8 +58,8 @@ field() { grep -oP "(?<!\S)$1=\K(?!\(null\))\S+" <<<"$record" | head -n 1 | sed 
 register_anew() {
     local tries=0 gres partitions
     [[ $state == *DRAIN* ]] || update_node state=drain reason="$OURS replacing"
-    # Where trust_at_once could not run, supervisord would take a reload in slurmd's first second for a failed start.
-    [[ $IS_TRUSTED_AT_ONCE ]] || sleep 2
+    # Where trust_at_once has not run, supervisord would take a reload in slurmd's first second for a failed start.
+    is_trusted_at_once || sleep 2
     gres=$(field Gres)
     partitions=$(field AvailableFeatures | grep -oE ',in_partition_[^,]*' | tr -d '\n')
     scontrol create nodename="$STAND_IN" state=future cpus="$(field CPUTot)" realmemory="$(field RealMemory)" \

@@ -26,5 +26,5 @@ echo "$NODE_NAME" >/run/slurm-components/node-name
 ln -sf /proc/$$/fd/1 /var/log/slurm/slurmd.log
 trust_at_once slurmd
 if grep -qsx CgroupPlugin=disabled /etc/slurm-profile/cgroup.conf; then SLURMD_OPTIONS+=" -d ${0%/*}/slurmstepd.sh"; fi
-IS_TRUSTED_AT_ONCE=yes "${0%/*}/join.sh" &
+"${0%/*}/join.sh" &
 exec "$@"

@@ -10,3 +10,5 @@ trust_at_once() {
         fi
     done
 }
+
+is_trusted_at_once() { grep -qs startsecs=0 /etc/supervisor{/conf.d,d.d}/zz-slurm-components.*; }
