@@ -15,7 +15,7 @@ from pathlib import Path
 from . import isolation, state_copy
 from .actions import RefusalError, Run, cancel, hold
 from .commands import LocalSlurm
-from .protocol import some_of
+from .protocol import OUR_REASON, some_of
 from .slurm import Job
 
 # In the state directory.
@@ -53,7 +53,13 @@ def _hold_all(slurm: LocalSlurm) -> None:
 
     # Slurm requeues neither an interactive job nor one with --no-requeue.
     attempt([Run(["scontrol", "requeuehold", job.number]) for job in running()])
-    attempt([*cancel(running()), *hold(slurm.jobs())])
+    attempt(cancel(running()))
+    # No worker has those jobs, and Slurm would wait minutes to hear of their end. A node returns as it registers.
+    for node in slurm.nodes():
+        if node.is_busy:
+            reason = node.reason if node.is_closed else f"{OUR_REASON} restored from a backup"
+            attempt([Run(["scontrol", "update", f"nodename={node.name}", "state=down", f"reason={reason}"])])
+    attempt(hold(slurm.jobs()))
     if free := [job.id for job in slurm.jobs() if not job.is_held and not job.is_ending]:
         raise OSError(f"it would not hold these jobs of the restored state: {some_of(free)}")
 

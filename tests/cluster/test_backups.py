@@ -88,7 +88,7 @@ def test_one_command_restores_the_queue_and_no_job_runs_again_unasked(site):
     site.kubectl("delete", "pod", site.submit_host)  # the backup has its earlier address
     eventually(lambda: site.sinfo("%T") == ["idle"])
     assert "database state" in site.command("restore", "latest")
-    eventually(lambda: site.sinfo("%T") == ["idle"] and site.user("echo", "there"))
+    eventually(lambda: site.sinfo("%T") == ["idle"] and site.user("echo", "there"), 60)
     site.await_state(only_once, "CANCELLED")
     site.await_state(requeueable, "PENDING")
     site.await_state(new := site.sbatch("true"), "COMPLETED")
