@@ -27,6 +27,12 @@ def report(stack: Stack, given: parsing.Parsed, main: str, draft: Draft) -> None
         f"the library sets {', '.join(added)}",
         "Those that its pods do not depend on can be changed in slurm_conf.",
     )
+    if given.settings.keys().isdisjoint(("MessageTimeout", "UnkillableStepTimeout")):
+        draft.changed(
+            main,
+            "UnkillableStepTimeout grows with the library's MessageTimeout",
+            "Slurm makes it five times as long.",
+        )
     for name, args in stack.partitions.items():
         own_settings = {*partitions.settings(args)}
         for _, key, value in sorted({*partitions.settings(completed(stack, args, stack.node_sets))} - own_settings):
