@@ -60,11 +60,16 @@ def test_jobs_run_as_their_user_on_each_profile(site, node_set):
 
 @pytest.mark.parametrize("pod", ["hpc-worker-cpu-0", "hpc-worker-mig-0"])
 def test_slurmds_output_still_has_a_reader_after_a_reconfigure(site, pod):
-    slurmd = ("pgrep", "--full", "^[^ ]*slurmd .*-Z")
-    first = site.inside(pod, *slurmd)
-    site.inside(pod, "sh", "-c", f"kill -HUP {first}")
-    successor = eventually(lambda: (found := site.inside(pod, *slurmd)) != first and found.isdecimal() and found)
-    site.inside(pod, "timeout", "5", "sh", "-c", f"echo still read >/proc/{successor}/fd/2")
+    slurmd = ("--full", "^[^ ]*slurmd .*-Z")
+
+    def only_slurmd():  # there are two during any reconfigure, also during the agent's
+        return (found := site.inside(pod, "pgrep", *slurmd)).isdecimal() and found
+
+    first = eventually(only_slurmd)
+    site.inside(pod, "pkill", "-HUP", *slurmd)
+    eventually(lambda: only_slurmd() not in (first, False))
+    write = 'echo still read >"/proc/$(pgrep --newest "$@")/fd/2"'
+    site.inside(pod, "timeout", "5", "sh", "-c", write, "-", *slurmd)
     eventually(lambda: "still read" in site.kubectl("logs", pod, "--container=slurmd"), 10)
 
 
