@@ -104,7 +104,9 @@ class Api:
 
     def changes(self, kind: str, selector: str = "") -> Iterator[bytes]:
         """One item for each change to an object of this kind, for a few minutes."""
-        query = urlencode({"watch": 1, "labelSelector": selector, "timeoutSeconds": _WATCH_SECONDS})
+        # Without a version, the server may end the watch after seconds if its cache of a quiet kind is behind etcd.
+        options = {"watch": 1, "resourceVersion": 0, "timeoutSeconds": _WATCH_SECONDS}
+        query = urlencode(options | {"labelSelector": selector})
         with self._open("GET", kind, f"?{query}", None, _ONLY_METADATA.format(""), _WATCH_SECONDS + 30) as events:
             yield from events
 
