@@ -60,15 +60,15 @@ class Plan(NamedTuple):
     """Entries for the agent's status. They are written before any step, and a later look reads them back."""
 
 
-def update_nodes(names: Sequence[str], *changes: str) -> list[Action]:
+def update_nodes(names: Sequence[str], *changes: str) -> list[Run]:
     return [Run(["scontrol", "update", f"nodename={','.join(names)}", *changes])] if names else []
 
 
-def drain(names: Sequence[str], reason: str) -> list[Action]:
+def drain(names: Sequence[str], reason: str) -> list[Run]:
     return update_nodes(names, "state=drain", f"reason={reason}")
 
 
-def undrain(names: Sequence[str]) -> list[Action]:
+def undrain(names: Sequence[str]) -> list[Run]:
     return update_nodes(names, "state=undrain")
 
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from . import isolation, state_copy
-from .actions import RefusalError, Run, cancel, hold
+from .actions import RefusalError, Run, cancel, hold, update_nodes
 from .commands import LocalSlurm
 from .protocol import OUR_REASON, some_of
 from .slurm import Job
@@ -58,7 +58,7 @@ def _hold_all(slurm: LocalSlurm) -> None:
     for node in slurm.nodes():
         if node.is_busy:
             reason = node.reason if node.is_closed else f"{OUR_REASON} restored from a backup"
-            attempt([Run(["scontrol", "update", f"nodename={node.name}", "state=down", f"reason={reason}"])])
+            attempt(update_nodes([node.name], "state=down", f"reason={reason}"))
     attempt(hold(slurm.jobs()))
     if free := [job.id for job in slurm.jobs() if not job.is_held and not job.is_ending]:
         raise OSError(f"it would not hold these jobs of the restored state: {some_of(free)}")

@@ -11,7 +11,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from .. import protocol, verdicts
-from ..actions import Delete, Plan, Step, drain, undrain
+from ..actions import Action, Delete, Plan, Step, drain, undrain
 from ..observation import Observation
 from ..verdicts import Verdicts
 from ..workers import NodeSet, Worker
@@ -123,7 +123,7 @@ def plan(seen: Observation) -> Plan:
     turn_of = turns(node_sets, known)
     for node_set in (each for each in node_sets if each.is_observed and each.revision):
         found = moves(node_set, turn_of[node_set.object_name], seen.now)
-        actions = [
+        actions: list[Action] = [
             *drain([worker.node_name for worker in found.drain], protocol.AWAITS_REPLACEMENT),
             *undrain([worker.node_name for worker in found.undrain]),
             *(Delete("Pod", worker.pod, worker.uid) for worker in found.delete),
