@@ -27,15 +27,24 @@ import json
 
 import pulumi
 
-given, parents = json.load(open("objects.json")), {}
+given, parents, stages = json.load(open("objects.json")), {}, {}
+for module in given["imports"]:
+    __import__(module)
 for kind, name in given["components"]:
     under = pulumi.ResourceOptions(parent=parents.get("Cluster/hpc"))
     parents[f"{kind}/{name}"] = pulumi.ComponentResource(f"bare:index:{kind}", name, None, under)
-for owner, item in given["objects"]:
+for owner, stage, item in given["objects"]:
     version = item["apiVersion"] if "/" in item["apiVersion"] else "core/v1"
-    options = pulumi.ResourceOptions(version="4.25.0", parent=parents.get(owner))
-    pulumi.CustomResource(f"kubernetes:{version}:{item['kind']}", item["metadata"]["name"], item, options)
+    before = stages.get(max((each for each in stages if each < stage), default=None))
+    options = pulumi.ResourceOptions(version="4.25.0", parent=parents.get(owner), depends_on=before)
+    made = pulumi.CustomResource(f"kubernetes:{version}:{item['kind']}", item["metadata"]["name"], item, options)
+    stages.setdefault(stage, []).append(made)
 """
+WITHOUT_THE_LIBRARY = {
+    "bare": {},
+    "floor": {"has_components": True},
+    "ordered": {"has_components": True, "is_ordered": True, "imports": ["pydantic.main", "kubernetes"]},
+}
 
 
 def site(size):
@@ -90,8 +99,8 @@ def offline(folder, size, runs):
         compare(f"`{command}`", size, runs, [[COMMAND, command, folder / "stack.yaml"]], "`helm template`", helm)
 
 
-def without_the_library(project, size, has_components):
-    """Makes it a program that registers the same objects from ready-made dicts, if asked below empty components."""
+def without_the_library(project, size, has_components=False, is_ordered=False, imports=()):
+    """Makes it a program that registers the same objects from ready-made dicts."""
     project.write(site(size))
     project.kubectl("create", "namespace", project.namespace)
     objects = plan(stack_of(read_folder(project.stack_folder).declared))
@@ -99,23 +108,26 @@ def without_the_library(project, size, has_components):
         item.manifest["metadata"]["annotations"] = {"pulumi.com/skipAwait": "true"}
     members = [(kind, name) for kind in ("NodeSet", "Partition") for name in site(size)["node_sets"]]
     given = {
+        "imports": imports,
         "components": [("Cluster", "hpc"), *members] * has_components,
         "objects": [
-            (f"NodeSet/{item.owner[1]}" if item.owner[1:] else "Cluster/hpc", item.manifest) for item in objects
+            (f"NodeSet/{item.owner[1]}" if item.owner[1:] else "Cluster/hpc", item.stage * is_ordered, item.manifest)
+            for item in objects
         ],
     }
     (project.folder / "objects.json").write_text(json.dumps(given))
     (project.folder / "__main__.py").write_text(BARE)
+    return project
 
 
 def online(folder, size, runs):
     with control_plane(folder / "api", "1.2.1") as api:
         ours = Project(folder / "ours", api, wait="none")
         ours.write(site(size))
-        bare, floor = (Project(folder / name, api, create_namespace=False) for name in ("bare", "floor"))
-        without_the_library(bare, size, has_components=False)
-        without_the_library(floor, size, has_components=True)
-        projects = (bare, floor, ours)
+        projects = [
+            without_the_library(Project(folder / name, api, create_namespace=False), size, **additions)
+            for name, additions in WITHOUT_THE_LIBRARY.items()
+        ] + [ours]
         for project in projects:
             # The file backend would write the whole state again for each new resource.
             measure(["env", "PULUMI_SKIP_CHECKPOINTS=true", "pulumi", "up", "--yes", "--skip-preview"], project)
@@ -136,8 +148,8 @@ def commands(folder, options):
 
 
 def previews(folder, options):
-    columns = "Bare: seconds | MiB | Floor: time | memory | Library: time | memory"
-    print(f"\n| Work | NodeSets | {columns} |\n|---|{'--:|' * 7}")
+    columns = "Bare: seconds | MiB | Floor: time | memory | Ordered: time | memory | Library: time | memory"
+    print(f"\n| Work | NodeSets | {columns} |\n|---|{'--:|' * 9}")
     for size in options.sizes:
         online(folder / str(size), size, options.runs)
 

@@ -116,6 +116,7 @@ def test_one_file_uses_the_inside_of_the_sdk():
         "_get_rpc_manager",
         "_outputs_registered",
         "_remote",
+        "get_monitor",
         "run_in_stack",
     }
     assert {name for name, tree in MODULES.items() if inside & set(words(tree))} == {"components/runtime.py"}

@@ -8,10 +8,11 @@ import pulumi
 
 import slurm_components as slurm  # Pulumi evaluates the annotations of a resource's class
 from slurm_components import rules
-from slurm_components.components import other_resources, runtime
+from slurm_components.components import other_resources, resources, runtime
 from slurm_components.components.base import Component, caller, require_instance
 from slurm_components.components.operator import Operator
 from slurm_components.components.sealing import Sealing
+from slurm_components.components.target import provider_of
 from slurm_components.findings import KeyPath
 from slurm_components.model.cluster import ClusterArgs
 from slurm_components.model.plain_data import Json
@@ -100,6 +101,8 @@ class Cluster(Component):
         other_resources.watch()
         self.name, self.args = name, cast("slurm.ClusterArgs", args)
         super().__init__(kind, name, props, pulumi.ResourceOptions.merge(opts, None))
+        if not runtime.is_mocked() and provider_of(self) is None:
+            resources.wake_default_provider()
         self._members: dict[str, dict[str, Member[Any]]] = {section: {} for section in SECTIONS}
         self._in_files: rules.Locate = lambda _: None
         self.outputs = cast(ClusterOutputs, {key: self._output(key) for key in ClusterOutputs.__annotations__})

@@ -99,7 +99,6 @@ class Deployment:
         self.has_target = asyncio.Event()
         """Set once the provider and the namespace are known, after which no Output can hold the inspection up."""
         self.is_rehearsing = False
-        self.waking: asyncio.Task[None] | None = None
         self.context: str | None = None
         self.stack_name = f"{pulumi.get_project()}/{pulumi.get_stack()}"
         self.mark = ledger.mark(self.stack_name, stack.name)
@@ -134,7 +133,8 @@ class Deployment:
             self.context = target.context
             namespace = await resolved(self.stack.cluster.namespace)
             self.has_target.set()
-            self.waking = asyncio.ensure_future(resources.wake_provider(self.cluster))
+            if self._is_writing:
+                self.untracked_objects.begin_reading_state()
             self.live = await self._read_cluster(target, namespace, run)
         except NotKnownYetError:
             self.waits_for_objects = True
@@ -179,7 +179,7 @@ class Deployment:
         if "cluster-removed" in self.stack.cluster.suppress:
             return {}
         try:
-            return (await self.untracked_objects.state).namespaces
+            return (await self.untracked_objects.state()).namespaces
         except UnreadableStateError as error:
             raise pulumi.RunError(
                 f"Nothing was changed. {error}, so a cluster in another namespace might be deleted. "

@@ -7,16 +7,15 @@ from google.protobuf.json_format import MessageToDict  # type: ignore[import-unt
 from pulumi.runtime import MockCallArgs, MockResourceArgs
 from pulumi.runtime.mocks import MockMonitor
 
+from slurm_components.components.runtime import SECRET_SIGNATURE
 from slurm_components.model.plain_data import Json, merge
 
 SECRET = "[secret]"
-# In Pulumi's protocol, a mapping with this entry is a secret.
-_SECRET_SIGNATURE = ("4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270")
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, dict):
-        return SECRET if _SECRET_SIGNATURE in value.items() else {key: _plain(item) for key, item in value.items()}
+        return SECRET if SECRET_SIGNATURE in value.items() else {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_plain(item) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value  # the protocol has only floats

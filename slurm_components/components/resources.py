@@ -2,8 +2,7 @@
 
 import base64
 import re
-from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from importlib import metadata
 from typing import Any
 
@@ -11,6 +10,7 @@ import pulumi
 
 from slurm_components.agent.protocol import PREFIX, TEAM_LABEL
 from slurm_components.backends.shared.objects import Generated, Object, SecretValue
+from slurm_components.components import runtime, threads
 from slurm_components.kube.manifests import dig
 from slurm_components.model.plain_data import Json, merge
 from slurm_components.model.secrets import Secret
@@ -120,8 +120,6 @@ def register(
     )
 
 
-async def wake_provider(parent: pulumi.Resource) -> None:
-    """Have the provider start and connect while the cluster is being inspected, and not after that."""
-    options = pulumi.InvokeOptions(parent=parent, version=provider_version())
-    with suppress(Exception):  # whatever is wrong, the first object will say it
-        await pulumi.runtime.invoke_async("kubernetes:yaml:decode", {"text": ""}, options)
+def wake_default_provider() -> None:
+    """Have it start and connect while the cluster is being checked. If that fails, the first object will say why."""
+    threads.begin(partial(runtime.invoke, "kubernetes:yaml:decode", {"text": ""}, provider_version()))

@@ -10,11 +10,15 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import pulumi
+from google.protobuf.struct_pb2 import Struct  # type: ignore[import-untyped]
 from pulumi.runtime import mocks, settings
+from pulumi.runtime.proto.resource_pb2 import ResourceInvokeRequest
 
 Ending = Callable[[BaseException | None], None]
 
 TESTED_SDK = "3.272.0"
+SECRET_SIGNATURE = ("4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270")
+"""In Pulumi's protocol, a mapping with this entry is a secret."""
 _POLL_SECONDS = 0.5
 _endings: WeakKeyDictionary[pulumi.Resource, list[Ending]] = WeakKeyDictionary()
 
@@ -126,6 +130,25 @@ def count_as_request(work: Coroutine[Any, Any, None]) -> None:
 def has_failed() -> bool:
     """Whether a request to the engine has failed, after which the SDK ends the program."""
     return settings._get_rpc_manager().unhandled_exception is not None
+
+
+def invoke(token: str, args: dict[str, str], provider_version: str = "") -> Any:
+    """Call a function of the engine or of a default provider, from any thread. Read the answer with `part_of`.
+
+    The SDK's `invoke` needs the event loop, and converts the whole answer, which for a large state takes seconds.
+    """
+    request = ResourceInvokeRequest(tok=token, args=args, version=provider_version, acceptResources=True)
+    response = settings.get_monitor().Invoke(request)  # type: ignore[union-attr]
+    if response.failures:
+        raise pulumi.RunError(f"{token} failed: {response.failures[0].reason}")
+    return getattr(response, "return")
+
+
+def part_of(mapping: Any, key: str) -> Any:
+    """An entry of a mapping in Pulumi's protocol, whether or not it is a secret. None if there is none."""
+    value = mapping[key] if isinstance(mapping, Struct) and key in mapping else None
+    is_secret = isinstance(value, Struct) and part_of(value, SECRET_SIGNATURE[0]) == SECRET_SIGNATURE[1]
+    return part_of(value, "value") if is_secret else value
 
 
 def all_resources() -> list[pulumi.Resource]:

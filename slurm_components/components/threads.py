@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
 from typing import ParamSpec, TypeVar
@@ -14,6 +14,10 @@ Result = TypeVar("Result")
 _THREADS = ThreadPoolExecutor(32, "slurm-components")
 
 
+def begin(work: Callable[[], Result]) -> Future[Result]:
+    """At once, even while the program's own code keeps the event loop from running."""
+    return _THREADS.submit(copy_context().run, work)
+
+
 async def in_thread(work: Callable[Parameters, Result], *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-    call = partial(work, *args, **kwargs)
-    return await asyncio.get_running_loop().run_in_executor(_THREADS, copy_context().run, call)
+    return await asyncio.wrap_future(begin(partial(work, *args, **kwargs)))

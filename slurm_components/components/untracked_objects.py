@@ -5,6 +5,7 @@ create such an object, and its preview does not show that. So they are imported,
 """
 
 import asyncio
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -14,7 +15,7 @@ import pulumi
 from slurm_components.components import earlier_state
 from slurm_components.components.earlier_state import EarlierState, UnreadableStateError
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
-from slurm_components.components.threads import in_thread
+from slurm_components.components.threads import begin, in_thread
 from slurm_components.kube import field_managers
 from slurm_components.kube.client import Kube, Listed
 from slurm_components.kube.errors import UnavailableError
@@ -32,11 +33,15 @@ class UntrackedObjects:
 
     def __init__(self, component: pulumi.Resource) -> None:
         self._component = component
+        self._state: Future[EarlierState] | None = None
         self._listings: dict[tuple[str, str, str], asyncio.Future[dict[str, Listed]]] = {}
 
-    @cached_property
-    def state(self) -> asyncio.Future[EarlierState]:
-        return asyncio.ensure_future(earlier_state.read())
+    def begin_reading_state(self) -> Future[EarlierState]:
+        self._state = self._state or begin(earlier_state.read)
+        return self._state
+
+    async def state(self) -> EarlierState:
+        return await asyncio.wrap_future(self.begin_reading_state())
 
     @cached_property
     def _kube(self) -> asyncio.Future[Kube | None]:
@@ -51,7 +56,7 @@ class UntrackedObjects:
         self._kube = asyncio.ensure_future(asyncio.sleep(0, kube))
 
     async def _is_known(self, kind: str, namespace: str, name: str) -> bool:
-        return not (await self.state).objects.isdisjoint({(kind, name), (kind, f"{namespace}/{name}")})
+        return not (await self.state()).objects.isdisjoint({(kind, name), (kind, f"{namespace}/{name}")})
 
     async def id_of(self, manifest: Json, is_shared: bool = False) -> str | None:
         """As the provider writes it."""
@@ -86,7 +91,7 @@ class UntrackedObjects:
     async def is_the_librarys(self, kind: str, live: Listed) -> bool:
         """Whether the state has it as a part of a cluster."""
         try:
-            return (kind, provider_id(live.path)) in (await self.state).objects_of_clusters
+            return (kind, provider_id(live.path)) in (await self.state()).objects_of_clusters
         except UnreadableStateError:
             return field_managers.is_pulumis(live.item)
 

@@ -111,7 +111,7 @@ for number in range(150):
 async def read_until_all_is_written():
     written, reads = asyncio.ensure_future(last.urn.future()), 0
     while not written.done():
-        await earlier_state.read()
+        await asyncio.to_thread(earlier_state.read)
         reads += 1
     return reads
 
@@ -123,3 +123,22 @@ def test_the_state_is_read_while_the_engine_writes_it(project):
     project.program(READS_WHILE_WRITING)
     project.up()
     assert project.json("stack", "output", "--json")["reads"] > 20
+
+
+READS_A_SECRET_NAME = """
+import pulumi_kubernetes as k8s
+from slurm_components.components import earlier_state
+
+pulumi.export('objects', sorted(map(list, earlier_state.read().objects)))
+metadata = pulumi.Output.secret({{'name': '{0}', 'namespace': 'default'}})
+k8s.core.v1.ConfigMap('whole', metadata=metadata)
+k8s.core.v1.Secret('in-part', metadata={{'name': pulumi.Output.secret('{0}'), 'namespace': 'default'}})
+"""
+
+
+def test_the_state_gives_the_objects_whose_names_are_secrets(project):
+    project.program(READS_A_SECRET_NAME.format(project.namespace))
+    project.up()
+    project.up()
+    name = f"default/{project.namespace}"
+    assert project.outputs()["objects"] == [["ConfigMap", name], ["Secret", name]]

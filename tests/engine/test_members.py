@@ -51,6 +51,8 @@ def owner(request, tmp_path, api):
             with project.agent_lock, suppress(UnavailableError):
                 loop.look()
 
+    for _ in ("act", "report the result"):  # so that a test begins with an agent at rest
+        loop.look()
     agent = threading.Thread(target=run)
     agent.start()
     yield project
