@@ -46,7 +46,6 @@ from slurm_components.rules.snapshot import ForeignObject, Run
 
 _CLUSTER = ("cluster",)
 _OUTPUT_WAIT = 60
-_IMPORTED = ("ConfigMap", "Namespace", "PriorityClass", "ServiceAccount")
 
 
 def _tell_of_denials(live: Inspection) -> None:
@@ -225,7 +224,7 @@ class Deployment:
     def _is_importable(self, item: Object) -> bool:
         """Pulumi refuses to import what it would then replace, as it would most kinds over their defaults."""
         is_operators = item.is_of(backends.backend_of(self.stack).custom_kinds)
-        return item.import_if_present or item.is_extra or is_operators or item.kind in _IMPORTED
+        return item.import_if_present or item.is_extra or is_operators or item.kind in resources.IMPORTED
 
     def _existing(self, item: Object) -> str | None:
         """An import of what is already in the state does nothing, so this need not know the state."""

@@ -19,6 +19,8 @@ from slurm_components.slurmconf import passwords
 # The provider would wait for these itself, for ever where no kubelet runs, and without saying why.
 _AWAITED = ("Job", "PersistentVolumeClaim", "Service", "StatefulSet")
 _WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet")
+IMPORTED = ("ConfigMap", "Namespace", "PriorityClass", "ServiceAccount")
+"""Kinds of which `up` imports any object that it finds."""
 # An import takes an object's defaults for inputs, and the provider would replace an object that loses one of these.
 _FIXED_DEFAULTS = {
     "PersistentVolume": ("spec.claimRef", "spec.persistentVolumeReclaimPolicy", "spec.volumeMode"),
@@ -89,8 +91,9 @@ def register(
     ]
     if data is not None:
         body["data"] = data
-    if item.takes_over or patch or item.is_key:
-        # A conflict with Helm or a portal would fail the preview with no way out. Rules report what they changed.
+    may_be_imported = (item.import_if_present or item.kind in IMPORTED) and item.kind != "Namespace"
+    if item.takes_over or patch or item.is_key or (may_be_imported and not item.is_extra):
+        # A conflict with Helm, a portal or an earlier stack would leave no way out. Rules report what they changed.
         # A ConfigMap's patch has its labels and annotations too, and would conflict with a change to them.
         body = _annotated(body, {"pulumi.com/patchForce": "true"})
     is_teams = item.is_main and TEAM_LABEL in body["metadata"].get("labels", ())

@@ -20,12 +20,16 @@ CHANGED = stack({"slurm_conf": {"MaxJobCount": 500}})
 LINE = "PartitionName=portal Nodes=cpu MaxTime=120"
 
 
+def secrets_of(project):
+    return {name: item["data"] for name, item in project.get("secrets").items() if "data" in item}
+
+
 def test_a_helm_release_is_adopted_with_what_a_portal_added(project):
     project.kubectl("create", "namespace", project.namespace)
     project.create(*chart_shaped.release(), manager="helm")
     project.create(chart_shaped.node_set("portal", "portal-7"))
     project.add_line(chart_shaped.PORTAL_LINE)
-    uids, keys = project.versions("uid"), [item["data"] for item in project.get("secrets").values()]
+    uids, keys = project.versions("uid"), secrets_of(project)
 
     project.write(stack())
     assert "Controller 'hpc' exists, and this stack did not create it" in project.up(fails=True)
@@ -37,7 +41,7 @@ def test_a_helm_release_is_adopted_with_what_a_portal_added(project):
     assert not [change for change in project.changes() if change[0] not in ("create", "import", "update")]
     project.up()
     assert project.versions("uid").items() >= uids.items()
-    assert [item["data"] for item in project.get("secrets").values()] == keys
+    assert secrets_of(project).items() >= keys.items()
     assert [line for line in project.slurm_conf() if line.startswith(("Partition", "MinJobAge"))] == [
         "MinJobAge=900",
         "PartitionName=all Nodes=ALL Default=YES MaxTime=UNLIMITED",
@@ -172,8 +176,8 @@ def test_what_a_running_cluster_would_not_survive_is_refused_at_preview(project)
         "slurmctld would go from 26.05 back to 25.11 [downgrade]",
         "cluster_name: this is 'hpc' on the running cluster, and cannot become 'other' [immutable-field]",
         "cluster.jwt_key: this is",
-        "the claim has 4Gi, not 1Gi",
-        "mariadb.size: the claim has 8Gi, not 50Gi",
+        "has 4Gi, and cannot shrink to 1Gi",
+        "mariadb.size: claim data-hpc-mariadb-0 has 8Gi, and its class",
         "a NodeSet's claims cannot change",
         "[ignored-change]",
     ):
@@ -230,7 +234,7 @@ def test_an_up_that_is_killed_halfway_converges(project, when):
         kill_session(up.pid)
         reader.join()
     assert len(project.get("nodesets")) < len(sets)
-    keys = {name: item["data"] for name, item in project.get("secrets").items()}
+    keys = secrets_of(project)
 
     # The file backend does not write these atomically, and cannot read an empty one.
     for file in project.folder.glob("home/state/**/*.attrs"):
@@ -238,7 +242,7 @@ def test_an_up_that_is_killed_halfway_converges(project, when):
     project.pulumi("cancel", "--yes")  # the dead run's lock
     project.up()
     assert len(project.get("nodesets")) == len(sets)
-    assert {name: item["data"] for name, item in project.get("secrets").items()}.items() >= keys.items()
+    assert secrets_of(project).items() >= keys.items()
     assert project.changes() == []
 
 
@@ -261,11 +265,31 @@ def test_every_object_is_taken_over_if_the_state_has_lost_it(project, cluster):
         items.append(project.get("service/own"))
         return {(item["kind"], item["metadata"]["name"]): item["metadata"]["uid"] for item in items}
 
-    before = uids()
+    before = uids(), secrets_of(project)
     project.pulumi("stack", "rm", "--force", "--yes", "--preserve-config")
     project.pulumi("stack", "init", "test")
     assert ("import", "PriorityClass", "hpc/priority-class") in project.changes()
     project.up()
-    assert uids() == before
+    assert (uids(), secrets_of(project)) == before
     assert project.changes() == []
     assert "interrupts-jobs" not in project.pulumi("preview")
+
+
+def test_what_was_taken_over_can_change_and_the_keyring_shows_and_loses_no_key(project):
+    def deploy(generation):
+        project.write(stack(PLAIN | {"key_generation": generation, "adopt": True}))
+        return project.up("--diff"), secrets_of(project)["hpc-keyring"]
+
+    _, first = deploy(1)
+    project.pulumi("stack", "rm", "--force", "--yes", "--preserve-config")
+    project.pulumi("stack", "init", "test")
+    output, taken_over = deploy(1)
+    assert taken_over == first
+    shown = output + project.pulumi("stack", "export")
+    assert not [text for text in first.values() if text[:40] in shown]
+    _, second = deploy(2)
+    assert second["slurm.jwks"] != first["slurm.jwks"]
+    # That updates every object, while the state still has the first keys.
+    project.pulumi("stack", "rename", "other")
+    project.stack_folder = project.stack_folder.rename(project.stack_folder.with_name("other"))
+    assert deploy(2)[1] == second

@@ -26,8 +26,9 @@ def is_kept(stack: Stack) -> bool:
 
 
 def objects(stack: Stack) -> Iterator[Object]:
-    """`up` fills it. While it is empty, the wanted keys count."""
-    yield Object(ROLE, manifest(stack, "v1", "Secret", stack.names.of(ROLE)), Stage.CONFIGURATION, ignore=("data",))
+    """`up` fills it. While it is empty, the wanted keys count. Running daemons may need keys that only it has."""
+    secret = manifest(stack, "v1", "Secret", stack.names.of(ROLE))
+    yield Object(ROLE, secret, Stage.CONFIGURATION, ignore=("data",), import_if_present=True)
 
 
 def source(stack: Stack) -> Json:
