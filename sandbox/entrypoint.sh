@@ -32,7 +32,12 @@ make_host_key() { [ -e $HOST_KEY ] || ssh-keygen -q -t ed25519 -N '' -f $HOST_KE
 # Under --systemd a daemon reports to this socket, and replaces its process at each reconfigure. So it is stopped by name.
 if [ "${1:-}" = systemd ]; then
     trap 'pkill -f "^[^ ]*$2[^ ]* --systemd"' TERM
-    socat -u "UNIX-RECV:$NOTIFY_SOCKET,unlink-early,perm=0666" /dev/null &
+    # A daemon also sends a pipe, and waits until it is closed. A plain read closes it, where socat would keep it.
+    rm -f $NOTIFY_SOCKET && umask 0
+    python3 -c "import socket
+listener = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+listener.bind('$NOTIFY_SOCKET')
+while listener.recv(4096): pass" &
     wait
     exit
 fi
