@@ -102,22 +102,26 @@ def _add(archive: tarfile.TarFile, name: str, data: bytes) -> None:
     archive.addfile(entry, io.BytesIO(data))
 
 
-def _start_files(role: str) -> dict[str, Path]:
+def _start_files(role: str) -> dict[str, bytes]:
     """What starts an image, by its path there: upstream's files if IMAGE_FILES names them, or else our stand-in."""
     if role not in _UPSTREAM or not os.environ.get("IMAGE_FILES"):
-        return {"usr/local/bin/entrypoint.sh": _ENTRY_POINT}
+        # The library looks for a daemon's program where upstream's images declare it. The entry point fills it in.
+        daemons = {"slurmd", "sackd"}.intersection(_UPSTREAM.get(role, ()))
+        headings = {f"etc/supervisor/conf.d/{each}.conf": f"[program:{each}]\n".encode() for each in daemons}
+        return {"usr/local/bin/entrypoint.sh": _ENTRY_POINT.read_bytes(), **headings}
     folder = Path(os.environ["IMAGE_FILES"])
     programs = (f"etc/supervisor/conf.d/{program}.conf" for program in _UPSTREAM[role])
     names = ("etc/supervisor/supervisord.conf", "usr/local/bin/fakesystemd.sh", *programs)
     entry_point = folder / f"usr/local/bin/{role}-entrypoint.sh"
-    return {name: folder / name for name in names} | {"usr/local/bin/entrypoint.sh": entry_point}
+    files = {name: folder / name for name in names} | {"usr/local/bin/entrypoint.sh": entry_point}
+    return {name: file.read_bytes() for name, file in files.items()}
 
 
 def _start_layer(role: str) -> bytes:
     layer = io.BytesIO()
     with tarfile.open(fileobj=layer, mode="w") as archive:
-        for name, file in _start_files(role).items():
-            _add(archive, name, file.read_bytes())
+        for name, content in _start_files(role).items():
+            _add(archive, name, content)
     return layer.getvalue()
 
 

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.cluster.slurm import SLURM
+from tests.cluster.slurm import SLURM, USER
 from tests.support import eventually, stack
 
 WORKERS = {"profile": "unprivileged", "replicas": 4, "memory": "1Gi", "update_strategy": {"max_unavailable": 1}}
@@ -133,7 +133,8 @@ def test_a_worker_that_died_without_a_word_comes_back_with_its_new_settings(pair
     site.inside("hpc-worker-cpu-1", "rm", "/run/slurm/conf")  # its preStop hook then does nothing
     site.kubectl("delete", "pod", "hpc-worker-cpu-1")
     eventually(lambda: has_feature(site, "fourth") == {"cpu-1"})
-    assert site.inside("hpc-worker-cpu-1", "sinfo", "--noheader", "--format=%R") == "batch"
+    # Root would also see the canary job's hidden partition.
+    assert site.inside("hpc-worker-cpu-1", *USER, "sinfo", "--noheader", "--format=%R") == "batch"
 
 
 @pytest.mark.long
