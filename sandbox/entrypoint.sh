@@ -17,7 +17,8 @@ supervise() {
         printf '[supervisord]\nnodaemon=true\nlogfile=/dev/null\nlogfile_maxbytes=0\npidfile=/tmp/supervisord.pid\n'
         printf '[include]\nfiles=%s/*.conf\n' $PROGRAMS
         program systemd "exec entrypoint.sh systemd $1" priority=1
-        program "$1" "until [ -S $NOTIFY_SOCKET ]; do sleep 0.05; done; exec $1 --systemd $2" "${3:-}"
+        # sackd can replace itself only if it was started by its whole path.
+        program "$1" "until [ -S $NOTIFY_SOCKET ]; do sleep 0.05; done; exec /usr/sbin/$1 --systemd $2" "${3:-}"
         if [ "$1" != slurmctld ]; then
             program sshd "mkdir -p /run/sshd && exec /usr/sbin/sshd -D -e ${SSHD_OPTIONS:-}"
             program sssd "exec sssd -i" startsecs=5

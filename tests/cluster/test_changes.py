@@ -137,5 +137,5 @@ def test_a_busy_node_set_and_partition_must_retire_before_they_go(site):
 def test_a_running_cluster_cannot_be_renamed_or_moved_to_soperator(site):
     site.write(site.content | {"cluster": site.content["cluster"] | {"name": "other"}})
     assert "the running cluster 'hpc' would be deleted" in site.pulumi("preview", fails=True)
-    site.write(stack(SOPERATOR))
+    site.write(stack(SOPERATOR | {"slurm_version": None}))
     assert "the running cluster is not Soperator's" in site.pulumi("preview", fails=True)
