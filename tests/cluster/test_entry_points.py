@@ -39,3 +39,18 @@ def test_a_worker_that_is_reconfigured_in_its_first_second_ends_its_jobs(project
     time.sleep(3)  # supervisord starts a program again after a second
     project.await_state(project.sbatch("srun true"), "COMPLETED")
     assert project.kubectl("logs", "hpc-worker-cpu-0", "--container=slurmd").count("spawned: 'slurmd'") == 1
+
+
+@pytest.mark.long
+def test_a_jobs_steps_outlast_a_slurmctld_pod_that_stops_while_its_files_are_tried(project):
+    """The container that tries them then waits for a slurmctld that is gone, and would hold up the next pod."""
+    project.content = stack({"rehearse": False, "canary": False}, node_sets={"cpu": SHARED})
+    project.change()
+    job = project.sbatch("until [ -e /tmp/release ]; do srun --mem=16 true || exit; sleep 0.5; done")
+    project.await_state(job, "RUNNING")
+    get_stuck = "echo earlier >$TMPDIR/loaded; until pkill -STOP --full '^python3.*agent.gate'; do :; done"
+    project.kubectl("exec", "hpc-controller-0", "--container=reconfigure", "--", "timeout", "30", "sh", "-c", get_stuck)
+    project.kubectl("delete", "pod", "hpc-controller-0")
+    eventually(lambda: project.admin("scontrol", "ping"))
+    project.user("touch", "/tmp/release")
+    project.await_state(job, "COMPLETED")

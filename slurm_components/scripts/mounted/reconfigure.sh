@@ -1,6 +1,5 @@
 #!/bin/bash
 # Has slurmctld reread its files whenever the kubelet has replaced them, unless that would cost a job.
-trap exit TERM
 held_back=$TMPDIR/held-back TRY_AGAIN=75
 
 version() { readlink /etc/slurm/..data; }
@@ -32,4 +31,7 @@ while sleep 0.5; do
     else
         sleep 4
     fi
-done
+done &
+# Bash runs a trap only between commands. One that waits for a stopped slurmctld would hold up the next pod for a minute.
+trap 'exit 0' TERM
+wait $!
