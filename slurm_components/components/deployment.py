@@ -224,7 +224,7 @@ class Deployment:
     def _is_importable(self, item: Object) -> bool:
         """Pulumi refuses to import what it would then replace, as it would most kinds over their defaults."""
         is_operators = item.is_of(backends.backend_of(self.stack).custom_kinds)
-        return item.import_if_present or item.is_extra or is_operators or item.kind in resources.IMPORTED
+        return resources.is_imported_if_found(item) or item.is_extra or is_operators
 
     def _existing(self, item: Object) -> str | None:
         """An import of what is already in the state does nothing, so this need not know the state."""

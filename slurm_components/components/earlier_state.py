@@ -62,8 +62,9 @@ def has_children_of(component_name: str) -> bool:
 def read() -> EarlierState:
     resources = {urn: each for urn, each in _resources().items() if "kubernetes:" in runtime.part_of(each, "type")}
     controllers = ((match[1], each) for urn, each in resources.items() if (match := _CONTROLLER.search(urn)))
+    identities = {urn: _identity(each) for urn, each in resources.items()}
     return EarlierState(
         {name: home for name, each in controllers if (home := _metadata(each, "namespace"))},
-        set(map(_identity, resources.values())),
-        {_identity(each) for urn, each in resources.items() if re.search(r"slurm:index:\w*Cluster\$", urn)},
+        set(identities.values()),
+        {each for urn, each in identities.items() if re.search(r"slurm:index:\w*Cluster\$", urn)},
     )

@@ -19,8 +19,7 @@ from slurm_components.slurmconf import passwords
 # The provider would wait for these itself, for ever where no kubelet runs, and without saying why.
 _AWAITED = ("Job", "PersistentVolumeClaim", "Service", "StatefulSet")
 _WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet")
-IMPORTED = ("ConfigMap", "Namespace", "PriorityClass", "ServiceAccount")
-"""Kinds of which `up` imports any object that it finds."""
+_IMPORTED = ("ConfigMap", "Namespace", "PriorityClass", "ServiceAccount")
 # An import takes an object's defaults for inputs, and the provider would replace an object that loses one of these.
 _FIXED_DEFAULTS = {
     "PersistentVolume": ("spec.claimRef", "spec.persistentVolumeReclaimPolicy", "spec.volumeMode"),
@@ -66,6 +65,10 @@ def _annotated(body: Json, annotations: dict[str, str]) -> Any:
     return merge(body, {"metadata": {"annotations": annotations}})
 
 
+def is_imported_if_found(item: Object) -> bool:
+    return item.import_if_present or item.kind in _IMPORTED
+
+
 def register(
     name: str,
     item: Object,
@@ -91,8 +94,8 @@ def register(
     ]
     if data is not None:
         body["data"] = data
-    may_be_imported = (item.import_if_present or item.kind in IMPORTED) and item.kind != "Namespace"
-    if item.takes_over or patch or item.is_key or (may_be_imported and not item.is_extra):
+    is_only_ours = item.kind != "Namespace" and not item.is_extra
+    if item.takes_over or patch or item.is_key or (is_only_ours and is_imported_if_found(item)):
         # A conflict with Helm, a portal or an earlier stack would leave no way out. Rules report what they changed.
         # A ConfigMap's patch has its labels and annotations too, and would conflict with a change to them.
         body = _annotated(body, {"pulumi.com/patchForce": "true"})

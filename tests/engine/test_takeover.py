@@ -41,7 +41,7 @@ def test_a_helm_release_is_adopted_with_what_a_portal_added(project):
     assert not [change for change in project.changes() if change[0] not in ("create", "import", "update")]
     project.up()
     assert project.versions("uid").items() >= uids.items()
-    assert secrets_of(project).items() >= keys.items()
+    assert {name: data for name, data in secrets_of(project).items() if name != "hpc-keyring"} == keys
     assert [line for line in project.slurm_conf() if line.startswith(("Partition", "MinJobAge"))] == [
         "MinJobAge=900",
         "PartitionName=all Nodes=ALL Default=YES MaxTime=UNLIMITED",
