@@ -60,16 +60,35 @@ def test_the_gpu_health_check_finds_nvidia_smi_where_gke_has_it_or_fails(gres, a
     assert (has_passed, said.strip()) == (not reason, reason)
 
 
-@pytest.mark.parametrize("file", ["/etc/supervisor/conf.d/slurmd.conf", "/etc/supervisord.d/slurmd.ini"])
-def test_supervisord_takes_a_daemon_for_started_at_once_on_ubuntu_and_rocky_linux(file):
+UBUNTU, ROCKY_LINUX = "/etc/supervisor/conf.d/image.conf", "/etc/supervisord.d/image.ini"
+SLURMD = "[program:slurmd]\ncommand=sleep 9\nstartsecs=7\n"
+NAMES_ITS_GROUP = "[program:sshd]\ncommand=sh -c 'echo ran in $SUPERVISOR_GROUP_NAME >>/run/said; exec sleep 9'\n"
+
+
+def supervised(file, programs, functions, last_line):
+    """What supervisord says, up to `last_line`, after these functions of supervisor.sh have run."""
     folder, suffix = file.rpartition("/")[0], file.rpartition(".")[2]
-    command = f"""mkdir -p {folder} && printf '[program:slurmd]\\ncommand=sleep 9\\nstartsecs=7\\n' >{file}
+    command = f"""mkdir -p {folder} && cat >{file} <<'END'\n{programs}END
     printf '[supervisord]\\nnodaemon=true\\nlogfile=/run/log\\npidfile=/run/pid\\n' >/run/main
     printf '[include]\\nfiles={folder}/*.{suffix}\\n' >>/run/main
-    bash -c '. /etc/given/script && ! is_trusted_at_once && trust_at_once slurmd && is_trusted_at_once' || exit
-    TMPDIR=/run supervisord -c /run/main >/run/said 2>&1 &
-    until grep RUNNING /run/said; do kill -0 $! || exit; sleep 0.1; done"""
-    assert "than 0 seconds" in run(command, (SCRIPTS / "mounted" / "supervisor.sh").read_text())[1]
+    bash -euc '. /etc/given/script; {functions}' || exit
+    TMPDIR=/run supervisord -c /run/main >>/run/said 2>&1 &
+    until grep -qs '{last_line}' /run/said; do kill -0 $! || exit; sleep 0.1; done; cat /run/said"""
+    return run(command, (SCRIPTS / "mounted" / "supervisor.sh").read_text())[1]
+
+
+@pytest.mark.parametrize("file", [UBUNTU, ROCKY_LINUX])
+def test_supervisord_takes_a_daemon_for_started_at_once(file):
+    functions = "! is_trusted_at_once && trust_at_once slurmd && is_trusted_at_once"
+    assert "than 0 seconds" in supervised(file, SLURMD, functions, "RUNNING")
+
+
+@pytest.mark.parametrize("file", [UBUNTU, ROCKY_LINUX])
+@pytest.mark.parametrize(("own_group", "group"), [("", "worker"), ("[group:site]\nprograms=sshd\n", "site")])
+def test_a_workers_programs_are_one_group_unless_the_image_has_groups(file, own_group, group):
+    programs = SLURMD + NAMES_ITS_GROUP + own_group
+    said = supervised(file, programs, "trust_at_once slurmd; stop_together", "sshd entered RUNNING")
+    assert re.findall(r"ran in (\w+)", said) == [group]
 
 
 def test_on_soperator_sssd_fails_its_probe_once_its_file_has_changed(tmp_path):

@@ -25,6 +25,7 @@ echo "$NODE_NAME" >/run/slurm-components/node-name
 # slurmstepd logs only here. The price is that slurmd's own lines appear twice.
 ln -sf /proc/$$/fd/1 /var/log/slurm/slurmd.log
 trust_at_once slurmd
+stop_together
 if grep -qsx CgroupPlugin=disabled /etc/slurm-profile/cgroup.conf; then SLURMD_OPTIONS+=" -d ${0%/*}/slurmstepd.sh"; fi
 "${0%/*}/join.sh" &
 exec "$@"

@@ -11,4 +11,15 @@ trust_at_once() {
     done
 }
 
+# supervisord stops its programs in turn, and idles for a second over each one that has ended already. A group is one turn.
+stop_together() {
+    local own names
+    for own in /etc/supervisor{/conf.d,d.d}/zz-slurm-components.*; do
+        # A program in two groups would run twice.
+        if [[ ! -e $own ]] || grep -qs '^\[group:' "${own%/*}"/*; then continue; fi
+        names=$(sed -nE 's/^\[program:(slurmd|sshd|sssd)\]$/\1/p' "${own%/*}"/*."${own##*.}" | sort -u | paste -sd,)
+        printf '[group:worker]\nprograms=%s\n' "$names" >>"$own"
+    done
+}
+
 is_trusted_at_once() { grep -qs startsecs=0 /etc/supervisor{/conf.d,d.d}/zz-slurm-components.*; }
