@@ -42,7 +42,7 @@ async def wait_for(condition: Condition, timeout: int, cluster: Component) -> No
             line = f"waiting for {condition.subject} ({waited:.0f} of {timeout} s): {pending[:160]}"
             pulumi.log.info(line, cluster, ephemeral=True)
             said, said_at = pending, waited
-        await asyncio.sleep(0.25 if waited < 30 else 1)
+        await asyncio.sleep(min(max(waited / 50, 0.1), 1))
     with suppress(UnavailableError):
         await in_thread(condition.give_up)
     cause = await in_thread(condition.explain)

@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from slurm_components.agent.protocol import PREFIX
@@ -78,11 +78,11 @@ class Kube:
         found = self.read(self.path(kind), params={"fieldSelector": f"metadata.name={name}"}) or {}
         return next(iter(found.get("items") or []), None), dig(found, "metadata", "resourceVersion") or ""
 
-    def versions(self, kind: str, name: str, since: str) -> list[Json]:
-        """Each that the object has had since then, oldest first. This takes a second."""
+    def versions(self, kind: str, name: str, since: str) -> Iterator[Json]:
+        """Each that the object has had since then, oldest first. After the last, this waits a second for more."""
         query = {"fieldSelector": f"metadata.name={name}", "watch": 1, "resourceVersion": since, "timeoutSeconds": 1}
-        events = self._connection.request("GET", self.path(kind), query) or b""
-        return [json.loads(line)["object"] for line in events.splitlines()]
+        with self._connection.answer("GET", self.path(kind), query) as events:
+            yield from (json.loads(line)["object"] for line in events or ())
 
     def patch(self, kind: str, name: str, changes: Json) -> None:
         headers = {"Content-Type": "application/merge-patch+json"}

@@ -145,7 +145,8 @@ class Connection:
         token = self._settings.get_api_key_with_prefix("BearerToken")  # which renews one that has expired
         return [*([("Authorization", token)] if token else []), *self._acting_as]
 
-    def request(
+    @contextmanager
+    def answer(
         self,
         method: str,
         path: str,
@@ -153,18 +154,26 @@ class Connection:
         headers: Mapping[str, str] | None = None,
         body: object = None,
         timeout: float = 20,
-    ) -> bytes | None:
-        """The answer's body, or None if there is no such thing."""
+    ) -> Iterator[urllib3.BaseHTTPResponse | None]:
+        """To be read as it arrives. None if there is no such thing."""
         with _translated(f"reach {self._settings.host}"):
             sent = urllib3.HTTPHeaderDict(
                 [*self._headers(), *{"Content-Type": "application/json", **(headers or {})}.items()]
             )
             url = f"{self._settings.host}/{path}?{urlencode(params or {})}"
-            response = self._client.call_api(method, url, sent, body, _request_timeout=(4, timeout))
-            data = bytes(response.read())
-        if response.status >= HTTPStatus.BAD_REQUEST and response.status != HTTPStatus.NOT_FOUND:
-            raise refusal(f"{method} /{path}", response.status, data)
-        return None if response.status == HTTPStatus.NOT_FOUND else data
+            with self._client.call_api(method, url, sent, body, _request_timeout=(4, timeout)).response as response:
+                if response.status < HTTPStatus.BAD_REQUEST:
+                    yield response
+                    return
+                said = response.read()
+        if response.status != HTTPStatus.NOT_FOUND:
+            raise refusal(f"{method} /{path}", response.status, said)
+        yield None
+
+    def request(self, method: str, path: str, *more: Any, **options: Any) -> bytes | None:
+        """The whole `answer`."""
+        with self.answer(method, path, *more, **options) as response:
+            return None if response is None else response.read()
 
     def _socket(self, path: str, params: list[tuple[str, str]]) -> websocket.WebSocket:
         """The client's own would leave out the headers for impersonation."""

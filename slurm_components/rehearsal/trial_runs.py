@@ -121,7 +121,7 @@ def _await(kube: Kube, name: str, timeout: int, reads_output: bool) -> TrialResu
             return TrialResult("unknown", cause or "Kubernetes made no pod for it")
         if pod and waited > _PATIENCE and (cause := _obstacle(kube, pod["metadata"]["name"])):
             return TrialResult("unknown", cause)
-        time.sleep(0.2 if waited < _PATIENCE else 1)
+        time.sleep(min(max(waited / 50, 0.1), 1))
     return (
         TrialResult("no image", pull_error) if pull_error else TrialResult("unknown", f"it did not end in {timeout} s")
     )

@@ -1,6 +1,7 @@
 """The writes that go with a change on Slinky's images, and that no object can stand for."""
 
 from collections.abc import Iterator
+from itertools import chain, pairwise
 
 from slurm_components import scripts
 from slurm_components.agent.duties import records
@@ -62,8 +63,8 @@ def _portals_edits(progress: Progress) -> Iterator[Hook]:
 
     def put_back() -> None:
         planned, seen = slurm.slurm_conf(progress.stack), lines(progress.snapshot.live.conf)
-        history = [overwritten, *map(conf, kube.versions(kind, name, since))]
-        theirs = lines(history[max(0, history.index(planned) - 1)]) if planned in history else seen
+        history = pairwise(chain([overwritten, overwritten], map(conf, kube.versions(kind, name, since))))
+        theirs = next((lines(before) for before, after in history if after == planned), seen)
         added = [line for line in theirs if line not in seen]
         removed = set(progress.stack.kept_lines).difference(theirs)
         if (added or removed) and (item := kube.get(kind, name)):

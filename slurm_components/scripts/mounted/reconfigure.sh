@@ -8,14 +8,15 @@ objection() { "${0%/*}/can-save.sh" | grep . || ! command -v python3 >/dev/null 
 
 # It is kept in a file, so that a restart of this container forgets no change.
 [[ -s $TMPDIR/loaded ]] || version >"$TMPDIR/loaded"
-while sleep 0.5; do
+while sleep 0.2; do
     [[ $(version) != "$(<"$TMPDIR/loaded")" ]] || continue
     # A pod that stands by reads its files as it takes over.
     if current=$(version) && [[ -e /var/spool/turns/standing-by ]]; then
         echo "$current" >"$TMPDIR/loaded" && rm -f "$held_back"
         continue
     fi
-    sleep 1 # several ConfigMaps may be changing, and `up` compares times in whole seconds
+    # `up` and the agent compare times in whole seconds.
+    while (($(date +%s) == $(stat -c %Y /etc/slurm/..data))); do sleep 0.05; done
     current=$(version)
     said=$(objection)
     status=$?
