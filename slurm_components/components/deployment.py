@@ -23,12 +23,13 @@ from slurm_components.components import declarations, external_members, rehearsi
 from slurm_components.components.base import Component, report
 from slurm_components.components.earlier_state import UnreadableStateError
 from slurm_components.components.hooks import back_end_move, last_look, ledger_entries
-from slurm_components.components.hooks.binding import BoundHook, binding, deleting_predecessor
+from slurm_components.components.hooks.binding import BoundHook, binding
 from slurm_components.components.hooks.member_upgrades import Upgrades
+from slurm_components.components.hooks.predecessors import Predecessors
 from slurm_components.components.hooks.removal_drains import RemovalDrains
 from slurm_components.components.target import NotKnownYetError, resolved, target_of
 from slurm_components.components.threads import in_thread
-from slurm_components.components.untracked_objects import UntrackedObjects, provider_id
+from slurm_components.components.untracked_objects import UntrackedObjects
 from slurm_components.components.waiting import wait_for
 from slurm_components.findings import KeyPath
 from slurm_components.kube.client import CLUSTER_SCOPED, Kube
@@ -68,12 +69,6 @@ def _with_new_key(live: Inspection, item: Object) -> Object:
     return item if generation == str(item.secret.generation) else replace(item, ignore=(), import_if_present=False)
 
 
-def _may_outlive_replacement(item: Object) -> bool:
-    """State of the first format has a Job deleted in the foreground, and a generated key is retained."""
-    is_new_key = item.is_key and not item.import_if_present
-    return is_new_key or (item.kind == "Job" and not item.is_extra)
-
-
 class Deployment:
     def __init__(
         self,
@@ -104,6 +99,7 @@ class Deployment:
         self.drains: RemovalDrains | None = None
         self.upgrades: Upgrades | None = None
         self.hooks: list[BoundHook] = []
+        self.predecessors: Predecessors | None = None
         self.untracked_objects = UntrackedObjects(self.cluster)
 
     @property
@@ -132,8 +128,6 @@ class Deployment:
             self.context = target.context
             namespace = await resolved(self.stack.cluster.namespace)
             self.has_target.set()
-            if self._is_writing:
-                self.untracked_objects.begin_reading_state()
             self.live = await self._read_cluster(target, namespace, run)
         except NotKnownYetError:
             self.waits_for_objects = True
@@ -226,41 +220,35 @@ class Deployment:
         is_operators = item.is_of(backends.backend_of(self.stack).custom_kinds)
         return resources.is_imported_if_found(item) or item.is_extra or is_operators
 
-    def _existing(self, item: Object) -> str | None:
-        """An import of what is already in the state does nothing, so this need not know the state."""
-        if not self.live:
+    async def _id_to_import(self, item: Object) -> str | None:
+        """An import of what the resource has already does nothing, so this seldom needs to know the state."""
+        if not self.live or not self._is_importable(item):
             return None
         found = self.live.found
-        if item.kind == "Namespace":
-            return found.namespace if found.get(item.kind, found.namespace) else None
-        if item.kind in CLUSTER_SCOPED:
-            return None
-        is_live = self._is_importable(item) and not item.is_extra and found.get(item.kind, item.name)
-        return f"{found.namespace}/{item.name}" if is_live else None
-
-    async def _untracked_path(self, item: Object) -> str | None:
-        """The path of a live object that the state lacks. To be quick, a later preview asks only of the likely ones."""
-        if not self.live or self._existing(item):
-            return None
+        if item.kind == "Namespace" and not item.is_extra and found.get(item.kind, found.namespace):
+            return found.namespace
+        is_only_ours = not item.is_extra and item.kind not in CLUSTER_SCOPED
+        if is_only_ours and found.get(item.kind, item.name):
+            return f"{found.namespace}/{item.name}"
+        # To be quick, a later preview asks only about the likely ones.
         is_first = not self.stack.existing and not self.live.snapshot.ledger.stack
         if self._is_writing or is_first or item.is_extra or item.kind == "PriorityClass":
-            return await self.untracked_objects.path_of(item.manifest, is_shared=item.kind == "Namespace")
+            even_if_tracked = is_only_ours or item.kind == "Namespace"  # which other resources may share
+            return await self.untracked_objects.id_of(item.manifest, even_if_tracked)
         return None
 
     def _name_of(self, item: Object) -> str:
         """Users' state holds it, so it must never change."""
         return "/".join(filter(None, (self.components[item.owner].pulumi_resource_name, item.role)))
 
-    def _register(self, item: Object, after: list[pulumi.Resource], untracked: str | None) -> pulumi.Resource:
+    def _register(self, item: Object, after: list[pulumi.Resource], existing: str | None) -> pulumi.Resource:
         owner = self.components[item.owner]
         options = owner._child_options(after, main=item.is_main)
-        own_hooks = list(ledger_entries.releasing(self.live, item)) if self.live else []
-        if untracked and self.live and not self._is_importable(item):
-            own_hooks, untracked = [deleting_predecessor(self.live.kube, item.kind, untracked)], None
-        elif self.live and _may_outlive_replacement(item):
-            own_hooks = [deleting_predecessor(self.live.kube, item.kind, self.live.kube.path(item.kind, item.name))]
-        bound = [BoundHook(hook, self.stack, self.cluster) for hook in own_hooks if self._is_writing]
-        options.hooks = binding([*(each for each in self.hooks if each.hook.concerns(item)), *bound])
+        own_hooks = ledger_entries.releasing(self.live, item) if self.live and self._is_writing else ()
+        hooks = [each for each in self.hooks if each.hook.concerns(item)]
+        hooks += (BoundHook(hook, self.stack, self.cluster) for hook in own_hooks)
+        name, predecessors = self._name_of(item), None if self._is_importable(item) else self.predecessors
+        options.hooks = binding(hooks, *[predecessors.hook_for(name, item)] if predecessors else [])
         if (
             (live := self.live)
             and not self._is_writing
@@ -270,10 +258,7 @@ class Deployment:
             item = replace(
                 item, manifest=merge(item.manifest, {"metadata": {"annotations": {moves.MOVED: pulumi.UNKNOWN}}})
             )
-        existing = self._existing(item) or (untracked and provider_id(untracked))
-        resource = resources.register(
-            self._name_of(item), item, self.secrets.get(item.role), options, existing, self.mark
-        )
+        resource = resources.register(name, item, self.secrets.get(item.role), options, existing, self.mark)
         if not item.role:
             owner._resolve(object=resource, object_name=item.name)
         return resource
@@ -375,12 +360,12 @@ class Deployment:
         if self.live and (late := [item for item in objects if holds_output(item.name) or self._has_other_home(item)]):
             snapshot = replace(self.live.snapshot, foreign_objects=await self._foreign_among(self.live, late))
             report(rules.located(rules.run([drift.not_adopted], self.stack, snapshot), self.locate))
-        untracked = await asyncio.gather(*map(self._untracked_path, objects))
+        ids = await asyncio.gather(*map(self._id_to_import, objects))
         self.cluster._stop_if_aborted()
         held_back: dict[KeyPath, list[pulumi.Resource]] = defaultdict(list)
         written = []
-        for item, path in zip(objects, untracked, strict=True):
-            written.append(self._register(item, [*after, *held_back[item.owner]], path))
+        for item, existing in zip(objects, ids, strict=True):
+            written.append(self._register(item, [*after, *held_back[item.owner]], existing))
             if self._is_held_back(item):
                 held_back[item.owner].append(written[-1])
         return written
@@ -395,7 +380,8 @@ class Deployment:
 
     async def _write_namespace(self, after: list[pulumi.Resource]) -> list[pulumi.Resource]:
         if self.live and self._is_writing:
-            await self.cluster.urn.future()  # what it depends on may create the namespace
+            urn = await self.cluster.urn.future()  # what it depends on may create the namespace
+            self.predecessors = Predecessors(str(urn), self.live.kube, self.untracked_objects, self._await)
         after = await self._write_stage(Stage.NAMESPACE, after)
         # The name, as a value that makes whatever uses it wait for the namespace.
         name_and_urns = pulumi.Output.all(self.stack.cluster.namespace, *(resource.urn for resource in after))

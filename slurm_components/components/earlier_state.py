@@ -1,4 +1,4 @@
-"""Reads the stack's own state, as it was before this run. Both readers block."""
+"""Reads the stack's own state, as the engine last saved it. Both readers block."""
 
 import re
 import time
@@ -12,7 +12,7 @@ from slurm_components.components import runtime
 
 _CONTROLLER = re.compile(r"slurm:index:Cluster\$kubernetes:[^$]*::([^/]+)/controller$")
 # A self-managed back end cannot read the state at the moment when the engine writes it.
-_ATTEMPTS, _PAUSE_SECONDS = 10, 0.1
+_ATTEMPTS, _PAUSE_SECONDS = 30, 0.1
 
 
 class UnreadableStateError(Exception):

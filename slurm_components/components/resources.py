@@ -18,7 +18,7 @@ from slurm_components.slurmconf import passwords
 
 # The provider would wait for these itself, for ever where no kubelet runs, and without saying why.
 _AWAITED = ("Job", "PersistentVolumeClaim", "Service", "StatefulSet")
-_WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet")
+WORKLOADS = ("DaemonSet", "Deployment", "StatefulSet")
 _IMPORTED = ("ConfigMap", "Namespace", "PriorityClass", "ServiceAccount")
 # An import takes an object's defaults for inputs, and the provider would replace an object that loses one of these.
 _FIXED_DEFAULTS = {
@@ -100,7 +100,7 @@ def register(
         # A ConfigMap's patch has its labels and annotations too, and would conflict with a change to them.
         body = _annotated(body, {"pulumi.com/patchForce": "true"})
     is_teams = item.is_main and TEAM_LABEL in body["metadata"].get("labels", ())
-    if is_teams or item.kind in ("Job", "LoginSet") or (item.takes_over and item.kind in _WORKLOADS):
+    if is_teams or item.kind in ("Job", "LoginSet") or (item.takes_over and item.kind in WORKLOADS):
         # Otherwise the name stays taken until the pods are gone: days for workers, and too long for a Job's successor.
         body = _annotated(body, {"pulumi.com/skipAwait": "true", "pulumi.com/deletionPropagationPolicy": "background"})
     if item.kind in _AWAITED:

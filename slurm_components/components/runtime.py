@@ -38,6 +38,7 @@ def require_sdk_support() -> None:
         (root, "_outputs_registered"),
         (root, "_childResources"),
         (settings, "_get_rpc_manager"),
+        (settings.get_monitor(), "Invoke"),
     ]
     if hasattr(settings, "_get_rpc_manager"):
         needs += [(settings._get_rpc_manager(), name) for name in ("rpcs", "unhandled_exception")]

@@ -36,12 +36,10 @@ class UntrackedObjects:
         self._state: Future[EarlierState] | None = None
         self._listings: dict[tuple[str, str, str], asyncio.Future[dict[str, Listed]]] = {}
 
-    def begin_reading_state(self) -> Future[EarlierState]:
-        self._state = self._state or begin(earlier_state.read)
-        return self._state
-
     async def state(self) -> EarlierState:
-        return await asyncio.wrap_future(self.begin_reading_state())
+        """Only if it is needed, since the engine loads the whole state again."""
+        self._state = self._state or begin(earlier_state.read)
+        return await asyncio.wrap_future(self._state)
 
     @cached_property
     def _kube(self) -> asyncio.Future[Kube | None]:
@@ -58,9 +56,9 @@ class UntrackedObjects:
     async def _is_known(self, kind: str, namespace: str, name: str) -> bool:
         return not (await self.state()).objects.isdisjoint({(kind, name), (kind, f"{namespace}/{name}")})
 
-    async def id_of(self, manifest: Json, is_shared: bool = False) -> str | None:
+    async def id_of(self, manifest: Json, even_if_tracked: bool = False) -> str | None:
         """As the provider writes it."""
-        path = await self.path_of(manifest, is_shared)
+        path = await self.path_of(manifest, even_if_tracked)
         return path and provider_id(path)
 
     async def _place(self, manifest: Json) -> list[str]:
@@ -79,11 +77,11 @@ class UntrackedObjects:
             return (await self._listings[key]).get(name)
         return None
 
-    async def path_of(self, manifest: Json, is_shared: bool = False) -> str | None:
-        """None unless the object is live and not in the state. With `is_shared`, another resource may have it."""
+    async def path_of(self, manifest: Json, even_if_tracked: bool = False) -> str | None:
+        """None unless the object is live and not in the state."""
         with suppress(UnreadableStateError):
             if (live := await self.live_object(manifest)) and (
-                is_shared or not await self._is_known(*(await self._place(manifest))[1:])
+                even_if_tracked or not await self._is_known(*(await self._place(manifest))[1:])
             ):
                 return live.path
         return None

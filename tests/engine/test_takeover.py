@@ -1,18 +1,15 @@
 """Clusters that others have made or touched."""
 
 import json
-import os
 import re
 import signal
-import subprocess
 import threading
-from contextlib import suppress
 
 import pytest
 import yaml
 
 from tests import chart_shaped
-from tests.support import PLAIN, SOPERATOR, eventually, stack
+from tests.support import PLAIN, SOPERATOR, eventually, signal_all, stack
 
 pytestmark = pytest.mark.long
 
@@ -214,15 +211,6 @@ def test_an_autoscalers_count_survives_up_until_the_set_retires(project):
     assert replicas() == 0
 
 
-def kill_session(leader):
-    """Pulumi gives each plugin a process group of its own, so killing one group would leave them running."""
-    os.killpg(leader, signal.SIGKILL)
-    for process in map(int, subprocess.check_output(["ps", "-A", "-o", "pid="]).split()):
-        with suppress(ProcessLookupError):
-            if os.getsid(process) == leader:
-                os.kill(process, signal.SIGKILL)
-
-
 @pytest.mark.parametrize("when", ["secrets", "nodesets"])
 def test_an_up_that_is_killed_halfway_converges(project, when):
     sets = {f"set{number}": {} for number in range(30)}
@@ -231,7 +219,7 @@ def test_an_up_that_is_killed_halfway_converges(project, when):
         reader = threading.Thread(target=up.stdout.read)  # a full pipe would stop it early
         reader.start()
         eventually(lambda: project.get(when), pause=0)
-        kill_session(up.pid)
+        signal_all(up, signal.SIGKILL)
         reader.join()
     assert len(project.get("nodesets")) < len(sets)
     keys = secrets_of(project)
@@ -273,6 +261,26 @@ def test_every_object_is_taken_over_if_the_state_has_lost_it(project, cluster):
     assert (uids(), secrets_of(project)) == before
     assert project.changes() == []
     assert "interrupts-jobs" not in project.pulumi("preview")
+
+
+@pytest.mark.parametrize("cluster", [PLAIN, {}], ids=["plain", "slinky"])
+def test_an_up_reads_the_state_only_if_it_would_create_what_is_live(project, cluster):
+    project.write(stack(cluster))
+    project.up()
+
+    def state_of_the_agent():
+        resources = project.json("stack", "export")["deployment"]["resources"]
+        return next(each for each in resources if each["urn"].endswith(":Deployment::hpc/agent"))
+
+    def reads_the_state():
+        return "readStackResourceOutputs" in project.up("--logtostderr", "--verbose=5")
+
+    before, uid = state_of_the_agent(), project.get("deployment/hpc-agent")["metadata"]["uid"]
+    assert not reads_the_state()
+    assert state_of_the_agent()["resourceHooks"] == before["resourceHooks"]  # or the engine would write it anew
+    project.pulumi("state", "delete", "--yes", "--target-dependents", before["urn"])
+    assert reads_the_state()
+    assert project.get("deployment/hpc-agent")["metadata"]["uid"] != uid
 
 
 def test_what_was_taken_over_can_change_and_the_keyring_shows_and_loses_no_key(project):

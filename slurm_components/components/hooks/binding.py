@@ -7,11 +7,9 @@ from typing import Any
 
 import pulumi
 
-from slurm_components.backends.shared.conditions import Condition
 from slurm_components.backends.shared.hooks import Hook
 from slurm_components.components.base import Component
 from slurm_components.components.waiting import wait_for
-from slurm_components.kube.client import Kube
 from slurm_components.live import waits
 from slurm_components.model.stack import Stack
 
@@ -42,24 +40,11 @@ class BoundHook:
         return pulumi.ResourceHook(f"{self._cluster.pulumi_resource_name}/{id(self):x}/{self.hook.name}", run)
 
 
-def binding(hooks: Iterable[BoundHook]) -> pulumi.ResourceHookBinding | None:
+def binding(hooks: Iterable[BoundHook], *before_create: pulumi.ResourceHook) -> pulumi.ResourceHookBinding | None:
     by_moment: dict[str, Any] = {}
     for each in hooks:
         for moment in each.hook.moments:
             by_moment.setdefault(moment, []).append(each.registered)
+    for hook in before_create:
+        by_moment.setdefault("before_create", []).append(hook)
     return pulumi.ResourceHookBinding(**by_moment) if by_moment else None
-
-
-def deleting_predecessor(kube: Kube, kind: str, path: str) -> Hook:
-    """For an object that Pulumi cannot import. A workload's pods stay, for its successor."""
-    policy, uid = "Orphan" if kind in ("DaemonSet", "Deployment", "StatefulSet") else "Background", None
-
-    def pending() -> str | None:
-        nonlocal uid
-        if (live := kube.read(path)) and uid != live["metadata"]["uid"]:
-            kube.read(path, "DELETE", params={"propagationPolicy": policy})
-            uid = live["metadata"]["uid"]
-        return "it is being deleted" if live and kube.read(path) else None
-
-    step = Condition(f"the earlier {kind} {path.rpartition('/')[2]} to go", pending, wait="none")
-    return Hook("predecessor", lambda _: True, ["before_create"], [step])
