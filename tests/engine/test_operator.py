@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from sandbox import crds
-from tests.support import SOPERATOR, Project, charts, control_plane, stack
+from tests.support import PLAIN, SOPERATOR, Project, charts, control_plane, stack
 
 pytestmark = pytest.mark.long
 
@@ -57,6 +57,27 @@ def test_the_parts_are_installed_in_order_and_the_crds_outlive_them(tmp_path, em
     assert {op for op, kind, _ in project.changes() if kind == "CustomResourceDefinition"} >= {"import"}
     project.up()
     assert project.versions("uid") == before
+
+
+def test_one_up_moves_a_cluster_to_no_operator_and_removes_the_installation(tmp_path, empty_api):
+    folder = tmp_path / "charts"
+    chart(folder / "slurm-operator-crds", "1.2.1", *crds.open_schemas("1.2.1"))
+    chart(folder / "slurm-operator", "1.2.1", marker("operator", a="b"))
+    project = Project(tmp_path / "project", empty_api, wait="none")
+
+    def keys_and_claim():
+        names = ("secret/hpc-auth-slurm", "secret/hpc-auth-jwt", "pvc/statesave-hpc-controller-0")
+        return [project.get(name)["metadata"]["uid"] for name in names]
+
+    project.write(stack(install_operator={"charts": str(folder)}))
+    project.up()
+    before = keys_and_claim()
+    project.write(stack(PLAIN))
+    project.up()
+    assert "operator" not in empty_api.kubectl("get", "configmaps", "--all-namespaces")
+    assert (keys_and_claim(), project.get("controllers,nodesets")) == (before, {})
+    assert project.get("statefulsets").keys() == {"hpc-controller", "hpc-worker-cpu"}
+    assert project.changes() == []
 
 
 @pytest.mark.inputs
