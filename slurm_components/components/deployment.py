@@ -16,6 +16,7 @@ import pulumi
 from slurm_components import backends, rules
 from slurm_components.backends.shared import agent, sharing, usage
 from slurm_components.backends.shared.conditions import Condition, Progress
+from slurm_components.backends.shared.hooks import Hook
 from slurm_components.backends.shared.labels import GENERATION_ANNOTATION
 from slurm_components.backends.shared.objects import Object, Stage
 from slurm_components.backends.shared.trials import ASKING_VARIABLE
@@ -76,8 +77,9 @@ class Deployment:
         components: Mapping[KeyPath, Component],
         locate: rules.Locate,
         team_id: pulumi.Output[str] | None,
+        position: int,
     ) -> None:
-        """`team_id` is for a stack that joins an existing cluster, whose objects depend on what it finds there."""
+        """`team_id` is for a stack that joins an existing cluster. `position` is among the program's clusters."""
         self.stack, self.components, self.locate = stack, components, locate
         self.declared = stack
         """`stack` will also hold what the live cluster adds."""
@@ -98,6 +100,8 @@ class Deployment:
         self.mark = ledger.mark(self.stack_name, stack.name)
         self.drains: RemovalDrains | None = None
         self.upgrades: Upgrades | None = None
+        self.hook_scope = f"slurm/{position}"
+        """The same in each run, since the engine writes its whole state anew for each resource whose hooks change."""
         self.hooks: list[BoundHook] = []
         self.predecessors: Predecessors | None = None
         self.untracked_objects = UntrackedObjects(self.cluster)
@@ -199,7 +203,11 @@ class Deployment:
                 *of_back_end,
                 *ledger_entries.hooks(live),
             )
-            self.hooks = [BoundHook(hook, live.stack, self.cluster) for hook in hooks]
+            self.hooks = list(map(self._bind, hooks))
+            self.predecessors = Predecessors(self.hook_scope, live.kube, self.untracked_objects, self._await)
+
+    def _bind(self, hook: Hook) -> BoundHook:
+        return BoundHook(hook, self.stack, self.cluster, self.hook_scope)
 
     @staticmethod
     def _in_order_of_upgrade(live: Inspection, item: Object) -> Object:
@@ -246,7 +254,7 @@ class Deployment:
         options = owner._child_options(after, main=item.is_main)
         own_hooks = ledger_entries.releasing(self.live, item) if self.live and self._is_writing else ()
         hooks = [each for each in self.hooks if each.hook.concerns(item)]
-        hooks += (BoundHook(hook, self.stack, self.cluster) for hook in own_hooks)
+        hooks += map(self._bind, own_hooks)
         name, predecessors = self._name_of(item), None if self._is_importable(item) else self.predecessors
         options.hooks = binding(hooks, *[predecessors.hook_for(name, item)] if predecessors else [])
         if (
@@ -321,8 +329,7 @@ class Deployment:
             judged = await rehearsing.rehearse(live, new, of_slurmctld, self.cluster, self.locate)
             self.is_rehearsing = False
             if of_slurmctld and restarts and self._is_writing:
-                last = last_look.before_a_restart(live, of_slurmctld, judged)
-                self.hooks.append(BoundHook(last, live.stack, self.cluster))
+                self.hooks.append(self._bind(last_look.before_a_restart(live, of_slurmctld, judged)))
         return set(trials), any(map(judging.reads_slurm_conf, new))
 
     def _start_times(self, live: Inspection) -> dict[str, int]:
@@ -380,8 +387,7 @@ class Deployment:
 
     async def _write_namespace(self, after: list[pulumi.Resource]) -> list[pulumi.Resource]:
         if self.live and self._is_writing:
-            urn = await self.cluster.urn.future()  # what it depends on may create the namespace
-            self.predecessors = Predecessors(str(urn), self.live.kube, self.untracked_objects, self._await)
+            await self.cluster.urn.future()  # what it depends on may create the namespace
         after = await self._write_stage(Stage.NAMESPACE, after)
         # The name, as a value that makes whatever uses it wait for the namespace.
         name_and_urns = pulumi.Output.all(self.stack.cluster.namespace, *(resource.urn for resource in after))
@@ -440,7 +446,7 @@ class Deployment:
 
     async def _register_outside_members(self) -> None:
         if self.upgrades and self.stack.cluster.external_members and not self.stack.existing:
-            for resource in list(external_members.register(self.cluster, self.upgrades)):
+            for resource in list(external_members.register(self.cluster, self.upgrades, self._bind)):
                 if self._is_writing:
                     await resource.urn.future()
 

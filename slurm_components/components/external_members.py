@@ -4,12 +4,12 @@ They are components without objects, so that nothing the engine does to them can
 upgrades its NodeSet.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pulumi
 
 from slurm_components.agent.protocol import PREFIX
-from slurm_components.backends.shared.hooks import BEFORE
+from slurm_components.backends.shared.hooks import BEFORE, Hook
 from slurm_components.components.base import Component
 from slurm_components.components.hooks.binding import BoundHook, binding
 from slurm_components.components.hooks.member_upgrades import Upgrades
@@ -35,7 +35,7 @@ def _shown(member: OutsideMember, upgraded_from: str | None) -> Json:
     return shown | compact({"image": member.new_image or view.image, "upgraded_from": upgraded_from})
 
 
-def register(cluster: Component, upgrades: Upgrades) -> Iterator[pulumi.Resource]:
+def register(cluster: Component, upgrades: Upgrades, bind: Callable[[Hook], BoundHook]) -> Iterator[pulumi.Resource]:
     live = upgrades.live
     for member in {member.key: member for member in live.snapshot.sharing.members}.values():
         metadata = dig(member.node_set and live.found.get(*member.node_set.key), "metadata") or {}
@@ -43,7 +43,7 @@ def register(cluster: Component, upgrades: Upgrades) -> Iterator[pulumi.Resource
         if member.node_set and (member.new_image or member.new_settings):
             upgraded_from = metadata["resourceVersion"]
             hook = upgrades.of(member.node_set.key, BEFORE, {_UPGRADED_FROM: upgraded_from})
-            hooks = [] if pulumi.runtime.is_dry_run() else [BoundHook(hook, live.stack, cluster)]
+            hooks = [] if pulumi.runtime.is_dry_run() else [bind(hook)]
         options = pulumi.ResourceOptions(parent=cluster, protect=False, hooks=binding(hooks))
         name, shown = f"{cluster.pulumi_resource_name}/{member.name}", _shown(member, upgraded_from)
         resource = pulumi.ComponentResource(f"slurm:index:External{member.kind}", name, shown, options)

@@ -118,7 +118,7 @@ class Sealing:
             stack = self._checked_stack()
             if creator := self._namespace_creator():
                 stack = replace(stack, cluster=self.args.model_copy(update={"create_namespace": False}))
-            deployment = Deployment(stack, cluster._components(), cluster._locate, cluster._team_id)
+            deployment = Deployment(stack, cluster._components(), cluster._locate, cluster._team_id, len(self._earlier))
         except Exception as error:
             self.abort(error)
             raise

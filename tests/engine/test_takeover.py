@@ -264,22 +264,20 @@ def test_every_object_is_taken_over_if_the_state_has_lost_it(project, cluster):
 
 
 @pytest.mark.parametrize("cluster", [PLAIN, {}], ids=["plain", "slinky"])
-def test_an_up_reads_the_state_only_if_it_would_create_what_is_live(project, cluster):
-    project.write(stack(cluster))
+def test_an_up_that_changes_nothing_neither_reads_the_state_again_nor_writes_it_on_the_way(project, cluster):
+    def log_of_up():
+        return project.up("--logtostderr", "--verbose=9")
+
+    project.write(stack(cluster | {"external_members": True}))
     project.up()
+    project.up()  # an existing cluster has other hooks
+    assert re.findall(r"readStackResourceOutputs|mustWrite\(\) true.*", log_of_up()) == []
 
-    def state_of_the_agent():
-        resources = project.json("stack", "export")["deployment"]["resources"]
-        return next(each for each in resources if each["urn"].endswith(":Deployment::hpc/agent"))
-
-    def reads_the_state():
-        return "readStackResourceOutputs" in project.up("--logtostderr", "--verbose=5")
-
-    before, uid = state_of_the_agent(), project.get("deployment/hpc-agent")["metadata"]["uid"]
-    assert not reads_the_state()
-    assert state_of_the_agent()["resourceHooks"] == before["resourceHooks"]  # or the engine would write it anew
-    project.pulumi("state", "delete", "--yes", "--target-dependents", before["urn"])
-    assert reads_the_state()
+    uid = project.get("deployment/hpc-agent")["metadata"]["uid"]
+    urns = (each["urn"] for each in project.json("stack", "export")["deployment"]["resources"])
+    [agent] = (urn for urn in urns if urn.endswith(":Deployment::hpc/agent"))
+    project.pulumi("state", "delete", "--yes", "--target-dependents", agent)
+    assert "readStackResourceOutputs" in log_of_up()
     assert project.get("deployment/hpc-agent")["metadata"]["uid"] != uid
 
 

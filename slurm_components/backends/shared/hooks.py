@@ -13,6 +13,7 @@ class Hook(NamedTuple):
     """It runs once, with the first of its objects."""
 
     name: str
+    """No other hook of the cluster has it."""
     concerns: Callable[[Object], bool]
     moments: Iterable[str]
     """As Pulumi names them."""

@@ -15,8 +15,8 @@ from slurm_components.model.stack import Stack
 
 
 class BoundHook:
-    def __init__(self, hook: Hook, stack: Stack, cluster: Component) -> None:
-        self.hook, self._stack, self._cluster = hook, stack, cluster
+    def __init__(self, hook: Hook, stack: Stack, cluster: Component, scope: str) -> None:
+        self.hook, self._stack, self._cluster, self._scope = hook, stack, cluster, scope
 
     async def _steps(self) -> None:
         try:
@@ -37,7 +37,7 @@ class BoundHook:
         async def run(_: pulumi.ResourceHookArgs) -> None:
             await self._run
 
-        return pulumi.ResourceHook(f"{self._cluster.pulumi_resource_name}/{id(self):x}/{self.hook.name}", run)
+        return pulumi.ResourceHook(f"{self._scope}/{self.hook.name}", run)
 
 
 def binding(hooks: Iterable[BoundHook], *before_create: pulumi.ResourceHook) -> pulumi.ResourceHookBinding | None:

@@ -88,4 +88,5 @@ def releasing(live: Inspection, item: Object) -> Iterator[Hook]:
     """If others own fields of the object, or will once its own partition is dropped."""
     found = live.found.get(item.kind, item.name) if item.takes_over and not holds_slurm_conf(item) else None
     if found and (field_managers.has_other_managers(found) or dig(found, "spec", "partition", "enabled")):
-        yield _hook("release", lambda _: True, ["before_update"], partial(_release, live, item.kind, item.name))
+        release = partial(_release, live, item.kind, item.name)
+        yield _hook(f"release/{item.kind}/{item.name}", lambda _: True, ["before_update"], release)

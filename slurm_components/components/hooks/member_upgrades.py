@@ -114,7 +114,7 @@ class Upgrades:
 
     def of(self, key: ObjectKey, moments: Iterable[str], annotations: dict[str, str]) -> Hook:
         step = Condition(f"{key[1]} to be upgraded", partial(self._upgrade, key, annotations), wait="none")
-        return Hook(f"upgrade-{key[1]}", lambda item: item.is_main and item.name == key[1], moments, [step])
+        return Hook(f"upgrade/{key[0]}/{key[1]}", lambda item: item.is_main and item.name == key[1], moments, [step])
 
     def _mount_profiles(self) -> str | None:
         """Running workers would die of the first unprivileged set's `Include`, unless they have its file."""

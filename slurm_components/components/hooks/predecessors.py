@@ -33,15 +33,12 @@ def _deletion(kube: Kube, kind: str, path: str) -> Condition:
 
 
 class Predecessors:
-    """One hook for all of a cluster's objects, so an `up` that creates nothing need not read the state.
+    """One hook for all of a cluster's objects, so an `up` that creates nothing need not read the state."""
 
-    Its name never changes, since the engine writes its whole state anew for each object whose hooks do.
-    """
-
-    def __init__(self, cluster_urn: str, kube: Kube, untracked: UntrackedObjects, wait: _Wait) -> None:
+    def __init__(self, scope: str, kube: Kube, untracked: UntrackedObjects, wait: _Wait) -> None:
         self._kube, self._untracked, self._wait = kube, untracked, wait
         self._objects: dict[tuple[str, str], Object] = {}
-        self._hook = pulumi.ResourceHook(f"{cluster_urn}/predecessors", self._delete)
+        self._hook = pulumi.ResourceHook(f"{scope}/predecessors", self._delete)
 
     def hook_for(self, resource_name: str, item: Object) -> pulumi.ResourceHook:
         self._objects[item.kind, resource_name] = item
