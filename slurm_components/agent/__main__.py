@@ -22,6 +22,7 @@ from .duties import (
     evictions,
     files,
     guard,
+    lost_launches,
     lost_machines,
     members,
     parts,
@@ -44,7 +45,7 @@ Duty = Callable[[Observation], Plan]
 
 _OF_WORKERS = (
     *(lost_machines, members, files, users, parts, topology, canary, roll),
-    *(autoscale, evictions, stopped_nodes, reservations, token, stale_status),
+    *(lost_launches, autoscale, evictions, stopped_nodes, reservations, token, stale_status),
 )
 _REST_SECONDS = 30
 """For a step that Slurm has refused."""

@@ -19,6 +19,7 @@ _JOB_COLUMNS = (
     *("JobArrayID", "Partition", "NodeList", "ReqNodes", "tres-per-node", "tres-per-job", "MinCpus", "MinMemory"),
     *("TimeLimit", "EndTime", "UserName", "Account", "QOS", "NumNodes", "tres-alloc", "Reason", "Feature"),
     *("Reservation", "OverSubscribe", "Exclusive", "UserID", "StartTime", "PriorityLong", "State"),
+    *("BatchFlag", "Requeue"),
 )
 _ENTRY_COLUMNS = (
     *("JobID", "JobArrayID", "State", "PriorityLong", "RestartCnt", "EndTime", "UserName", "Partition", "Licenses"),
@@ -102,6 +103,8 @@ class Job:
     started: int = 0
     is_held: bool = False
     is_ending: bool = False
+    is_batch: bool = False
+    may_requeue: bool = False
 
     @property
     def number(self) -> str:
@@ -204,6 +207,8 @@ def _job(row: dict[str, str]) -> Job:
         started=_number(row["StartTime"]),
         is_held=row["PriorityLong"] == "0",
         is_ending=row["State"] == "COMPLETING",
+        is_batch=row["BatchFlag"] != "0",
+        may_requeue=row["Requeue"] == "1",
     )
 
 
@@ -258,6 +263,10 @@ class Slurm:
         rows = self._queue(_ENTRY_COLUMNS, *["--states=all"] * with_ended)
         users = (row for row in rows if row["JobID"].isdecimal() and not row["Partition"].startswith(CANARY_PREFIX))
         return {int(row["JobID"]): _entry(row) for row in users}
+
+    def runs_script_of(self, job: Job) -> bool:
+        """As the job's own worker says."""
+        return bool(self.run("sstat", "--noheader", "--format=JobID", f"--jobs={job.id}.batch").strip())
 
     def runs_a_canary_job(self) -> bool:
         rows = self._queue(["Partition"], "--states=CONFIGURING,RUNNING,COMPLETING", "--user=root")

@@ -2,13 +2,22 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from slurm_components.agent import protocol
 from slurm_components.agent.actions import Create, Delete, NotYetError
-from slurm_components.agent.duties import evictions, files, guard, lost_machines, stale_status, stopped_nodes
+from slurm_components.agent.duties import (
+    evictions,
+    files,
+    guard,
+    lost_launches,
+    lost_machines,
+    stale_status,
+    stopped_nodes,
+)
 from slurm_components.agent.slurm import Configuration, Job, Node, Slurm
 from slurm_components.agent.workers import NodeSet, Worker
 from tests.agent.simulation import SETTINGS
@@ -47,6 +56,42 @@ SHRUNK = NodeSet("cpu", "cpu", "", 1, [Worker("pod", node_name="cpu-0")])
 def test_slurm_forgets_only_a_node_that_has_left_for_good_and_that_no_job_names(node, node_set, named, goes):
     jobs = [Job("1", [], [], required_nodes=named)]
     assert bool(actions(stopped_nodes, nodes={node.name: node}, node_sets=[node_set], jobs=jobs)) == goes
+
+
+IN_PROLOG = Job("7_2", [], ["cpu-0"], reason="Prolog", started=900, is_batch=True, may_requeue=True)
+
+
+def launches(job=IN_PROLOG, loaded=900, slurmd_started=900, has_script=False, status=None):
+    plan = lost_launches.plan(
+        SimpleNamespace(
+            settings=SETTINGS,
+            now=1000,
+            status=status or {},
+            configuration=Configuration(loaded),
+            jobs=[job],
+            nodes={"cpu-0": Node("cpu-0", "MIXED", started=slurmd_started)},
+            slurm=SimpleNamespace(runs_script_of=lambda _: has_script),
+        )
+    )
+    return [" ".join(action.command[1:]) for step in plan.steps for action in step.actions], plan.findings
+
+
+def test_a_job_whose_launch_was_dropped_is_queued_again_and_keeps_its_options():
+    assert launches() == (["requeue 7_2"], {})
+    commands = ["update jobid=7_2 requeue=1", "requeue 7_2", "update jobid=7_2 requeue=0"]
+    assert launches(replace(IN_PROLOG, may_requeue=False)) == (commands, {})
+
+
+@pytest.mark.parametrize("doubt", [{"loaded": 990, "slurmd_started": 990}, {"slurmd_started": 5}, {"has_script": True}])
+def test_a_job_that_may_have_been_launched_is_left_and_looked_at_again(doubt):
+    assert launches(**doubt) == ([], {})
+
+
+@pytest.mark.parametrize("change", [{"reason": "None"}, {"started": 901}, {"is_batch": False}, {"id": "7+1"}])
+def test_the_queue_is_searched_for_dropped_launches_once_for_each_reconfigure(change):
+    commands, findings = launches(replace(IN_PROLOG, **change))
+    assert commands == launches(status=findings)[0] == []
+    assert launches(status=findings, loaded=901, slurmd_started=901)[0] == ["requeue 7_2"]
 
 
 @pytest.mark.parametrize(("shown_ready", "woken", "is_due"), [(0, "984", True), (0, "990", False), (1, "0", False)])

@@ -3,9 +3,13 @@
 import json
 import re
 import signal
+import time
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
+from slurm_components.agent.slurm import Job, Slurm
 from tests.cluster.slurm import SHARED, SLURM
 from tests.support import eventually, signal_all, stack
 
@@ -133,3 +137,33 @@ def test_the_first_account_names_those_whom_it_shuts_out_and_status_notices_a_wi
     site.kubectl("delete", "pods", "hpc-mariadb-0")
     site.kubectl("delete", "pods", "hpc-accounting-0")
     assert "the accounting database: " in status(site, 1)
+
+
+@pytest.mark.long
+def test_a_job_whose_launch_a_reconfigure_has_dropped_still_runs(site):
+    """Slurm drops one by chance. Here slurmd stands still until the messages' credentials have expired."""
+
+    def signal_slurmd(name):
+        site.inside(site.submit_host, "pkill", f"-{name}", "--full", "^[^ ]*slurmd .*-Z")
+
+    def shown(job):
+        return site.admin("squeue", "--noheader", f"--jobs={job}", "--Format=State,Reason,RestartCnt,Requeue").split()
+
+    def runs_script_of(job):
+        slurm = SimpleNamespace(run=partial(site.kubectl, "exec", "deployment/hpc-agent", "--"))
+        return Slurm.runs_script_of(slurm, Job(job, [], []))
+
+    release = site.hold()
+    eventually(lambda: runs_script_of(*queue(site)))
+    signal_slurmd("STOP")
+    try:
+        job = site.sbatch("touch /tmp/launched-$SLURM_JOB_ID")
+        eventually(lambda: shown(job) == ["RUNNING", "Prolog", "0", "0"])
+        site.admin("scontrol", "reconfigure")
+        time.sleep(65)
+    finally:
+        signal_slurmd("CONT")
+    site.admin("scontrol", "reconfigure")
+    eventually(lambda: shown(job) == ["PENDING", "BeginTime", "1", "0"])
+    eventually(lambda: site.inside(site.submit_host, "find", "/tmp", "-name", f"launched-{job}"), 240)
+    release()
