@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pulumi
 
-from slurm_components.backends.shared.conditions import Condition, RefusedError
+from slurm_components.backends.shared.conditions import Condition, RefusedError, seconds_until_next_look
 from slurm_components.components.base import Component
 from slurm_components.components.threads import in_thread
 from slurm_components.findings import printable
@@ -42,7 +42,7 @@ async def wait_for(condition: Condition, timeout: int, cluster: Component) -> No
             line = f"waiting for {condition.subject} ({waited:.0f} of {timeout} s): {pending[:160]}"
             pulumi.log.info(line, cluster, ephemeral=True)
             said, said_at = pending, waited
-        await asyncio.sleep(min(max(waited / 50, 0.1), 1))
+        await asyncio.sleep(seconds_until_next_look(waited))
     with suppress(UnavailableError):
         await in_thread(condition.give_up)
     cause = await in_thread(condition.explain)

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from slurm_components import scripts
 from slurm_components.agent.protocol import PREFIX
+from slurm_components.backends.shared.conditions import seconds_until_next_look
 from slurm_components.backends.shared.trials import GIVEN, Trial
 from slurm_components.kube.client import Kube
 from slurm_components.kube.errors import DeniedError, UnavailableError
@@ -121,7 +122,7 @@ def _await(kube: Kube, name: str, timeout: int, reads_output: bool) -> TrialResu
             return TrialResult("unknown", cause or "Kubernetes made no pod for it")
         if pod and waited > _PATIENCE and (cause := _obstacle(kube, pod["metadata"]["name"])):
             return TrialResult("unknown", cause)
-        time.sleep(min(max(waited / 50, 0.1), 1))
+        time.sleep(seconds_until_next_look(waited))
     return (
         TrialResult("no image", pull_error) if pull_error else TrialResult("unknown", f"it did not end in {timeout} s")
     )

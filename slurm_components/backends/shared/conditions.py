@@ -67,6 +67,11 @@ class Condition:
     """Warnings, for when it is met."""
 
 
+def seconds_until_next_look(waited: float) -> float:
+    """Short at first, so that a quick change ends soon, and a long wait costs few requests."""
+    return min(max(waited / 50, 0.1), 1)
+
+
 def job(kube: "Kube", name: str) -> Condition:
     labels = {"batch.kubernetes.io/job-name": name}
     explain = partial(diagnosis.explain, kube, labels, name)
