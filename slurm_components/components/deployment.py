@@ -235,13 +235,13 @@ class Deployment:
         found = self.live.found
         if item.kind == "Namespace" and not item.is_extra and found.get(item.kind, found.namespace):
             return found.namespace
-        is_only_ours = not item.is_extra and item.kind not in CLUSTER_SCOPED
-        if is_only_ours and found.get(item.kind, item.name):
+        is_ours_and_namespaced = not item.is_extra and item.kind not in CLUSTER_SCOPED
+        if is_ours_and_namespaced and found.get(item.kind, item.name):
             return f"{found.namespace}/{item.name}"
         # To be quick, a later preview asks only about the likely ones.
         is_first = not self.stack.existing and not self.live.snapshot.ledger.stack
         if self._is_writing or is_first or item.is_extra or item.kind == "PriorityClass":
-            even_if_tracked = is_only_ours or item.kind == "Namespace"  # which other resources may share
+            even_if_tracked = is_ours_and_namespaced or item.kind == "Namespace"  # which other resources may share
             return await self.untracked_objects.id_of(item.manifest, even_if_tracked)
         return None
 

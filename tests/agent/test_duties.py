@@ -17,6 +17,7 @@ from slurm_components.agent.duties import (
     lost_machines,
     stale_status,
     stopped_nodes,
+    topology,
 )
 from slurm_components.agent.slurm import Configuration, Job, Node, Slurm
 from slurm_components.agent.workers import NodeSet, Worker
@@ -73,12 +74,12 @@ def launches(job=IN_PROLOG, loaded=900, slurmd_started=900, has_script=False, st
             slurm=SimpleNamespace(runs_script_of=lambda _: has_script),
         )
     )
-    return [" ".join(action.command[1:]) for step in plan.steps for action in step.actions], plan.findings
+    return [" && ".join(" ".join(action.command[1:]) for action in step.actions) for step in plan.steps], plan.findings
 
 
 def test_a_job_whose_launch_was_dropped_is_queued_again_and_keeps_its_options():
     assert launches() == (["requeue 7_2"], {})
-    commands = ["update jobid=7_2 requeue=1", "requeue 7_2", "update jobid=7_2 requeue=0"]
+    commands = ["update jobid=7_2 requeue=1 && requeue 7_2", "update jobid=7_2 requeue=0"]
     assert launches(replace(IN_PROLOG, may_requeue=False)) == (commands, {})
 
 
@@ -92,6 +93,30 @@ def test_the_queue_is_searched_for_dropped_launches_once_for_each_reconfigure(ch
     commands, findings = launches(replace(IN_PROLOG, **change))
     assert commands == launches(status=findings)[0] == []
     assert launches(status=findings, loaded=901, slurmd_started=901)[0] == ["requeue 7_2"]
+
+
+def test_workers_without_a_place_share_one_reconfigure_until_slurmctld_has_done_it(monkeypatch):
+    given = {"labels": [], "switches": {"rack": "cpu-0"}, "blocks": {}, "block_sizes": []}
+    data, node = {"topology.yaml": topology.text({"rack": ["cpu-0"]}, [])}, Node("cpu-0", "IDLE")
+    monkeypatch.setattr(topology, "_loaded_places", lambda *_: {})
+
+    def asks(joined, loaded):
+        patches = actions(
+            topology,
+            declared=SimpleNamespace(topology=given),
+            data=lambda _: data,
+            nodes={"cpu-0": node},
+            node_sets=[SHRUNK._replace(workers=[Worker("pod", node_name="cpu-0", node=node, ready_since=joined)])],
+            configuration=Configuration(loaded),
+        )
+        for patch in patches:
+            data.update(patch.changes["data"])
+        return bool(patches)
+
+    assert asks(joined=950, loaded=900)
+    assert not asks(joined=960, loaded=900)
+    assert not asks(joined=960, loaded=970)
+    assert asks(joined=980, loaded=970)
 
 
 @pytest.mark.parametrize(("shown_ready", "woken", "is_due"), [(0, "984", True), (0, "990", False), (1, "0", False)])

@@ -14,6 +14,8 @@ OTHER_TAG = f"{SLURM}-{OTHER_SYSTEM}"
 """Of images that the sandbox has beside the default ones."""
 USER = ("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups")
 SHARED = {"oversubscribe_node": True}  # the sandbox has one machine
+SLURMD = "^[^ ]*slurmd .*-Z"
+"""Matches slurmd's command line."""
 SLINKY_PATIENCE = 420
 """Seconds. The operator pauses a NodeSet for five minutes if one pod vanishes while it is about to create another."""
 

@@ -7,6 +7,7 @@ import pytest
 from sandbox.cache import MissingError
 from slurm_components.agent.protocol import KEEP_AWAY
 from tests.cluster.machines import AT_RISK, BEATS, NUMBERS, ON_FIRST, is_ready, needs_the_sandbox, power_on, site_with
+from tests.cluster.slurm import SLURMD
 from tests.support import eventually
 
 pytestmark = needs_the_sandbox
@@ -84,7 +85,7 @@ def test_a_worker_that_is_only_cut_off_never_runs_beside_its_successor(site):
 @pytest.mark.long
 def test_a_short_cut_only_pauses_a_job_also_if_slurmd_reads_its_files_meanwhile(site):
     job, pod, where = beating_job(site)
-    reconfigure = "until ps -eo state= | grep -q T; do sleep 0.2; done; pkill -HUP --full '^[^ ]*slurmd .*-Z'"
+    reconfigure = f"until ps -eo state= | grep -q T; do sleep 0.2; done; pkill -HUP --full '{SLURMD}'"
     site.inside(pod, "sh", "-c", 'setsid sh -c "$0" >/dev/null 2>&1 &', reconfigure)
     site.cluster.set_machine(NUMBERS[where], "cut off")
     witness = next(name for name in placed(site) if name != pod)

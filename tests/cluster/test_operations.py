@@ -72,15 +72,10 @@ def test_a_two_node_job_lands_under_one_switch_also_after_a_worker_is_replaced(s
     site.kubectl("delete", "pod", "hpc-worker-cpu-2")
     eventually(lambda: "cpu-2 idle" in site.sinfo("%N %T"))
     eventually(lambda: "Nodes=cpu-[0,2]" in site.admin("scontrol", "show", "topology"), 10)
+    loaded = site.loaded_at()
     assert nodes_of_a_job() == ["cpu-0", "cpu-2"]
-
-    def has_come_to_rest():
-        loaded = site.loaded_at()
-        time.sleep(8)
-        return site.loaded_at() == loaded
-
-    # Under Slinky, the agent may ask for one reconfigure as the node joins, and one as its pod becomes ready.
-    assert has_come_to_rest() or has_come_to_rest()
+    time.sleep(6)
+    assert site.loaded_at() == loaded
 
 
 def test_the_policies_admit_every_connection_in_use_and_no_stranger(site):

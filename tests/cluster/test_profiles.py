@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tests.cluster.slurm import SHARED, stand_in_gpus
+from tests.cluster.slurm import SHARED, SLURMD, stand_in_gpus
 from tests.support import eventually, stack
 
 MIG = {"profile": "unprivileged", "gpus": {"mig": "1g.18gb"}, "memory": "512Mi", "container": stand_in_gpus(3)}
@@ -60,7 +60,7 @@ def test_jobs_run_as_their_user_on_each_profile(site, node_set):
 
 @pytest.mark.parametrize("pod", ["hpc-worker-cpu-0", "hpc-worker-mig-0"])
 def test_slurmds_output_still_has_a_reader_after_a_reconfigure(site, pod):
-    slurmd = ("--full", "^[^ ]*slurmd .*-Z")
+    slurmd = ("--full", SLURMD)
 
     def only_slurmd():  # there are two during any reconfigure, also during the agent's
         return (found := site.inside(pod, "pgrep", *slurmd)).isdecimal() and found

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from slurm_components.agent.slurm import Job, Slurm
-from tests.cluster.slurm import SHARED, SLURM
+from tests.cluster.slurm import SHARED, SLURM, SLURMD
 from tests.support import eventually, signal_all, stack
 
 SETTINGS = {"Licenses": "matlab:2", "MinJobAge": 2}
@@ -144,7 +144,7 @@ def test_a_job_whose_launch_a_reconfigure_has_dropped_still_runs(site):
     """Slurm drops one by chance. Here slurmd stands still until the messages' credentials have expired."""
 
     def signal_slurmd(name):
-        site.inside(site.submit_host, "pkill", f"-{name}", "--full", "^[^ ]*slurmd .*-Z")
+        site.inside(site.submit_host, "pkill", f"-{name}", "--full", SLURMD)
 
     def shown(job):
         return site.admin("squeue", "--noheader", f"--jobs={job}", "--Format=State,Reason,RestartCnt,Requeue").split()

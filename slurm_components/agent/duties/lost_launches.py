@@ -6,7 +6,7 @@ then waits for a prolog that never runs, until Slurm misses the job some half an
 
 from __future__ import annotations
 
-from ..actions import Action, Plan, Run, Step
+from ..actions import Plan, Run, Step
 from ..observation import Observation
 from ..slurm import Job
 
@@ -23,11 +23,11 @@ def _is_lost(seen: Observation, job: Job) -> bool:
     return have_reread and not seen.slurm.runs_script_of(job)
 
 
-def _requeue(job: Job) -> list[Action]:
-    """Also with --no-requeue, since its script has never begun."""
+def _requeue(job: Job) -> list[Step]:
+    """Also with --no-requeue, since its script has never begun. It gets that option back even if Slurm refuses."""
     allow, forbid = (Run(["scontrol", "update", f"jobid={job.id}", f"requeue={flag}"]) for flag in (1, 0))
-    requeue = Run(["scontrol", "requeue", job.id])
-    return [requeue] if job.may_requeue else [allow, requeue, forbid]
+    requeue, key = Run(["scontrol", "requeue", job.id]), f"requeue {job.id}"
+    return [Step([requeue], key)] if job.may_requeue else [Step([allow, requeue], key), Step([forbid], key)]
 
 
 def plan(seen: Observation) -> Plan:
@@ -40,4 +40,4 @@ def plan(seen: Observation) -> Plan:
     batch_jobs = (job for job in seen.jobs if job.is_batch and "+" not in job.id and job.nodes and not job.is_ending)
     if not (waiting := [job for job in batch_jobs if job.reason == "Prolog" and job.started <= loaded]):
         return Plan(findings={_CHECKED: str(loaded)})
-    return Plan([Step(_requeue(job), f"requeue {job.id}") for job in waiting if _is_lost(seen, job)])
+    return Plan([step for job in waiting if _is_lost(seen, job) for step in _requeue(job)])

@@ -13,7 +13,7 @@ from ..observation import Observation
 from ..protocol import WORKING, Json, Note
 from ..workers import Worker
 
-_FILE, _REMINDER, _ROOT = "topology.yaml", "topology-last-joined", "root"
+_FILE, _REMINDER, _ROOT = "topology.yaml", "topology-reminder", "root"
 
 
 def by_leaf(nodes: list[str], places: dict[str, str], blocks: list[str]) -> dict[str, list[str]]:
@@ -101,8 +101,8 @@ def plan(seen: Observation) -> Plan:
     workers = (worker for each in seen.node_sets for worker in each.workers if _has_joined(worker))
     if not (lost := [each for each in workers if each.node_name not in loaded.get(earlier[each.node_name], ())]):
         return Plan()
-    # Any change of slurmctld's files has it reconfigure, if no job would be lost. Once for each worker that has joined.
+    # Any change of slurmctld's files has it reconfigure, if no job would be lost. One serves all who join before it.
     joined, read = max(worker.ready_since or worker.created for worker in lost), seen.configuration.loaded
-    is_due = joined >= read - 2 and seen.now > read + 3 and seen.data(name).get(_REMINDER) != f"{joined:.0f}"
-    steps = [Step([Patch("ConfigMap", name, {"data": {_REMINDER: f"{joined:.0f}"}})])] if is_due else []
+    is_due = joined >= read - 2 and seen.now > read + 3 and seen.data(name).get(_REMINDER) != str(read)
+    steps = [Step([Patch("ConfigMap", name, {"data": {_REMINDER: str(read)}})])] if is_due else []
     return Plan(steps, [Note(WORKING, "the topology", f"Slurm has yet to place {lost[0].node_name}")])
