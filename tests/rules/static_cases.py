@@ -389,6 +389,7 @@ CASES = [
         conf(PreemptType="preempt/partition_prio", PreemptMode="CANCEL,REQUEUE"),
     ),
     ("conflicting-settings", "cluster.slurm_conf.PrologFlags", conf(PrologFlags="NoHold")),
+    ("setting-loses-jobs", "cluster.slurm_conf.PrologFlags", conf(PrologFlags="Alloc,deferbatch")),
     ("conflicting-settings", "cluster.slurm_conf.SelectTypeParameters", conf(SelectTypeParameters="CR_LLN")),
     ("conflicting-settings", "cluster.slurm_conf.JobAcctGatherParams", conf(JobAcctGatherParams="OverMemoryKill")),
     ("needs-accounting", "partitions.batch.qos", batch(qos="high")),

@@ -17,7 +17,7 @@ from slurm_components.rules.static.setting_values import number_in
 from slurm_components.slurmconf import parsing, partitions, profiles, sizes, slurm, syntax
 
 Scope = Literal["cluster", "partition", "qos", "node"]
-Harm = Literal["stops slurmctld", "is ignored", "is doubtful"]
+Harm = Literal["stops slurmctld", "loses jobs", "is ignored", "is doubtful"]
 
 
 @dataclass(frozen=True)
@@ -236,6 +236,14 @@ _TABLE: dict[tuple[Scope, Harm], list[_Conflict]] = {
         _needs_cgroups("OOMKillStep"),
         _needs_cgroups("SlurmdSpecOverride"),
     ],
+    ("cluster", "loses jobs"): [
+        _Conflict(
+            "PrologFlags",
+            lambda c: c.among("PrologFlags", "deferbatch"),
+            "with DeferBatch, a job that is in its prolog when slurmctld rereads its files never runs",
+            "Remove DeferBatch. A job's script then waits only for the prolog on its own node.",
+        ),
+    ],
     ("cluster", "is ignored"): [
         *_MEMORY,
         _beside("PropagateResourceLimits", "PropagateResourceLimitsExcept"),
@@ -410,6 +418,12 @@ def _conflicts(stack: Stack, harm: Harm) -> Problems:
 def conflicting_settings(stack: Stack) -> Problems:
     """Settings that Slurm refuses together, or a value beyond Slurm's bounds."""
     return _conflicts(stack, "stops slurmctld")
+
+
+@error
+def setting_loses_jobs(stack: Stack) -> Problems:
+    """A setting under which any later change can cost a job, such as `PrologFlags=DeferBatch`."""
+    return _conflicts(stack, "loses jobs")
 
 
 @error
