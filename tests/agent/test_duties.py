@@ -79,6 +79,7 @@ def launches(job=IN_PROLOG, loaded=900, slurmd_started=900, has_script=False, st
 
 def test_a_job_whose_launch_was_dropped_is_queued_again_and_keeps_its_options():
     assert launches() == (["requeue 7_2"], {})
+    assert launches(replace(IN_PROLOG, id="7+0")) == (["requeue 7"], {})
     commands = ["update jobid=7_2 requeue=1 && requeue 7_2", "update jobid=7_2 requeue=0"]
     assert launches(replace(IN_PROLOG, may_requeue=False)) == (commands, {})
 

@@ -3,14 +3,10 @@
 import json
 import re
 import signal
-import time
-from functools import partial
-from types import SimpleNamespace
 
 import pytest
 
-from slurm_components.agent.slurm import Job, Slurm
-from tests.cluster.slurm import SHARED, SLURM, SLURMD
+from tests.cluster.slurm import SHARED, SLURM
 from tests.support import eventually, signal_all, stack
 
 SETTINGS = {"Licenses": "matlab:2", "MinJobAge": 2}
@@ -141,29 +137,34 @@ def test_the_first_account_names_those_whom_it_shuts_out_and_status_notices_a_wi
 
 @pytest.mark.long
 def test_a_job_whose_launch_a_reconfigure_has_dropped_still_runs(site):
-    """Slurm drops one by chance. Here slurmd stands still until the messages' credentials have expired."""
+    """Slurm drops one by chance, and always if the job is in its PrologSlurmctld."""
+    site.content["node_sets"]["cpu"] |= {"replicas": 4}
+    slow = '#!/bin/sh\nwhile [ -e /tmp/slow ] && [ "$SLURM_JOB_RESTART_COUNT" = 0 ]; do sleep 1; done\n'
+    site.change(hooks={"controller_prolog": slow}, wait="workers", slurm_conf={"SchedulerParameters": "bf_interval=2"})
 
-    def signal_slurmd(name):
-        site.inside(site.submit_host, "pkill", f"-{name}", "--full", SLURMD)
+    def submit(script):
+        two_parts = ["sbatch", "--parsable", "--mem=64", "--no-requeue", "--output=/dev/null", ":", "--mem=64"]
+        return [site.sbatch(script), site.user(*two_parts, "--no-requeue", f"--wrap={script}")]
 
-    def shown(job):
-        return site.admin("squeue", "--noheader", f"--jobs={job}", "--Format=State,Reason,RestartCnt,Requeue").split()
+    def shown(jobs):
+        columns = ("--states=all", "--Format=State,RestartCnt,Requeue")
+        rows = site.admin("squeue", "--noheader", f"--jobs={','.join(jobs)}", *columns)
+        return {" ".join(row.split()) for row in rows.splitlines()}
 
     def runs_script_of(job):
-        slurm = SimpleNamespace(run=partial(site.kubectl, "exec", "deployment/hpc-agent", "--"))
-        return Slurm.runs_script_of(slurm, Job(job, [], []))
+        imports = "from agent.commands import LocalSlurm; from agent.slurm import Job"
+        question = f"{imports}; print(LocalSlurm().runs_script_of(Job('{job}', [], [])))"
+        return site.kubectl("exec", "deployment/hpc-agent", "--", "python3", "-Bc", question).split() == ["True"]
 
-    release = site.hold()
-    eventually(lambda: runs_script_of(*queue(site)))
-    signal_slurmd("STOP")
-    try:
-        job = site.sbatch("touch /tmp/launched-$SLURM_JOB_ID")
-        eventually(lambda: shown(job) == ["RUNNING", "Prolog", "0", "0"])
-        site.admin("scontrol", "reconfigure")
-        time.sleep(65)
-    finally:
-        signal_slurmd("CONT")
+    launched = submit("sleep 900")
+    eventually(lambda: all(map(runs_script_of, launched)))
+    site.admin("touch", "/tmp/slow")
+    dropped = submit("true")
+    eventually(lambda: shown(dropped) == {"CONFIGURING 0 0"})
+    assert not any(map(runs_script_of, dropped))
     site.admin("scontrol", "reconfigure")
-    eventually(lambda: shown(job) == ["PENDING", "BeginTime", "1", "0"])
-    eventually(lambda: site.inside(site.submit_host, "find", "/tmp", "-name", f"launched-{job}"), 240)
-    release()
+    eventually(lambda: shown(dropped) == {"PENDING 1 0"})
+    eventually(lambda: shown(dropped) == {"COMPLETED 1 0"}, 240)
+    assert shown(launched) == {"RUNNING 0 0"}
+    site.admin("scancel", *launched)
+    site.admin("rm", "/tmp/slow")

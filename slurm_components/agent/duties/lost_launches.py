@@ -1,10 +1,12 @@
 """Queues a batch job again whose launch slurmctld has dropped.
 
-As slurmctld stops or rereads its files, it drops what it has yet to send to workers. A job that it has just started
-then waits for a prolog that never runs, until Slurm misses the job some half an hour later.
+As slurmctld stops or rereads its files, it drops what it has yet to send to workers. A job that it has just started,
+or whose PrologSlurmctld runs, then waits for a prolog that never runs, until Slurm misses it some half an hour later.
 """
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 from ..actions import Plan, Run, Step
 from ..observation import Observation
@@ -36,8 +38,9 @@ def plan(seen: Observation) -> Plan:
     loaded = seen.configuration.loaded
     if seen.now < loaded + _PATIENCE or seen.status.get(_CHECKED) == str(loaded):
         return Plan()
-    # A part of a heterogeneous job cannot be queued again by itself.
-    batch_jobs = (job for job in seen.jobs if job.is_batch and "+" not in job.id and job.nodes and not job.is_ending)
+    # The first part of a heterogeneous job runs the script, and its number stands for all parts.
+    jobs = (replace(job, id=job.id.removesuffix("+0")) for job in seen.jobs if job.is_batch and job.nodes)
+    batch_jobs = (job for job in jobs if "+" not in job.id and not job.is_ending)
     if not (waiting := [job for job in batch_jobs if job.reason == "Prolog" and job.started <= loaded]):
         return Plan(findings={_CHECKED: str(loaded)})
     return Plan([step for job in waiting if _is_lost(seen, job) for step in _requeue(job)])
