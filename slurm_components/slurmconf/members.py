@@ -1,5 +1,7 @@
 """The lines of slurm.conf and gres.conf that stand for NodeSets and partitions."""
 
+from dataclasses import replace
+
 from slurm_components.agent import hostlist
 from slurm_components.agent.duties.members import FILES
 from slurm_components.model.partition import ALL
@@ -31,11 +33,11 @@ def named_nodes(line: parsing.Line) -> list[str]:
 
 def teams_files(cluster: Stack, team: Team) -> dict[str, str]:
     """A team's part of the files that Slurm includes. `cluster` is what the cluster's own stack has published."""
-    node_sets = {**cluster.node_sets, **team.node_sets}
+    with_team = replace(cluster, node_sets={**cluster.node_sets, **team.node_sets})
     own = (
         partitions.partition_line(
             name,
-            completed(cluster, ranks.within_time(cluster, args.under(cluster.cluster.partition_defaults)), node_sets),
+            completed(cluster, ranks.within_time(cluster, args.under(cluster.cluster.partition_defaults)), with_team),
             partitions.NODE_SET_PREFIX,
         )
         for name, args in team.partitions.items()

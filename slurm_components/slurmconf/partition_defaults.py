@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.partition import ALL, PartitionArgs
-from slurm_components.model.stack import Stack
+from slurm_components.model.stack import Declared, Stack
 from slurm_components.slurmconf import parsing, partitions, sizes, syntax
 
 MEGABYTES_PER_CPU = 1024
@@ -67,7 +67,8 @@ def tracks_memory(given: Mapping[str, object]) -> bool:
     return "memory" in (syntax.lookup(given, "SelectTypeParameters") or "memory").lower()
 
 
-def completed(stack: Stack, args: PartitionArgs, node_sets: Mapping[str, NodeSetArgs]) -> PartitionArgs:
+def completed(stack: Stack, args: PartitionArgs, with_team: Declared | None = None) -> PartitionArgs:
+    """`with_team` has the NodeSets that a team's partition may name: the cluster's and its own."""
     own = {key: value for _, key, value in partitions.settings(args)}
     lines = (line.pairs for line in parsing.lines(syntax.text(stack.cluster.slurm_conf_lines)))
     for_all = {
@@ -77,7 +78,7 @@ def completed(stack: Stack, args: PartitionArgs, node_sets: Mapping[str, NodeSet
         for key, value in pairs[1:]
     }
     given = syntax.overlay(syntax.overlay(parsing.given_settings(stack.cluster), for_all), own)
-    members = sizes.members(node_sets, args)
+    members = sizes.members(with_team or stack, args)
     others = [None] * (ALL in args.members and (stack.serves_members or bool(stack.cluster.external_node_sets)))
     derived = _memory(stack, members, given) | _billing(stack, [*members, *others], given) | _default_time(stack, given)
     return args.model_copy(update=derived)

@@ -1,7 +1,6 @@
 """What a worker offers to jobs, as far as the stack says."""
 
 import math
-from collections.abc import Mapping
 
 from slurm_components.agent.hostlist import hosts
 from slurm_components.agent.quantities import amount
@@ -9,7 +8,7 @@ from slurm_components.model.inputs import is_output, known
 from slurm_components.model.nodeset import NodeSetArgs
 from slurm_components.model.partition import ALL, PartitionArgs
 from slurm_components.model.plain_data import Json
-from slurm_components.model.stack import Stack
+from slurm_components.model.stack import Declared, Stack
 from slurm_components.slurmconf import syntax
 
 RESERVE_OF_A_MACHINE = 1024
@@ -72,14 +71,8 @@ def has_unknown_limit(args: NodeSetArgs) -> bool:
     return is_output(_limits(args).get("memory"))
 
 
-def members(node_sets: Mapping[str, NodeSetArgs], partition: PartitionArgs) -> list[NodeSetArgs | None]:
+def members(declared: Declared, partition: PartitionArgs) -> list[NodeSetArgs | None]:
     """None stands for workers that are declared elsewhere."""
-    names = node_sets if ALL in partition.members else partition.members
-    single = hosts(partition.nodes or "")
-    with_single = {
-        name: own
-        for name, args in node_sets.items()
-        if (own := {n for n in single if args.ordinal_of(name, n) is not None})
-    }
-    has_others = bool(set(single).difference(*with_single.values()))
-    return [*map(node_sets.get, dict.fromkeys([*names, *with_single])), *[None] * has_others]
+    names = declared.node_sets if ALL in partition.members else partition.members
+    of_single_nodes = map(declared.node_set_of, hosts(partition.nodes or ""))
+    return [declared.node_sets.get(name or "") for name in dict.fromkeys([*names, *of_single_nodes])]

@@ -118,7 +118,7 @@ def slurm_conf(stack: Stack) -> str:
                 line
                 for name, args in stack.partitions.items()
                 if name not in listed
-                for line in parts.lines(stack, name, completed(stack, args, stack.node_sets))
+                for line in parts.lines(stack, name, completed(stack, args))
             ),
             *profiles.include_members(stack, "slurm.conf"),
             *([f"Include {cluster.external_partitions.key}"] if cluster.external_partitions else []),

@@ -176,9 +176,7 @@ def objects(stack: Stack) -> Iterator[Object]:
         "customCgroupConfig": syntax.text(syntax.each_on_a_line(cluster.cgroup_conf)),
         "partitionConfiguration": {
             "configType": "structured",
-            "partitions": [
-                _partition(key, completed(stack, args, stack.node_sets)) for key, args in stack.partitions.items()
-            ],
+            "partitions": [_partition(key, completed(stack, args)) for key, args in stack.partitions.items()],
         },
         "sConfigController": {
             "node": {**helper, "size": 1},

@@ -35,7 +35,7 @@ def report(stack: Stack, given: parsing.Parsed, main: str, draft: Draft) -> None
         )
     for name, args in stack.partitions.items():
         own_settings = {*partitions.settings(args)}
-        for _, key, value in sorted({*partitions.settings(completed(stack, args, stack.node_sets))} - own_settings):
+        for _, key, value in sorted({*partitions.settings(completed(stack, args))} - own_settings):
             draft.changed(
                 draft.place_of(("partitions", name)),
                 f"the library gives {name!r} {key}={value}",

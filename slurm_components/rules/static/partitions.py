@@ -123,7 +123,7 @@ def default_memory_too_large(stack: Stack) -> Problems:
     """The default memory for a CPU, a GPU or a node is more than the workers of a partition offer to jobs."""
     shared = [(place_of(stack, key), syntax.lookup(stack.cluster.slurm_conf, key) or "") for key in _DEFAULT_MEMORY]
     for name, args in stack.partitions.items():
-        members = sizes.members(stack.node_sets, args)
+        members = sizes.members(stack, args)
         most = max(((each and sizes.job_megabytes(stack, each)) or math.inf for each in members), default=math.inf)
         own = list(filter(None, (setting(name, args, key) for key in _DEFAULT_MEMORY)))
         for path, value in own or shared:
@@ -145,7 +145,7 @@ def default_cpus_too_many(stack: Stack) -> Problems:
     shared = (place_of(stack, "DefCPUPerGPU"), syntax.lookup(stack.cluster.slurm_conf, "DefCPUPerGPU") or "")
     for name, args in stack.partitions.items():
         path, value = setting(name, args, "DefCPUPerGPU") or shared
-        with_gpus = (each for each in sizes.members(stack.node_sets, args) if each is None or each.gpus)
+        with_gpus = (each for each in sizes.members(stack, args) if each is None or each.gpus)
         most = max(((each and sizes.cpus(stack, each)) or math.inf for each in with_gpus), default=math.inf)
         if value.isdecimal() and int(value) > most:
             problem = f"{value} CPUs are more than the {most} of the largest GPU worker in {name!r}"
